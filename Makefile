@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test lint format proto
+
+run: .venv/.run
+	@$(BIN)/redrive-server serve
+
+test: .venv/.test
+	$(BIN)/pytest --numprocesses=auto $(PYTEST_FLAGS)
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	$(BIN)/buf format --diff --exit-code
+	$(BIN)/python tools/generate_protos.py --check
+
+format: .venv/.lint
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	$(BIN)/buf format --write
+
+proto: .venv/.lint
+	$(BIN)/python tools/generate_protos.py
+
+# Dependency groups need pip 25.1.
+.venv/.pip:
+	$(PYTHON) -m venv .venv
+	$(INSTALL) 'pip>=25.1'
+	@touch $@
+
+.venv/.run: pyproject.toml | .venv/.pip
+	$(INSTALL) --editable '.[postgres,rabbitmq,sqs]'
+	@touch $@
+
+.venv/.%: .venv/.run
+	$(INSTALL) --group $*
+	@touch $@
