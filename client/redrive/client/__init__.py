@@ -1,1 +1,113 @@
-"""The Python client."""
+"""The Python client.
+
+Names load on first use, so that a command can start without importing gRPC.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from redrive.client.client import AsyncClient, Client
+    from redrive.client.delivery import Delivery
+    from redrive.client.entries import Event, Item, Letter, Subscription
+    from redrive.client.errors import (
+        AlreadyExistsError,
+        DeadlineExceededError,
+        FailedPreconditionError,
+        InvalidArgumentError,
+        NonRetryableError,
+        NotFoundError,
+        PermissionDeniedError,
+        RedriveError,
+        ResourceExhaustedError,
+        RetryableError,
+        UnauthenticatedError,
+        UnavailableError,
+    )
+    from redrive.client.filters import DeadLetterFilter, StreamFilter
+    from redrive.client.streams import StreamChange
+    from redrive.client.tasks import AsyncTask, Pace, Task
+    from redrive.client.webhooks.handler import (
+        NonRetryableWebhookError,
+        Webhook,
+        WebhookError,
+        webhook,
+    )
+    from redrive.client.worker.worker import Worker
+
+__all__ = [
+    "AlreadyExistsError",
+    "AsyncClient",
+    "AsyncTask",
+    "Client",
+    "DeadLetterFilter",
+    "DeadlineExceededError",
+    "Delivery",
+    "Event",
+    "FailedPreconditionError",
+    "InvalidArgumentError",
+    "Item",
+    "Letter",
+    "NonRetryableError",
+    "NonRetryableWebhookError",
+    "NotFoundError",
+    "Pace",
+    "PermissionDeniedError",
+    "RedriveError",
+    "ResourceExhaustedError",
+    "RetryableError",
+    "StreamChange",
+    "StreamFilter",
+    "Subscription",
+    "Task",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "Webhook",
+    "WebhookError",
+    "Worker",
+    "webhook",
+]
+
+_MODULES = {
+    "AsyncClient": "client",
+    "Client": "client",
+    "Delivery": "delivery",
+    "Event": "entries",
+    "Item": "entries",
+    "Letter": "entries",
+    "Subscription": "entries",
+    "AlreadyExistsError": "errors",
+    "DeadlineExceededError": "errors",
+    "FailedPreconditionError": "errors",
+    "InvalidArgumentError": "errors",
+    "NonRetryableError": "errors",
+    "NotFoundError": "errors",
+    "PermissionDeniedError": "errors",
+    "RedriveError": "errors",
+    "ResourceExhaustedError": "errors",
+    "RetryableError": "errors",
+    "UnauthenticatedError": "errors",
+    "UnavailableError": "errors",
+    "DeadLetterFilter": "filters",
+    "StreamFilter": "filters",
+    "StreamChange": "streams",
+    "AsyncTask": "tasks",
+    "Pace": "tasks",
+    "Task": "tasks",
+    "NonRetryableWebhookError": "webhooks.handler",
+    "Webhook": "webhooks.handler",
+    "WebhookError": "webhooks.handler",
+    "webhook": "webhooks.handler",
+    "Worker": "worker.worker",
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__():
+        return __all__

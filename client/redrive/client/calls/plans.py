@@ -1,0 +1,107 @@
+"""The steps that a plan may yield, and the patterns built from them."""
+
+import random
+import time
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
+
+from redrive.client.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from grpc import UnaryStreamMultiCallable, UnaryUnaryMultiCallable
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+Result = TypeVar("Result")
+Entry = TypeVar("Entry")
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Make a unary call, allowing `wait` seconds beyond the deadline. Gives the response."""
+
+    method: Any
+    request: object
+    wait: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Open:
+    """Start a streaming call, in place of the plan's earlier one."""
+
+    method: Any
+    request: object
+    wait: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Receive:
+    """Gives the open stream's next message, or None at its end."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sleep:
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Emit(Generic[Entry]):
+    """Hand entries to whoever iterates over the operation."""
+
+    entries: Iterable[Entry]
+
+
+Step: TypeAlias = Call | Open | Receive | Sleep
+Plan: TypeAlias = Generator[Step, Any, Result]
+Listing: TypeAlias = Generator[Step | Emit[Entry], Any, None]
+
+
+class Backoff:
+    """Growing, jittered pauses between tries, short enough to notice a restart quickly."""
+
+    def __init__(self) -> None:
+        self._ceiling = 0.025
+
+    def next_pause(self) -> float:
+        self._ceiling = min(self._ceiling * 2, 0.5)
+        return random.uniform(self._ceiling / 2, self._ceiling)
+
+
+def call(
+    method: "UnaryUnaryMultiCallable[Request, Response]", request: Request, wait: float = 0.0
+) -> Plan[Response]:
+    response: Response = yield Call(method, request, wait)
+    return response
+
+
+def first_message(
+    method: "UnaryStreamMultiCallable[Request, Response]", request: Request, wait: float = 0.0
+) -> Plan[Response]:
+    yield Open(method, request, wait)
+    response: Response | None = yield Receive()
+    if response is None:
+        raise UnavailableError("the server ended the stream without an answer")
+    return response
+
+
+def repeat(attempt: Callable[[], Plan[Result]], retry_for: float) -> Plan[Result]:
+    """Tries again while the server is unavailable, until `retry_for` seconds have passed."""
+    give_up_at = time.monotonic() + retry_for
+    backoff = Backoff()
+    while True:
+        try:
+            return (yield from attempt())
+        except UnavailableError:
+            time_left = give_up_at - time.monotonic()
+            if time_left <= 0:
+                raise
+        yield Sleep(min(backoff.next_pause(), time_left))
+
+
+class PageRequest(Protocol):
+    page_token: str
+
+
+class Page(Protocol):
+    next_page_token: str

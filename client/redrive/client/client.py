@@ -1,0 +1,81 @@
+"""Client and AsyncClient: the same operations over two transports."""
+
+from typing import Self
+
+from redrive.client.audit import Audit
+from redrive.client.calls.operations import Mode
+from redrive.client.calls.transports import AsyncTransport, SyncTransport
+from redrive.client.dead_letters import AllDeadLetters
+from redrive.client.fields import Span, positive_seconds, seconds
+from redrive.client.queues import Queues
+from redrive.client.redrives import Redrives
+from redrive.client.settings import Settings, resolve_address, resolve_token
+from redrive.client.streams import Streams
+from redrive.client.work import Work
+
+
+class BaseClient(Work[Mode]):
+    _transport_class: type[Mode]
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        timeout: Span = 30,
+        retry_for: Span = 5,
+    ) -> None:
+        """Connects on first use.
+
+        Args:
+            address: HOST:PORT. Defaults to $REDRIVE_ADDRESS, then 127.0.0.1:50051.
+            token: Defaults to $REDRIVE_TOKEN, then, for a loopback address, the local admin token.
+            timeout: The deadline of each call.
+            retry_for: How long a call that is safe to repeat waits out an unavailable server.
+        """
+        address = resolve_address(address)
+        self.settings = Settings(
+            address=address,
+            token=resolve_token(token, address),
+            timeout=positive_seconds(timeout, "timeout"),
+            retry_for=positive_seconds(retry_for, "retry_for") if seconds(retry_for) else 0,
+        )
+        super().__init__(self._transport_class(self.settings))
+        self.dead_letters = AllDeadLetters(self._transport)
+        self.redrives = Redrives(self._transport)
+        self.streams = Streams(self._transport)
+        self.queues = Queues(self._transport)
+        self.audit = Audit(self._transport)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.settings.address!r})"
+
+
+class Client(BaseClient[SyncTransport]):
+    """A connection to Redrive. Threads may share one."""
+
+    _transport_class = SyncTransport
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(BaseClient[AsyncTransport]):
+    """Client for asyncio: await its methods and `async for` its iterators, on one event loop."""
+
+    _transport_class = AsyncTransport
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

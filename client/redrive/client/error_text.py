@@ -1,0 +1,53 @@
+"""Describes any exception as an Error message. Nothing here may fail."""
+
+import traceback
+from collections.abc import Callable
+
+from redrive.v1.common_pb2 import Error
+
+# The server's own limits, so that nothing is cut twice.
+_TYPE_BYTES = 255
+_MESSAGE_BYTES = 4 * 1024
+_TRACE_BYTES = 16 * 1024
+_CUT_MARK = " [...] "
+
+
+def describe(error: BaseException | Error | str) -> Error:
+    if isinstance(error, Error):
+        return _bounded(error.type, error.message, error.trace)
+    if not isinstance(error, BaseException):
+        return _bounded("", _attempt(lambda: str(error)), "")
+    return _bounded(
+        type(error).__name__,
+        _attempt(lambda: str(error)),
+        _attempt(lambda: "".join(traceback.format_exception(error))) if error.__traceback__ else "",
+    )
+
+
+def encodable(text: str) -> str:
+    """Spells out lone surrogates, which protobuf refuses."""
+    return str.encode(text, errors="backslashreplace").decode()
+
+
+def _attempt(render: Callable[[], str]) -> str:
+    try:
+        return render()
+    except BaseException as error:  # The user's __str__ can raise anything.
+        return f"<unprintable: describing it raised {type(error).__name__}>"
+
+
+def _bounded(error_type: str, message: str, trace: str) -> Error:
+    return Error(
+        type=_cut(error_type, _TYPE_BYTES),
+        message=_cut(message, _MESSAGE_BYTES),
+        trace=_cut(trace, _TRACE_BYTES),
+    )
+
+
+def _cut(text: str, limit: int) -> str:
+    """Keeps both ends: a trace begins with its cause and ends with the error."""
+    data = str.encode(text, errors="backslashreplace")
+    if len(data) > limit:
+        half = (limit - len(_CUT_MARK)) // 2
+        data = data[:half] + _CUT_MARK.encode() + data[-half:]
+    return data.decode(errors="ignore")
