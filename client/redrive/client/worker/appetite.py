@@ -1,0 +1,56 @@
+"""Decides how much to claim, from how fast the handler has been. No I/O and no clock."""
+
+from collections.abc import Sequence
+
+from redrive.client.calls.batches import MAX_ENTRIES
+from redrive.client.worker.jobs import Job
+
+# Hold about this much work beyond what is running: enough to cover the next claim's round trip.
+_AHEAD_SECONDS = 0.010
+# Two full claims, so that one can be on its way while the other is handled.
+_MOST_AHEAD = 2 * MAX_ENTRIES
+# A few quick deliveries prove little, so each earns only this many more.
+_GROWTH = 4
+
+
+class Appetite:
+    def __init__(self, lanes: int, batch_size: int) -> None:
+        self._lanes = lanes
+        self._batch_size = batch_size
+        self._per_lane = batch_size
+        self._ahead = 0
+        self._isolating = False
+        self._recent_deliveries = 0.0
+        self._recent_seconds = 0.0
+
+    def record_handled(self, deliveries: int, seconds: float) -> None:
+        # Sums that fade, so that a few slow deliveries outweigh any fast past.
+        self._recent_deliveries = self._recent_deliveries * 0.75 + deliveries
+        self._recent_seconds = self._recent_seconds * 0.75 + seconds
+        rate = self._lanes * self._recent_deliveries / max(self._recent_seconds, 1e-9)
+        earned = self._ahead + _GROWTH * deliveries
+        self._ahead = min(int(rate * _AHEAD_SECONDS), earned, _MOST_AHEAD)
+
+    def record_claim(self, jobs: Sequence[Job], deliveries: int) -> None:
+        # Suspects must not wait on the board: if one kills the process, all lose an attempt.
+        self._isolating = jobs[0].deliveries[0].isolated
+        # A batch never mixes streams, so short runs fill the lanes with fewer deliveries.
+        self._per_lane = self._batch_size
+        if jobs[0].ordered:
+            self._per_lane = min(self._batch_size, 2 * deliveries // len(jobs))
+
+    def record_stall(self) -> None:
+        """The handler has slowed, and may not return for a long time to say by how much."""
+        self._ahead = 0
+        self._recent_deliveries = self._recent_seconds = 0.0
+
+    def claim_size(self, jobs_held: int, deliveries_held: int) -> int:
+        """How many to ask for now. Zero means that there is enough in hand."""
+        ahead = 0 if self._isolating else self._ahead
+        idle_lanes = self._lanes - jobs_held
+        if idle_lanes > 0:
+            return min(idle_lanes * self._per_lane + ahead, MAX_ENTRIES)
+        room = min(ahead, self._lanes * self._per_lane + ahead - deliveries_held)
+        # Topping up at half saves a call for every few deliveries.
+        worth_a_call = room >= max(ahead / 2, self._per_lane)
+        return min(room, MAX_ENTRIES) if worth_a_call else 0

@@ -1,0 +1,80 @@
+"""One kind of call that the pump keeps in flight, never more than one at a time."""
+
+from collections.abc import Callable
+from typing import Any, Generic
+
+import grpc
+
+from redrive.client.calls.plans import Backoff, Call, Response
+from redrive.client.calls.status import typed_error
+from redrive.client.calls.transports import SyncTransport
+from redrive.client.worker.board import log
+
+# Asking again cannot change these answers.
+_REFUSALS = frozenset(
+    {
+        "FAILED_PRECONDITION",
+        "INVALID_ARGUMENT",
+        "NOT_FOUND",
+        "PERMISSION_DENIED",
+        "UNAUTHENTICATED",
+        "UNIMPLEMENTED",
+    }
+)
+
+
+class Line(Generic[Response]):
+    def __init__(
+        self,
+        name: str,
+        transport: SyncTransport,
+        method: "grpc.UnaryUnaryMultiCallable[Any, Response]",
+        on_answer: Callable[[object], None],
+    ) -> None:
+        self._name = name
+        self._transport = transport
+        self._method = method
+        self._on_answer = on_answer
+        self._call: Any = None
+        self._backoff = Backoff()
+        self._resume_at = 0.0
+        self.sent_at = 0.0
+        self.failing_since: float | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._call is not None
+
+    def is_free(self, now: float) -> bool:
+        return self._call is None and now >= self._resume_at
+
+    def send(self, request: object, now: float, wait: float = 0.0) -> None:
+        self.sent_at = now
+        self._call = self._transport.start(Call(self._method.future, request, wait))
+        self._call.add_done_callback(self._on_answer)
+
+    def cancel(self) -> None:
+        """Does nothing to a call that has been answered: that still has to be collected."""
+        if self._call is not None and self._call.cancel():
+            self._call = None
+
+    def collect(self, now: float) -> Response | None:
+        """The answer, if one has come. A refusal is raised; other failures start a backoff."""
+        if self._call is None or not self._call.done():
+            return None
+        call, self._call = self._call, None
+        if call.code() is grpc.StatusCode.OK:
+            if self.failing_since is not None:
+                log.info("%s works again", self._name)
+                self.failing_since, self._backoff = None, Backoff()
+            response: Response = call.result()
+            return response
+        error = typed_error(call)
+        if self.failing_since is None:
+            self.failing_since = now
+            if error.code not in _REFUSALS:
+                log.warning("%s failed with %s; will keep trying", self._name, error.code)
+        self._resume_at = now + self._backoff.next_pause()
+        if error.code in _REFUSALS:
+            raise error
+        return None

@@ -1,0 +1,202 @@
+"""The public face of the worker: its settings, and how it starts and stops."""
+
+import asyncio
+import inspect
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from typing import Any, overload
+
+from redrive.client.calls.batches import MAX_ENTRIES
+from redrive.client.calls.transports import SyncTransport
+from redrive.client.client import AsyncClient, Client
+from redrive.client.delivery import Delivery
+from redrive.client.errors import InvalidArgumentError
+from redrive.client.fields import Span, positive_seconds
+from redrive.client.worker.board import Board
+from redrive.client.worker.lanes import TaskLanes, ThreadLanes
+from redrive.client.worker.pump import Pump
+
+
+class Worker:
+    """Runs a handler on a queue's items and stream events.
+
+    Returning means done. Raising means retry. Raising NonRetryableError means dead, or for a
+    stream blocked, at once. A stream's events run one after another; all else runs side by side.
+
+    Args:
+        client: Gives the address, token and timeout. The worker opens its own connection.
+        handler: A function or an `async def`, taking a Delivery or, with `batch_size`, a list.
+        concurrency: How many calls of the handler may run at once.
+        batch_size: The most deliveries in one call. A batch holds items or one stream's events.
+        lease: How long work stays held after the worker dies. It is renewed while work runs.
+        is_permanent: Says which other exceptions count as non-retryable.
+    """
+
+    @overload
+    def __init__(
+        self,
+        client: Client | AsyncClient,
+        queue: str,
+        handler: Callable[[Delivery], object],
+        *,
+        concurrency: int = ...,
+        batch_size: None = None,
+        lease: Span = ...,
+        is_permanent: Callable[[BaseException], bool] | None = None,
+    ) -> None: ...
+    @overload
+    def __init__(
+        self,
+        client: Client | AsyncClient,
+        queue: str,
+        handler: Callable[[list[Delivery]], object],
+        *,
+        concurrency: int = ...,
+        batch_size: int,
+        lease: Span = ...,
+        is_permanent: Callable[[BaseException], bool] | None = None,
+    ) -> None: ...
+    def __init__(
+        self,
+        client: Client | AsyncClient,
+        queue: str,
+        handler: Callable[[Any], object],
+        *,
+        concurrency: int = 8,
+        batch_size: int | None = None,
+        lease: Span = 30,
+        is_permanent: Callable[[BaseException], bool] | None = None,
+    ) -> None:
+        if not callable(handler):
+            raise TypeError(f"handler must be callable, not {type(handler).__name__}")
+        if _is(inspect.isgeneratorfunction, handler) or _is(inspect.isasyncgenfunction, handler):
+            raise TypeError("handler is a generator, so calling it would do none of its work")
+        if is_permanent is not None and (
+            inspect.isclass(is_permanent) or not callable(is_permanent)
+        ):
+            # An exception class is callable and always truthy: every error would be permanent.
+            raise TypeError("is_permanent must be a function from an exception to a bool")
+        if concurrency < 1:
+            raise InvalidArgumentError("concurrency must be at least 1", field="concurrency")
+        if batch_size is not None and not 1 <= batch_size <= MAX_ENTRIES:
+            raise InvalidArgumentError("batch_size must be from 1 to 1,000", field="batch_size")
+        self._settings = client.settings
+        self._queue = queue
+        self._handler = handler
+        self._is_async = _is(inspect.iscoroutinefunction, handler)
+        self._concurrency = concurrency
+        self._batch_size = batch_size
+        self._lease = positive_seconds(lease, "lease")
+        self._is_permanent = is_permanent
+        self._boards: list[Board] = []
+        self._stopped = False
+
+    def run(self, *, until_idle: bool = False) -> None:
+        """Works until stopped or, with `until_idle`, until nothing is due.
+
+        On the main thread, SIGTERM and SIGINT call `stop`, and a second signal has its usual
+        effect. Outages are waited out. A refusal, such as a bad token, is raised.
+        """
+        with _stop_on_signals(self.stop):
+            if self._is_async:
+                asyncio.run(self.run_async(until_idle=until_idle))
+                return
+            with self._board() as board:
+                self._run_on_threads(board, until_idle)
+
+    async def run_async(self, *, until_idle: bool = False) -> None:
+        """`run` for a program with its own event loop, on which an async handler then runs.
+
+        Cancelling it stops the worker gracefully; cancelling it again cancels the handlers.
+        """
+        with self._board() as board:
+            if not self._is_async:
+                await _to_the_end(board, lambda: self._run_on_threads(board, until_idle))
+                return
+            lanes = TaskLanes(board, self._handler, self._concurrency)
+            try:
+                await _to_the_end(board, lambda: self._pump(board, lanes.wake, until_idle))
+            finally:
+                await lanes.close()
+
+    def stop(self) -> None:
+        """Ends `run` for good, once running handlers finish. Work not yet started is released.
+
+        It returns at once, and is safe from any thread, a handler or a signal handler.
+        """
+        self._stopped = True
+        for board in tuple(self._boards):
+            board.stop()
+
+    @contextmanager
+    def _board(self) -> Iterator[Board]:
+        board = Board(self._batch_size, self._is_permanent)
+        self._boards.append(board)
+        if self._stopped:
+            board.stop()
+        try:
+            yield board
+        finally:
+            board.stop()
+            self._boards.remove(board)
+
+    def _run_on_threads(self, board: Board, until_idle: bool) -> None:
+        with closing(ThreadLanes(board, self._handler, self._concurrency)) as lanes:
+            self._pump(board, lanes.wake, until_idle)
+        lanes.join()
+
+    def _pump(self, board: Board, wake_lanes: Callable[[int], None], until_idle: bool) -> None:
+        with closing(SyncTransport(self._settings)) as transport:
+            Pump(
+                transport,
+                board,
+                wake_lanes,
+                queue=self._queue,
+                lanes=self._concurrency,
+                lease=self._lease,
+                until_idle=until_idle,
+            ).run()
+
+
+def _is(sort: Callable[[object], bool], handler: object) -> bool:
+    """Asks of a function, or of a callable object's method."""
+    return sort(handler) or sort(type(handler).__call__)
+
+
+async def _to_the_end(board: Board, pump: Callable[[], None]) -> None:
+    # Its own thread: the loop's default executor may be full of the handler's work.
+    executor = ThreadPoolExecutor(1, thread_name_prefix="redrive-pump")
+    pumping = asyncio.wrap_future(executor.submit(pump))
+    executor.shutdown(wait=False)
+    try:
+        await asyncio.shield(pumping)
+    except asyncio.CancelledError:
+        board.stop()
+        await pumping
+        raise
+
+
+@contextmanager
+def _stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def on_signal(*_: object) -> None:
+        restore()
+        stop()
+
+    for number in previous:
+        signal.signal(number, on_signal)
+    try:
+        yield
+    finally:
+        restore()
