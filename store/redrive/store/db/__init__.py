@@ -1,0 +1,1 @@
+"""Where data lives: connections, the schema, and what differs between databases."""

@@ -1,0 +1,47 @@
+"""What the store needs from a database, beyond the SQL that all of them share."""
+
+import threading
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from enum import Enum, auto
+from typing import Protocol
+
+from sqlalchemy import Connection, Engine, Insert, Table
+
+from redrive.store.values import Micros
+
+
+class Trouble(Enum):
+    CONTENTION = auto()
+    FULL = auto()
+    AWAY = auto()
+    OTHER = auto()
+
+
+class Backend(Protocol):
+    engine: Engine
+
+    def writer_turn(self) -> AbstractContextManager[object]:
+        """Held around every write transaction."""
+
+    def begin(self, connection: Connection, *, write: bool) -> Micros:
+        """Starts a transaction and returns the time. A read sees one snapshot throughout."""
+
+    def begin_migration(self, connection: Connection) -> None:
+        """Starts a transaction that shuts out every other migration."""
+
+    def clock(self, connection: Connection) -> Micros: ...
+
+    def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
+        """Rising numbers, each above every number committed so far."""
+
+    def insert_if_absent(self, table: Table) -> Insert: ...
+
+    def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
+        """Sorts a driver's error, and names it in words that hold no SQL or data."""
+
+    def notify(self, topics: Collection[str]) -> None:
+        """Tells the other servers what changed."""
+
+    def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
+        """Passes on other servers' notices until `stop` is set or the connection fails."""

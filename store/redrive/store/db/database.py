@@ -1,0 +1,174 @@
+"""Transactions. An operation is a function of a `Transaction`, marked `@reads` or `@writes`."""
+
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection, CursorResult, Executable, Table, insert, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from redrive.store.db.backend import Backend, Trouble
+from redrive.store.db.sqlite import Sqlite
+from redrive.store.errors import Contention, DatabaseFault, DatabaseUnavailable, InvalidArgument
+from redrive.store.values import Micros
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_TRIES = 5
+
+
+class Transaction:
+    def __init__(self, database: "Database", connection: Connection, now: Micros) -> None:
+        self._database = database
+        self.connection = connection
+        self.now = now
+        self.topics: set[str] = set()
+
+    def execute(
+        self,
+        statement: Executable,
+        parameters: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    ) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    def insert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self.execute(insert(table), rows)
+
+    def insert_if_absent(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> set[Any]:
+        """Returns the first column of the rows that were new. Waits for a rival's commit."""
+        if not rows:
+            return set()
+        statement = self._database.backend.insert_if_absent(table).returning(table.c[0])
+        return set(self.execute(statement, rows).scalars())
+
+    def take_numbers(self, count: int) -> Sequence[int]:
+        return self._database.backend.take_numbers(self.connection, count) if count else ()
+
+    def read_clock(self) -> Micros:
+        """The time at this instant, where `now` is the time at the start."""
+        return self._database.backend.clock(self.connection) + self._database.clock_offset
+
+    def wake(self, topic: str) -> None:
+        """Once this commits, wakes whoever waits on the topic."""
+        self.topics.add(topic)
+
+
+class Database:
+    def __init__(self, url: str | URL, connections: int = 20) -> None:
+        self.backend = _backend_for(url, connections)
+        self.on_change: Callable[[Collection[str]], None] = lambda topics: None
+        # Lets tests skip ahead.
+        self.clock_offset: Micros = 0
+
+    @property
+    def address(self) -> str:
+        """The URL without its password or options, which may hold one."""
+        url = self.backend.engine.url
+        return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+
+    def close(self) -> None:
+        self.backend.engine.dispose()
+
+    def run(self, operation: Callable[[Transaction], T], *, write: bool) -> T:
+        for _ in range(_TRIES):
+            try:
+                with (
+                    self.plain_errors(),
+                    self.backend.writer_turn() if write else nullcontext(),
+                    self.backend.engine.connect() as connection,
+                ):
+                    tx = Transaction(self, connection, self._begin(connection, write))
+                    result = operation(tx)
+                    connection.commit()
+            except Contention:
+                continue
+            if tx.topics:
+                self.on_change(tx.topics)
+            return result
+        raise DatabaseUnavailable("DATABASE_BUSY", "the database is too busy; try again")
+
+    def _begin(self, connection: Connection, write: bool) -> Micros:
+        try:
+            return self.backend.begin(connection, write=write) + self.clock_offset
+        except self.backend.engine.dialect.loaded_dbapi.Error:
+            # The pooled connection died while idle, and its siblings likely did too. Nothing has
+            # run yet, so starting over on a new one is safe.
+            connection.invalidate()
+            self.backend.engine.dispose()
+            raise Contention from None
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        """Replaces the driver's errors, which quote SQL and values, with the store's own."""
+        try:
+            yield
+        except PoolTimeout:
+            raise DatabaseUnavailable("DATABASE_BUSY", "no database connection is free") from None
+        except (DBAPIError, self.backend.engine.dialect.loaded_dbapi.Error) as error:
+            trouble, cause = self.backend.diagnose(getattr(error, "orig", None) or error)
+            raise _error_for(trouble, cause) from None
+
+
+def _error_for(trouble: Trouble, cause: str) -> Exception:
+    match trouble:
+        case Trouble.CONTENTION:
+            return Contention()
+        case Trouble.FULL:
+            return DatabaseUnavailable("DATABASE_FULL", f"the database's disk is full ({cause})")
+        case Trouble.AWAY:
+            return DatabaseUnavailable(
+                "DATABASE_UNAVAILABLE", f"the database is unavailable ({cause})"
+            )
+        case Trouble.OTHER:
+            return DatabaseFault(
+                "DATABASE_FAULT",
+                f"the database rejected the call ({cause}) and nothing was changed;"
+                " `redrive-server doctor` may say why",
+            )
+
+
+def _backend_for(address: str | URL, connections: int) -> Backend:
+    accepted = "give sqlite:///PATH or postgresql://USER@HOST/NAME"
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        raise InvalidArgument("database", f"is not a URL; {accepted}") from None
+    if url.get_backend_name() == "sqlite":
+        return Sqlite(url.set(drivername="sqlite"), connections)
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise InvalidArgument("database", f"is a {url.get_backend_name()} URL; {accepted}")
+    try:
+        from redrive.store.db.postgres import Postgres
+    except ImportError:
+        raise InvalidArgument(
+            "database", "PostgreSQL needs psycopg; install Redrive with its `postgres` extra"
+        ) from None
+    return Postgres(url, connections)
+
+
+def reads(
+    operation: Callable[Concatenate[Transaction, P], T],
+) -> Callable[Concatenate[Database, P], T]:
+    """Runs the operation on one snapshot."""
+    return _in_transaction(operation, write=False)
+
+
+def writes(
+    operation: Callable[Concatenate[Transaction, P], T],
+) -> Callable[Concatenate[Database, P], T]:
+    """Runs the operation atomically, and again from the start if it loses a deadlock."""
+    return _in_transaction(operation, write=True)
+
+
+def _in_transaction(
+    operation: Callable[Concatenate[Transaction, P], T], *, write: bool
+) -> Callable[Concatenate[Database, P], T]:
+    @functools.wraps(operation)
+    def run(database: Database, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return database.run(lambda tx: operation(tx, *args, **kwargs), write=write)
+
+    return run

@@ -1,0 +1,145 @@
+"""PostgreSQL, through psycopg. Nothing relies on session state, so a transaction pooler works."""
+
+import secrets
+import threading
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import psycopg
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, text
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from redrive.store.db.backend import Trouble
+from redrive.store.db.sql import Among, Find
+from redrive.store.values import Micros
+
+_CHANNEL = "redrive"
+_MIGRATION_LOCK = int.from_bytes(b"redrive")
+_LISTEN_POLL_SECONDS = 0.2
+
+# So that a database that vanishes without closing its sockets is noticed. The URL may override.
+_CONNECTION_DEFAULTS = {
+    "application_name": "redrive",
+    "client_encoding": "utf8",
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+
+_CLOCK = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
+_EVERY_TRANSACTION = (
+    "SET LOCAL jit = off;"
+    "SET LOCAL statement_timeout = '60s';"
+    # A frozen server must not hold its locks for ever.
+    "SET LOCAL idle_in_transaction_session_timeout = '30s';"
+)
+_BEGIN_READ = (
+    f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;{_EVERY_TRANSACTION}{_CLOCK}"
+)
+# An incident turns the statistics upside down within seconds. Every write is meant to walk an
+# index in order, so the planner is not given the choice.
+_BEGIN_WRITE = (
+    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}"
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
+    f"SET LOCAL enable_sort = off;{_CLOCK}"
+)
+_TAKE_NUMBERS = text("SELECT nextval('redrive_numbers') FROM generate_series(1, :count)")
+_NOTIFY = text("SELECT pg_notify(:channel, notice) FROM unnest(CAST(:notices AS text[])) notice")
+
+
+class Postgres:
+    def __init__(self, url: URL, connections: int) -> None:
+        self.engine = create_engine(
+            url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query}),
+            pool_size=connections,
+            max_overflow=0,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            use_native_hstore=False,
+            connect_args={"prepare_threshold": None},
+        )
+        self._sender = secrets.token_hex(4)
+
+    def writer_turn(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def begin(self, connection: Connection, *, write: bool) -> Micros:
+        # Straight to the driver: SQLAlchemy cannot read the last result of several statements.
+        connection.begin()
+        cursor = _driver(connection).execute(_BEGIN_WRITE if write else _BEGIN_READ)
+        while cursor.nextset():
+            pass
+        return int(cursor.fetchall()[0][0])
+
+    def begin_migration(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+
+    def clock(self, connection: Connection) -> Micros:
+        return int(connection.exec_driver_sql(_CLOCK).scalar_one())
+
+    def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
+        return connection.execute(_TAKE_NUMBERS, {"count": count}).scalars().all()
+
+    def insert_if_absent(self, table: Table) -> Insert:
+        return insert(table).on_conflict_do_nothing()
+
+    def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
+        name = type(error).__name__
+        if isinstance(error, psycopg.errors.DeadlockDetected | psycopg.errors.SerializationFailure):
+            return Trouble.CONTENTION, name
+        if isinstance(error, psycopg.errors.DiskFull):
+            return Trouble.FULL, name
+        if isinstance(error, psycopg.OperationalError) and error.sqlstate is None:
+            # No statement was involved: these are libpq's words on why it has no connection.
+            return Trouble.AWAY, str(error).partition("\n")[0]
+        away = (
+            psycopg.OperationalError,
+            psycopg.InterfaceError,
+            psycopg.errors.ReadOnlySqlTransaction,
+            psycopg.errors.IdleInTransactionSessionTimeout,
+        )
+        return Trouble.AWAY if isinstance(error, away) else Trouble.OTHER, name
+
+    def notify(self, topics: Collection[str]) -> None:
+        # Sent after the commit it tells of: NOTIFY inside would make all commits take turns.
+        notices = [f"{self._sender} {topic}" for topic in topics]
+        with self.engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.execute(_NOTIFY, {"channel": _CHANNEL, "notices": notices})
+
+    def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
+        with self.engine.connect() as connection:
+            driver = _driver(connection)
+            try:
+                driver.autocommit = True
+                driver.execute(f"LISTEN {_CHANNEL}")
+                while not stop.is_set():
+                    for notice in driver.notifies(timeout=_LISTEN_POLL_SECONDS):
+                        sender, _, topic = notice.payload.partition(" ")
+                        if sender != self._sender:
+                            hear([topic])
+            finally:
+                connection.invalidate()
+
+
+def _driver(connection: Connection) -> psycopg.Connection[Any]:
+    driver: psycopg.Connection[Any] = connection.connection.driver_connection  # type: ignore[assignment]
+    return driver
+
+
+@compiles(Among, "postgresql")
+def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, numbers = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"{column} = ANY(CAST(string_to_array({numbers}, ', ') AS bigint[]))"
+
+
+@compiles(Find, "postgresql")
+def _find(element: Find, compiler: SQLCompiler, **options: Any) -> str:
+    haystack, needle = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"position({needle} IN {haystack})"

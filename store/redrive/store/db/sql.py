@@ -1,0 +1,89 @@
+"""Column types and expressions that mean the same on every database."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Dialect,
+    Integer,
+    LargeBinary,
+    Text,
+    TypeDecorator,
+    bindparam,
+    literal_column,
+)
+from sqlalchemy.sql.functions import FunctionElement
+
+# SQLite's INTEGER is 64 bits wide, and only that spelling makes a primary key the rowid.
+Number = BigInteger().with_variant(Integer, "sqlite")
+# Byte order, as on SQLite, so that lists page alike everywhere.
+Name = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+class AnyText(TypeDecorator[str]):
+    """Text kept as UTF-8 bytes, because PostgreSQL's text type rejects NUL."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else value.encode()
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else value.decode()
+
+
+class Headers(TypeDecorator[Mapping[str, str]]):
+    """A JSON object with each entry on its own line, so that a filter is a substring search."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Mapping[str, str] | None, dialect: Dialect) -> str | None:
+        if not value:
+            return None
+        return "{" + ",".join(header_line(*entry) for entry in value.items()) + "}"
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Mapping[str, str]:
+        return json.loads(value) if value else {}
+
+
+def header_line(key: str, value: str) -> str:
+    # JSON escapes every newline inside a string, so this can only match a whole entry.
+    return f"\n{json.dumps(key)}:{json.dumps(value)}"
+
+
+class _NumberList(TypeDecorator[Sequence[int]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Sequence[int] | None, dialect: Dialect) -> str:
+        return json.dumps(value)[1:-1]
+
+
+class Among(FunctionElement[Any]):
+    """A column is one of a comma-separated list of numbers. Each database spells it its own way."""
+
+    inherit_cache = True
+
+
+class Find(FunctionElement[int]):
+    """The position of the second argument in the first, from 1; 0 when it is absent."""
+
+    type = Integer()
+    inherit_cache = True
+
+
+def among(column: ColumnElement[int], numbers: Sequence[int] | None = None) -> Among:
+    """Like IN, with one parameter however long the list. Left out, it is bound as `numbers`."""
+    if numbers is None:
+        return Among(column, bindparam("numbers", type_=_NumberList()))
+    return Among(column, bindparam(None, list(numbers), type_=_NumberList()))
+
+
+def constant(value: int) -> ColumnElement[int]:
+    """Written into the SQL, because a planner matches a partial index only against a literal."""
+    return literal_column(str(int(value)), Integer)

@@ -1,0 +1,117 @@
+"""SQLite: one writer at a time, in WAL mode, synced at every commit."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Insert, Table, bindparam, create_engine, event, update
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from redrive.store.db.backend import Trouble
+from redrive.store.db.schema import installation
+from redrive.store.db.sql import Among, Find
+from redrive.store.errors import DatabaseUnavailable, InvalidArgument
+from redrive.store.values import Micros
+
+_BUSY_TIMEOUT_SECONDS = 10
+_RETURNING_ARRIVED_IN = (3, 35)
+_AWAY = ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL")
+
+_TAKE_NUMBERS = (
+    update(installation)
+    .values(last_number=installation.c.last_number + bindparam("count"))
+    .returning(installation.c.last_number)
+)
+
+
+class Sqlite:
+    def __init__(self, url: URL, connections: int) -> None:
+        if not url.database or url.database == ":memory:":
+            raise InvalidArgument("database", "needs a file, as in sqlite:///redrive.db")
+        if sqlite3.sqlite_version_info < _RETURNING_ARRIVED_IN:
+            raise InvalidArgument(
+                "database", f"needs SQLite 3.35; this Python has {sqlite3.sqlite_version}"
+            )
+        _create_privately(Path(url.database))
+        self.engine = create_engine(
+            url,
+            pool_size=connections,
+            max_overflow=0,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            # No isolation level: the driver begins nothing, so `begin` can say IMMEDIATE.
+            connect_args={"timeout": _BUSY_TIMEOUT_SECONDS, "isolation_level": None},
+        )
+        event.listen(self.engine, "connect", _configure)
+        # SQLite's own wait for the write lock sleeps and polls; this one hands over at once.
+        self._writer = threading.Lock()
+
+    def writer_turn(self) -> AbstractContextManager[object]:
+        return self._writer
+
+    def begin(self, connection: Connection, *, write: bool) -> Micros:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+        return self.clock(connection)
+
+    def begin_migration(self, connection: Connection) -> None:
+        self.begin(connection, write=True)
+
+    def clock(self, connection: Connection) -> Micros:
+        # SQLite runs in this process, so this is its clock.
+        return time.time_ns() // 1_000
+
+    def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
+        last = connection.execute(_TAKE_NUMBERS, {"count": count}).scalar_one()
+        return range(last - count + 1, last + 1)
+
+    def insert_if_absent(self, table: Table) -> Insert:
+        return insert(table).on_conflict_do_nothing()
+
+    def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
+        name: str = getattr(error, "sqlite_errorname", type(error).__name__)
+        if name == "SQLITE_FULL":
+            return Trouble.FULL, name
+        if name.removeprefix("SQLITE_").startswith(_AWAY):
+            return Trouble.AWAY, name
+        return Trouble.OTHER, name
+
+    def notify(self, topics: Collection[str]) -> None:
+        """SQLite has no notices: another process on the same file finds out by polling."""
+
+    def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
+        stop.wait()
+
+
+def _create_privately(path: Path) -> None:
+    # SQLite gives its -wal and -shm files the mode of this one. An existing file is left alone:
+    # closing any descriptor of it would drop this process's locks on it.
+    try:
+        if not path.exists():
+            path.touch(mode=0o600)
+    except OSError as error:
+        raise DatabaseUnavailable(
+            "DATABASE_UNAVAILABLE", f"cannot create {path}: {error.strerror}"
+        ) from None
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute(f"PRAGMA journal_size_limit = {64 * 1024 * 1024}")
+
+
+@compiles(Among, "sqlite")
+def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, numbers = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"{column} IN (SELECT value FROM json_each('[' || {numbers} || ']'))"
+
+
+@compiles(Find, "sqlite")
+def _find(element: Find, compiler: SQLCompiler, **options: Any) -> str:
+    return f"instr({compiler.process(element.clauses, **options)})"

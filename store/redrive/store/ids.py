@@ -1,0 +1,55 @@
+"""Ids and receipts. Each holds its row's number, so looking one up needs no index of its own."""
+
+import re
+import secrets
+from typing import NamedTuple
+
+_ID = re.compile(r"([0-9a-f]{1,15})-[0-9a-f]{12}")
+_EVENT_ID = re.compile(r"s[0-9a-f]{1,16}-[0-9]{1,19}")
+_RECEIPT = re.compile(r"([0-9a-f]{1,15})\.([0-9a-f]{1,15})(?:\.([0-9]{1,18}))?")
+
+
+def new_id(number: int) -> str:
+    """The random half keeps ids apart across installations and after a restore from backup."""
+    return f"{number:x}-{secrets.token_hex(6)}"
+
+
+def number_in(id: str) -> int | None:
+    match = _ID.fullmatch(id)
+    return int(match[1], 16) if match else None
+
+
+def new_nonce() -> int:
+    return secrets.randbits(60)
+
+
+def event_id(epoch: int, position: int) -> str:
+    """The id of a stream's delivery, which the event keeps if it is parked."""
+    return f"s{epoch:x}-{position}"
+
+
+def is_event_id(id: str) -> bool:
+    return _EVENT_ID.fullmatch(id) is not None
+
+
+class Receipt(NamedTuple):
+    number: int
+    lease: int
+    position: int | None
+    """Set when `number` is a stream's rather than an item's."""
+
+
+def item_receipt(number: int, lease: int) -> str:
+    return f"{number:x}.{lease:x}"
+
+
+def event_receipt(stream: int, lease: int, position: int) -> str:
+    return f"{stream:x}.{lease:x}.{position}"
+
+
+def parse_receipt(text: str) -> Receipt | None:
+    match = _RECEIPT.fullmatch(text)
+    if match is None:
+        return None
+    number, lease, position = match.groups()
+    return Receipt(int(number, 16), int(lease, 16), None if position is None else int(position))

@@ -1,0 +1,1 @@
+"""Dead letters: choosing them, reading them, and changing them by hand."""

@@ -1,0 +1,143 @@
+"""Discard and Restore: dead letters set aside, and taken back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import update
+
+from redrive.store import audit
+from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store.db.schema import items
+from redrive.store.db.sql import among
+from redrive.store.errors import InvalidArgument
+from redrive.store.letters.filters import DeadLetterFilter
+from redrive.store.letters.previews import select_previewed
+from redrive.store.letters.retry import check_ids
+from redrive.store.letters.selection import Selection, lock_batch
+from redrive.store.letters.wording import describe_filter
+from redrive.store.limits import MAX_ENTRIES
+from redrive.store.values import Caller, ItemState, Kind, Scope
+from redrive.store.work import deaths, locking
+
+_IDS_AUDITED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class LetterChoice:
+    """Ids, a filter or a preview. With none of them, it matches nothing."""
+
+    ids: Sequence[str] = ()
+    kind: Kind | None = None
+    filter: DeadLetterFilter | None = None
+    preview_token: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Change:
+    action: str
+    takes: ItemState
+    apply: Callable[[Transaction, Sequence[int]], None]
+
+
+@dataclass(frozen=True, slots=True)
+class _SoFar:
+    count: int = 0
+    cursor: int = 0
+    audit_row: int | None = None
+
+
+def _set_aside(tx: Transaction, numbers: Sequence[int]) -> None:
+    chosen = update(items).where(among(items.c.number, numbers))
+    tx.execute(chosen.values(state=ItemState.DISCARDED, due_at=tx.now))
+
+
+_DISCARD = _Change("dead_letter.discard", ItemState.DEAD, _set_aside)
+_RESTORE = _Change("dead_letter.restore", ItemState.DISCARDED, deaths.reinstate)
+
+
+def discard(database: Database, caller: Caller, choice: LetterChoice, reason: str) -> int:
+    return _run(database, caller, _DISCARD, choice, reason)
+
+
+def restore(database: Database, caller: Caller, choice: LetterChoice, reason: str) -> int:
+    return _run(database, caller, _RESTORE, choice, reason)
+
+
+def _run(
+    database: Database, caller: Caller, change: _Change, choice: LetterChoice, reason: str
+) -> int:
+    if choice.filter is None and not choice.preview_token:
+        return _by_ids(database, caller, change, choice, reason)
+    if choice.ids or (choice.filter is not None and choice.preview_token):
+        field = "preview_token" if choice.preview_token else "filter"
+        raise InvalidArgument(field, "must be the only way the letters are chosen; give just one")
+    if choice.kind is not None:
+        raise InvalidArgument("kind", "goes with ids; put it in the filter")
+    selection = _select(database, caller, change, choice)
+    so_far = _SoFar()
+    while True:
+        so_far = _by_batch(database, caller, change, selection, reason, so_far)
+        if so_far.cursor >= selection.cutoff or not selection.room(so_far.count, 1):
+            return so_far.count
+
+
+@reads
+def _select(tx: Transaction, caller: Caller, change: _Change, choice: LetterChoice) -> Selection:
+    if choice.filter is None:
+        return select_previewed(tx, caller, choice.preview_token)
+    choice.filter.check_for_change(change.takes)
+    caller.require(choice.filter.scope)
+    return Selection.of(tx, replace(choice.filter, discarded=change.takes is ItemState.DISCARDED))
+
+
+@writes
+def _by_batch(
+    tx: Transaction,
+    caller: Caller,
+    change: _Change,
+    selection: Selection,
+    reason: str,
+    so_far: _SoFar,
+) -> _SoFar:
+    batch = lock_batch(tx, selection, so_far.cursor, selection.room(so_far.count, MAX_ENTRIES))
+    change.apply(tx, batch.numbers)
+    count = so_far.count + len(batch.numbers)
+    entry = audit.row(
+        tx,
+        caller,
+        change.action,
+        reason,
+        scope=selection.filter.scope,
+        filter=describe_filter(selection.filter),
+        detail={"count": count},
+    )
+    return _SoFar(count, batch.cursor, audit.record_progress(tx, so_far.audit_row, entry))
+
+
+@writes
+def _by_ids(
+    tx: Transaction, caller: Caller, change: _Change, choice: LetterChoice, reason: str
+) -> int:
+    check_ids(choice.ids)
+    wanted = set(choice.ids)
+    taken = [
+        item
+        for id, item in locking.lock_by_id(tx, wanted).items()
+        if id in wanted
+        and item.state == change.takes
+        and choice.kind in (None, item.kind)
+        and caller.allows(item.scope)
+    ]
+    change.apply(tx, [item.number for item in taken])
+    queues, kinds = {item.queue for item in taken}, {item.scope.kind for item in taken}
+    entry = audit.row(
+        tx,
+        caller,
+        change.action,
+        reason,
+        subject=choice.ids[0] if len(wanted) == 1 else "",
+        scope=Scope(audit.only(queues), audit.only(kinds)),
+        detail={"count": len(taken), "ids": [item.id for item in taken[:_IDS_AUDITED]]},
+    )
+    audit.record(tx, entry)
+    return len(taken)

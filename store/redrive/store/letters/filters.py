@@ -1,0 +1,124 @@
+"""The dead-letter filter: its checks, its stored form and its SQL."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, LargeBinary, cast, exists, literal, select
+
+from redrive.store.db.schema import contents, failures, item_is, item_keys, items
+from redrive.store.db.sql import Find, header_line
+from redrive.store.errors import InvalidArgument
+from redrive.store.limits import MAX_TEXT_BYTES, check_headers, check_name, check_span, check_text
+from redrive.store.values import DAY, ItemState, Kind, Micros, Scope
+
+_LONGEST_WINDOW = 100 * 365 * DAY
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetterFilter:
+    queue: str | None = None
+    kind: Kind | None = None
+    name: str | None = None
+    fingerprint: str | None = None
+    error_contains: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    idempotency_key: str | None = None
+    failed_after: Micros | None = None
+    failed_before: Micros | None = None
+    failed_within: Micros | None = None
+    discarded: bool | None = None
+    all: bool = False
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.queue, self.kind)
+
+    @property
+    def state(self) -> ItemState:
+        return ItemState.DISCARDED if self.discarded else ItemState.DEAD
+
+    def narrowing(self) -> dict[str, Any]:
+        """The fields that leave letters out. Equal filters give equal results."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values["headers"] = dict(self.headers) or None
+        del values["discarded"], values["all"]
+        return {name: value for name, value in values.items() if value is not None}
+
+    def to_json(self) -> dict[str, Any]:
+        return self.narrowing() | ({"all": True} if self.all else {})
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "DeadLetterFilter":
+        return cls(**{**stored, "kind": stored.get("kind") and Kind(stored["kind"])})
+
+    def check(self) -> None:
+        for name in ("queue", "fingerprint"):
+            if (value := getattr(self, name)) is not None:
+                check_name(f"filter.{name}", value)
+        for name in ("name", "error_contains", "idempotency_key"):
+            if (value := getattr(self, name)) == "":
+                raise InvalidArgument(f"filter.{name}", "is empty; give text or leave it out")
+            check_text(f"filter.{name}", value or "", MAX_TEXT_BYTES)
+        check_headers("filter.headers", self.headers)
+        if "" in self.headers or "" in self.headers.values():
+            raise InvalidArgument("filter.headers", "has an empty name or value; give text")
+        if self.failed_within is not None:
+            check_span("filter.failed_within", self.failed_within, 1, _LONGEST_WINDOW)
+        after, before = self.failed_after, self.failed_before
+        if after is not None and before is not None and after >= before:
+            raise InvalidArgument("filter.failed_before", "must be later than failed_after")
+
+    def check_for_change(self, state: ItemState) -> None:
+        """For a call that changes letters in `state`: nothing may widen by accident."""
+        self.check()
+        if self.discarded is not None and self.state is not state:
+            raise InvalidArgument(
+                "filter.discarded",
+                f"must be left out: this call takes {state.name.lower()} letters",
+            )
+        if not self.narrowing() and not self.all:
+            raise InvalidArgument(
+                "filter", "is empty; narrow it, as with `queue`, or set `all` to take every letter"
+            )
+
+    def indexed_conditions(self) -> list[ColumnElement[bool]]:
+        """The part of `conditions` that an index answers in order of death."""
+        in_queue = [] if self.queue is None else [items.c.queue == self.queue]
+        return [item_is(self.state), *in_queue]
+
+    def conditions(self, now: Micros) -> list[ColumnElement[bool]]:
+        found = self.indexed_conditions()
+        if self.kind is not None:
+            found.append(items.c.kind == self.kind)
+        if self.fingerprint is not None:
+            found.append(items.c.fingerprint == self.fingerprint)
+        if self.failed_after is not None:
+            found.append(items.c.failed_at >= self.failed_after)
+        if self.failed_before is not None:
+            found.append(items.c.failed_at < self.failed_before)
+        if self.failed_within is not None:
+            found.append(items.c.failed_at >= now - self.failed_within)
+        if self.idempotency_key is not None:
+            keyed = select(item_keys.c.item).where(item_keys.c.key == self.idempotency_key)
+            found.append(items.c.number.in_(keyed))
+        if self.error_contains is not None:
+            found.append(_last_error_holds(self.error_contains))
+        if self.name is not None or self.headers:
+            found.append(_content_has(self.name, self.headers))
+        return found
+
+
+def _last_error_holds(text: str) -> ColumnElement[bool]:
+    last = failures.alias()
+    written = last.c.error_type.op("||")(literal(b": ")).op("||")(last.c.error_message)
+    holds = Find(cast(written, LargeBinary), literal(text.encode())) > 0
+    return exists().where(last.c.number == items.c.failure, holds)
+
+
+def _content_has(name: str | None, headers: Mapping[str, str]) -> ColumnElement[bool]:
+    content = contents.alias()
+    tests = [Find(content.c.headers, literal(header_line(*each))) > 0 for each in headers.items()]
+    if name is not None:
+        tests.append(content.c.name == name)
+    return exists().where(content.c.item == items.c.number, *tests)

@@ -1,0 +1,1 @@
+"""Redrive tasks: their life, their batches, their guard and their results."""

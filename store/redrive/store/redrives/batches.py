@@ -1,0 +1,128 @@
+"""Advances tasks: each step folds in the workers' news and moves at most one batch."""
+
+from copy import copy
+
+from sqlalchemy import bindparam, delete, exists, select, union
+
+from redrive.store import topics
+from redrive.store.db.database import Transaction, reads, writes
+from redrive.store.db.schema import TASK_IS_RUNNING, queues, redrives, tallies
+from redrive.store.db.sql import among
+from redrive.store.letters.retry import revive
+from redrive.store.letters.selection import lock_batch
+from redrive.store.limits import MAX_ENTRIES
+from redrive.store.redrives import tasks
+from redrive.store.redrives.guard import SILENCE, News
+from redrive.store.redrives.pace import OPEN_ROAD, Pace
+from redrive.store.redrives.tasks import PauseCause, Task
+from redrive.store.values import MINUTE, SECOND, SUPERVISOR, Micros, RedriveState
+
+_QUEUES_REMEMBERED = 20
+_LIVE_TRAFFIC_MEMORY = 5 * SECOND
+
+_NEEDING_A_STEP = union(select(redrives.c.number).where(TASK_IS_RUNNING), select(tallies.c.redrive))
+_LOCK_UNLESS_TAKEN = tasks.SELECT_ONE.with_for_update(skip_locked=True)
+_NEWS = (
+    select(tallies)
+    .where(tallies.c.redrive == bindparam("task"))
+    .order_by(tallies.c.number)
+    .limit(MAX_ENTRIES)
+)
+_FORGET_NEWS = delete(tallies).where(among(tallies.c.number))
+_HAS_LIVE_TRAFFIC = select(
+    exists().where(
+        queues.c.name.in_(bindparam("names", expanding=True)),
+        queues.c.last_live_claim_at > bindparam("since"),
+    )
+)
+
+
+@reads
+def needing_a_step(tx: Transaction) -> list[int]:
+    return sorted(tx.execute(_NEEDING_A_STEP).scalars())
+
+
+@writes
+def step(tx: Transaction, number: int, default_pace: Pace) -> Micros | None:
+    """Returns how soon the next step is due, or None if only news from workers can bring one."""
+    row = tx.execute(_LOCK_UNLESS_TAKEN, {"task": number}).first()
+    if row is None:
+        return None
+    task = Task.from_row(row)
+    before = copy(task)
+    more_news = _fold_news(tx, task)
+    wait = None
+    if task.state is RedriveState.RUNNING:
+        wait = _run(tx, task, default_pace)
+        task.speed = task.speed.after(task.progress, tx.now)
+    elif task.pause_cause in (PauseCause.FAILING, PauseCause.SILENCE) and _is_complete(task):
+        tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
+    if task != before:
+        tasks.save(tx, task)
+    return 0 if more_news else wait
+
+
+def _fold_news(tx: Transaction, task: Task) -> bool:
+    rows = tx.execute(_NEWS, {"task": task.number}).all()
+    for row in rows:
+        task.recovered += row.recovered
+        task.forwarded += row.forwarded
+        task.failed_again += row.failed_again
+        news = News(row.round, row.passed, row.failed, row.heard_at, row.errors)
+        task.guard = task.guard.after_hearing(news)
+    if rows:
+        tx.execute(_FORGET_NEWS, {"numbers": [row.number for row in rows]})
+    return len(rows) == MAX_ENTRIES
+
+
+def _run(tx: Transaction, task: Task, default_pace: Pace) -> Micros | None:
+    more_to_move = not task.has_moved_all and _move_batch(tx, task, default_pace)
+    guard = task.guard
+    if _is_complete(task):
+        tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
+    elif not more_to_move and not task.has_moved_all:
+        return 0  # Still looking for the next match.
+    elif guard.failing and (more_to_move or not guard.awaiting):
+        tasks.pause(tx, task, SUPERVISOR, PauseCause.FAILING, guard.describe_failures())
+    elif guard.is_silent(tx.now):
+        detail = f"No moved letter has had its first attempt for {SILENCE // MINUTE} minutes."
+        tasks.pause(tx, task, SUPERVISOR, PauseCause.SILENCE, detail)
+    elif more_to_move and (task.unguarded or guard.allowance):
+        return max(task.next_batch_at - tx.read_clock(), 0)
+    return None
+
+
+def _is_complete(task: Task) -> bool:
+    return task.has_moved_all and (task.unguarded or not task.in_flight)
+
+
+def _move_batch(tx: Transaction, task: Task, default_pace: Pace) -> bool:
+    """Moves what the pace and the guard allow, which may be nothing. True if more letters wait."""
+    pace = _choose_pace(tx, task, default_pace)
+    size = pace.letters_per_batch if tx.now >= task.next_batch_at else 0
+    if not task.unguarded:
+        size = min(size, task.guard.allowance)
+    batch = lock_batch(tx, task.selection, task.cursor, task.selection.room(task.moved, size))
+    task.cursor = batch.cursor
+    if batch.numbers:
+        count = len(batch.numbers)
+        revive(tx, batch.numbers, task.number, None if task.unguarded else task.guard.round)
+        task.moved += count
+        if not task.unguarded:
+            task.guard = task.guard.after_moving(count, tx.now)
+        new_queues = sorted(batch.queues.difference(task.queues))
+        task.queues = (*task.queues, *new_queues)[:_QUEUES_REMEMBERED]
+        ended_at = tx.read_clock() if pace.batch_pause else tx.now
+        task.next_batch_at = pace.next_batch_at(count, tx.now, ended_at)
+        for queue in batch.queues:
+            tx.wake(topics.queue(queue))
+    return batch.more and not task.has_moved_all
+
+
+def _choose_pace(tx: Transaction, task: Task, default_pace: Pace) -> Pace:
+    pace = task.pace_in_force(default_pace)
+    if pace.batch_size is not None:
+        return pace
+    recently = {"names": task.queues, "since": tx.now - _LIVE_TRAFFIC_MEMORY}
+    shared_road = tx.execute(_HAS_LIVE_TRAFFIC, recently).scalar_one()
+    return pace.over(default_pace if shared_road else OPEN_ROAD)

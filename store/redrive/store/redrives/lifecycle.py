@@ -1,0 +1,195 @@
+"""What operators do to tasks: start, cancel, pause, resume and change pace."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import select
+
+from redrive.store import ids
+from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store.db.schema import redrive_requests, redrives
+from redrive.store.errors import AlreadyExists, Contention, FailedPrecondition, InvalidArgument
+from redrive.store.letters.previews import Wanted, select_previewed, select_wanted
+from redrive.store.letters.selection import Selection, count_parked_left_out
+from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
+from redrive.store.redrives import tasks
+from redrive.store.redrives.guard import Guard
+from redrive.store.redrives.pace import Pace, Speed
+from redrive.store.redrives.tasks import PauseCause, Task
+from redrive.store.values import Caller, RedriveState
+
+
+@dataclass(frozen=True, slots=True)
+class StartRequest:
+    letters: Wanted | str
+    """A filter with its limit, or a preview token."""
+    unguarded: bool = False
+    pace: Pace = field(default_factory=Pace)
+    request_id: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    id: str
+    joined: bool
+
+
+def start(database: Database, caller: Caller, request: StartRequest) -> Started:
+    request.pace.check()
+    check_text("request_id", request.request_id)
+    check_text("reason", request.reason, MAX_TEXT_BYTES)
+    return _start(database, caller, request, *_select(database, caller, request.letters))
+
+
+@writes
+def cancel(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
+    task = tasks.find(tx, caller, id, lock=True)
+    if not task.is_finished:
+        tasks.finish(tx, task, caller, RedriveState.CANCELLED, reason)
+        tasks.save(tx, task)
+
+
+@writes
+def pause(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
+    task = _lock_unfinished(tx, caller, id, "paused")
+    if task.state is RedriveState.RUNNING:
+        detail = f"Paused by {caller.identity}."
+        tasks.pause(tx, task, caller, PauseCause.OPERATOR, detail, reason)
+        tasks.save(tx, task)
+
+
+@writes
+def resume(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
+    task = _lock_unfinished(tx, caller, id, "resumed")
+    if task.state is RedriveState.PAUSED:
+        task.state, task.pause_cause, task.pause_detail = RedriveState.RUNNING, None, ""
+        task.guard = task.guard.after_resuming(tx.now)
+        task.speed = Speed(tx.now, task.progress)
+        tasks.announce(tx, task, caller, "redrive.resume", reason)
+        tasks.save(tx, task)
+
+
+@writes
+def change_pace(
+    tx: Transaction, caller: Caller, id: str, pace: Pace, *, clear_max_rate: bool, reason: str
+) -> None:
+    pace.check()
+    if clear_max_rate and pace.max_rate is not None:
+        raise InvalidArgument("clear_max_rate", "cannot be given along with pace.max_rate")
+    if not clear_max_rate and not pace.given():
+        raise InvalidArgument("pace", "is empty; give batch_size, batch_pause or max_rate")
+    task = _lock_unfinished(tx, caller, id, "changed")
+    task.pace = pace.over(replace(task.pace, max_rate=None) if clear_max_rate else task.pace)
+    # A long rest that the old pace began is cut to what the new one would ask.
+    rested_at = task.pace.next_batch_at(task.pace.letters_per_batch, tx.now, tx.now)
+    task.next_batch_at = min(task.next_batch_at, rested_at)
+    tasks.announce(tx, task, caller, "redrive.update", reason, pace=_describe(task.pace))
+    tasks.save(tx, task)
+
+
+def _lock_unfinished(tx: Transaction, caller: Caller, id: str, verb: str) -> Task:
+    task = tasks.find(tx, caller, id, lock=True)
+    if task.is_finished:
+        state = task.state.name.lower()
+        raise FailedPrecondition(
+            "REDRIVE_FINISHED",
+            f"redrive {id} is {state}; only a running or paused one can be {verb}",
+            task_id=id,
+            state=state,
+        )
+    return task
+
+
+@reads
+def _select(tx: Transaction, caller: Caller, letters: Wanted | str) -> tuple[Selection, int]:
+    if isinstance(letters, str):
+        selection = select_previewed(tx, caller, letters)
+    else:
+        selection = select_wanted(tx, caller, letters)
+    return selection, count_parked_left_out(tx, selection)
+
+
+@writes
+def _start(
+    tx: Transaction, caller: Caller, request: StartRequest, selection: Selection, parked: int
+) -> Started:
+    scope = _digest(selection)
+    if request.request_id and (earlier := _requested_before(tx, request.request_id, scope)):
+        return Started(earlier, joined=True)
+    number = tx.take_numbers(1)[0]
+    task = Task(
+        number=number,
+        id=ids.new_id(number),
+        scope=scope,
+        active_scope=scope,
+        selection=selection,
+        previewed=isinstance(request.letters, str),
+        unguarded=request.unguarded,
+        parked_left_out=parked,
+        started_by=caller.identity,
+        reason=request.reason,
+        started_at=tx.now,
+        pace=request.pace,
+        guard=Guard(tx.now),
+        speed=Speed(tx.now),
+    )
+    # The unique index on active_scope decides between two callers at the same instant.
+    if tx.insert_if_absent(redrives, [task.to_row()]):
+        facts = {"limit": selection.most, "unguarded": task.unguarded, "pace": _describe(task.pace)}
+        tasks.announce(tx, task, caller, "redrive.start", request.reason, **facts)
+    else:
+        task = _join(tx, task)
+    if request.request_id:
+        claim = {"request_id": request.request_id, "redrive": task.number}
+        if not tx.insert_if_absent(redrive_requests, [claim]):
+            raise Contention  # The same request got there first, and the next try finds it.
+    return Started(task.id, joined=task.number != number)
+
+
+def _digest(selection: Selection) -> str:
+    canonical = [selection.filter.narrowing(), selection.limit, selection.include_parked]
+    return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
+
+
+def _requested_before(tx: Transaction, request_id: str, scope: str) -> str | None:
+    earlier = tx.execute(
+        select(redrives.c.id, redrives.c.scope)
+        .join(redrive_requests, redrive_requests.c.redrive == redrives.c.number)
+        .where(redrive_requests.c.request_id == request_id)
+    ).first()
+    if earlier is not None and earlier.scope != scope:
+        raise AlreadyExists(
+            "REQUEST_ID_REUSED", "request_id was used for another filter or limit; give a new one"
+        )
+    return None if earlier is None else str(earlier.id)
+
+
+def _join(tx: Transaction, wanted: Task) -> Task:
+    row = tx.execute(select(redrives).where(redrives.c.active_scope == wanted.scope)).first()
+    if row is None:
+        raise Contention  # It ended just now, so the scope is free.
+    active = Task.from_row(row)
+    differences = {
+        "guard": active.unguarded != wanted.unguarded,
+        # A caller who leaves the pace out accepts the task's.
+        "pace": wanted.pace.over(active.pace) != active.pace,
+        "preview": (active.previewed or wanted.previewed)
+        and active.selection.to_json() != wanted.selection.to_json(),
+    }
+    if differing := [name for name, differs in differences.items() if differs]:
+        raise AlreadyExists(
+            "REDRIVE_EXISTS",
+            f"redrive {active.id} is {active.state.name.lower()} on this filter with another"
+            f" {' and '.join(differing)}; watch, resume, update or cancel that one",
+            task_id=active.id,
+        )
+    return active
+
+
+def _describe(pace: Pace) -> dict[str, object]:
+    described: dict[str, object] = {**pace.given()}
+    if pace.batch_pause is not None:
+        described["batch_pause"] = seconds_text(pace.batch_pause)
+    return described

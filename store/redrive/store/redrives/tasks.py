@@ -1,0 +1,151 @@
+"""A task's row, as a value that an operation changes and saves."""
+
+from dataclasses import asdict, dataclass, fields
+from enum import IntEnum
+from typing import Any
+
+from sqlalchemy import bindparam, select, update
+
+from redrive.store import audit, ids, topics
+from redrive.store.db.database import Transaction
+from redrive.store.db.schema import redrives
+from redrive.store.errors import NotFound
+from redrive.store.letters.selection import Selection
+from redrive.store.letters.wording import describe_filter
+from redrive.store.limits import check_name
+from redrive.store.redrives.guard import Guard
+from redrive.store.redrives.pace import Pace, Speed
+from redrive.store.values import Caller, Micros, RedriveState
+
+SELECT_ONE = select(redrives).where(redrives.c.number == bindparam("task"))
+_SAVE = update(redrives).where(redrives.c.number == bindparam("task"))
+
+
+class PauseCause(IntEnum):
+    OPERATOR = 1
+    FAILING = 2
+    SILENCE = 3
+
+
+@dataclass(slots=True)
+class Task:
+    number: int
+    id: str
+    scope: str
+    selection: Selection
+    previewed: bool
+    unguarded: bool
+    parked_left_out: int
+    started_by: str
+    reason: str
+    started_at: Micros
+    pace: Pace
+    guard: Guard
+    speed: Speed
+    active_scope: str | None
+    state: RedriveState = RedriveState.RUNNING
+    finished_at: Micros | None = None
+    pause_cause: PauseCause | None = None
+    pause_detail: str = ""
+    cursor: int = 0
+    next_batch_at: Micros = 0
+    moved: int = 0
+    recovered: int = 0
+    forwarded: int = 0
+    failed_again: int = 0
+    queues: tuple[str, ...] = ()
+    """The first few queues that it has moved letters into."""
+
+    @classmethod
+    def from_row(cls, row: Any) -> "Task":
+        typed = {
+            "selection": Selection.from_json(row.selection),
+            "pace": Pace(**row.pace),
+            "guard": Guard(**row.guard),
+            "speed": Speed(**row.speed),
+            "state": RedriveState(row.state),
+            "pause_cause": row.pause_cause and PauseCause(row.pause_cause),
+            "queues": tuple(row.queues),
+        }
+        return cls(**(row._asdict() | typed))
+
+    def to_row(self) -> dict[str, Any]:
+        row = {field.name: getattr(self, field.name) for field in fields(self)}
+        as_json = {name: asdict(row[name]) for name in ("pace", "guard", "speed")}
+        return row | as_json | {"selection": self.selection.to_json()}
+
+    @property
+    def in_flight(self) -> int:
+        return self.moved - self.recovered - self.forwarded - self.failed_again
+
+    @property
+    def progress(self) -> int:
+        """The letters that the task no longer waits for."""
+        return self.moved if self.unguarded else self.moved - self.in_flight
+
+    @property
+    def has_moved_all(self) -> bool:
+        return self.cursor >= self.selection.cutoff or not self.selection.room(self.moved, 1)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in (RedriveState.COMPLETED, RedriveState.CANCELLED)
+
+    def pace_in_force(self, default: Pace) -> Pace:
+        """A guarded task that was given no batch size or pause has them chosen batch by batch."""
+        left_open = not self.unguarded and self.pace.given().keys() <= {"max_rate"}
+        return self.pace if left_open else self.pace.over(default)
+
+
+def find(tx: Transaction, caller: Caller, id: str, *, lock: bool = False) -> Task:
+    check_name("id", id)
+    query = SELECT_ONE.with_for_update() if lock else SELECT_ONE
+    row = tx.execute(query, {"task": ids.number_in(id)}).first()
+    if row is None or row.id != id:
+        raise NotFound("redrive", id)
+    task = Task.from_row(row)
+    if not caller.allows(task.selection.filter.scope):
+        raise NotFound("redrive", id, forbidden=True)
+    return task
+
+
+def save(tx: Transaction, task: Task) -> None:
+    row = task.to_row()
+    del row["selection"]
+    tx.execute(_SAVE, {"task": row.pop("number"), **row})
+
+
+def pause(
+    tx: Transaction, task: Task, caller: Caller, cause: PauseCause, detail: str, reason: str = ""
+) -> None:
+    task.state, task.pause_cause, task.pause_detail = RedriveState.PAUSED, cause, detail
+    announce(tx, task, caller, "redrive.pause", reason, cause=cause.name.lower(), detail=detail)
+
+
+def finish(
+    tx: Transaction, task: Task, caller: Caller, state: RedriveState, reason: str = ""
+) -> None:
+    task.state, task.finished_at, task.active_scope = state, tx.now, None
+    task.pause_cause, task.pause_detail = None, ""
+    action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
+    announce(tx, task, caller, action, reason)
+
+
+def announce(
+    tx: Transaction, task: Task, caller: Caller, action: str, reason: str, **facts: Any
+) -> None:
+    """Audits a transition, and wakes the supervisor and the task's watchers."""
+    filter = task.selection.filter
+    entry = audit.row(
+        tx,
+        caller,
+        action,
+        reason,
+        subject=task.id,
+        scope=filter.scope,
+        filter=describe_filter(filter),
+        detail={"moved": task.moved, **facts},
+    )
+    audit.record(tx, entry)
+    tx.wake(topics.REDRIVES)
+    tx.wake(topics.task(task.id))

@@ -1,0 +1,1 @@
+"""Ordered streams over append-only sources."""

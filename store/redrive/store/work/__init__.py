@@ -1,0 +1,1 @@
+"""Work flowing: intake, claims, settlement and death."""

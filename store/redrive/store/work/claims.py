@@ -1,0 +1,208 @@
+"""Hands out a queue's due work under a lease."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from sqlalchemy import ColumnElement, bindparam, exists, false, select, true, update
+
+from redrive.store import ids, queues
+from redrive.store.db import schema
+from redrive.store.db.database import Transaction, writes
+from redrive.store.db.schema import contents, item_is, items, stream_is, streams
+from redrive.store.db.sql import among, constant
+from redrive.store.limits import MAX_ENTRIES, check_name, check_range
+from redrive.store.streams import delivery as stream_delivery
+from redrive.store.values import SECOND, Caller, ItemState, Kind, Micros, StreamState
+from redrive.store.work import expiry
+from redrive.store.work.deliveries import DEFAULT_LEASE, Basket, Delivery, check_lease
+
+# Of claims in a row that leave work behind, each eighth serves whoever is otherwise last.
+FAIR_TURN = 8
+_ACTIVITY_RESOLUTION = SECOND
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimRequest:
+    queue: str
+    max_deliveries: int = 1
+    lease: Micros = DEFAULT_LEASE
+
+
+@dataclass(frozen=True, slots=True)
+class Claimed:
+    deliveries: list[Delivery]
+    full: bool = False
+    """Work may have been left behind."""
+    next_due_in: Micros | None = None
+    """When there are no deliveries: how long until known work comes due."""
+
+
+class _Lane(Enum):
+    LIVE = auto()
+    STREAMS = auto()
+    REDRIVEN = auto()
+
+
+def _pending_in(lane: _Lane) -> list[ColumnElement[bool]]:
+    return [
+        item_is(ItemState.PENDING),
+        items.c.queue == bindparam("queue"),
+        items.c.redriven == (true() if lane is _Lane.REDRIVEN else false()),
+    ]
+
+
+def _earliest(due_at: ColumnElement[int], *conditions: ColumnElement[bool]) -> ColumnElement[int]:
+    return select(due_at).where(*conditions).order_by(due_at).limit(constant(1)).scalar_subquery()
+
+
+def _earliest_stream(state: StreamState) -> ColumnElement[int]:
+    return _earliest(streams.c.due_at, stream_is(state), streams.c.queue == bindparam("queue"))
+
+
+# One look at the head of every index, so that the claim runs only the statements it needs.
+_SURVEY = select(
+    schema.queues.c.paused,
+    schema.queues.c.last_claim_at,
+    schema.queues.c.last_live_claim_at,
+    _earliest(items.c.due_at, *_pending_in(_Lane.LIVE)).label("live"),
+    _earliest(items.c.due_at, *_pending_in(_Lane.REDRIVEN)).label("redriven"),
+    _earliest_stream(StreamState.READY).label("ready"),
+    _earliest_stream(StreamState.BACKING_OFF).label("backing_off"),
+    (exists().where(*expiry.EXPIRED_ITEM) | exists().where(*expiry.EXPIRED_STREAM)).label("lapsed"),
+).where(schema.queues.c.name == bindparam("queue"))
+
+_CANDIDATES = {
+    lane: select(items.c.number, items.c.size, items.c.isolated)
+    .where(*_pending_in(lane), items.c.due_at <= bindparam("now"))
+    .order_by(items.c.due_at, items.c.number)
+    .limit(bindparam("room"))
+    .with_for_update(skip_locked=True)
+    for lane in (_Lane.LIVE, _Lane.REDRIVEN)
+}
+_LEASE = (
+    update(items)
+    .where(among(items.c.number))
+    .values(state=constant(ItemState.PROCESSING), attempts=items.c.attempts + 1)
+    .returning(
+        *(items.c.number, items.c.id, items.c.kind, items.c.attempts),
+        *(items.c.parked, items.c.isolated),
+    )
+)
+_CONTENTS = select(
+    *(contents.c.item, contents.c.name, contents.c.payload, contents.c.headers),
+    *(contents.c.envelope, contents.c.stream, contents.c.position),
+).where(among(contents.c.item))
+# Skipped if a rival holds the row: it is recording the same thing, or changing the settings.
+_NOTE_ACTIVITY = update(schema.queues).where(
+    schema.queues.c.name.in_(
+        select(schema.queues.c.name)
+        .where(schema.queues.c.name == bindparam("queue"))
+        .with_for_update(skip_locked=True)
+    )
+)
+
+
+def check(request: ClaimRequest) -> None:
+    check_name("queue", request.queue)
+    check_range("max_deliveries", request.max_deliveries, 1, MAX_ENTRIES)
+    check_lease(request.lease)
+
+
+@writes
+def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: int = 0) -> Claimed:
+    """`full_claims` is how many claims in a row on this queue have come back `full`."""
+    check(request)
+    kinds = queues.require_kinds(caller, request.queue)
+    survey = _survey(tx, request.queue)
+    if survey.paused:
+        _note_activity(tx, request.queue, survey, served_live=False)
+        return Claimed([])
+
+    fair_turn = full_claims % FAIR_TURN == FAIR_TURN - 1
+    basket = Basket(request.max_deliveries)
+    picked: dict[_Lane, list[int]] = {_Lane.LIVE: [], _Lane.REDRIVEN: []}
+    runs: list[stream_delivery.Run] = []
+    for lane in _lanes(full_claims, fair_turn):
+        if not basket.room:
+            break
+        if lane is not _Lane.STREAMS:
+            if _is_due(tx, survey.live if lane is _Lane.LIVE else survey.redriven):
+                picked[lane] = _pick_items(tx, request.queue, lane, kinds, basket)
+        elif Kind.MESSAGE in kinds:
+            if backoff_over := _is_due(tx, survey.backing_off):
+                stream_delivery.end_backoffs(tx, request.queue)
+            if backoff_over or survey.ready is not None:
+                runs = stream_delivery.pick(tx, request.queue, basket, longest_waiting=fair_turn)
+
+    _note_activity(tx, request.queue, survey, served_live=bool(picked[_Lane.LIVE] or runs))
+    if not basket.count:
+        upcoming = (survey.live, survey.redriven, survey.backing_off)
+        waits = [due_at - tx.now for due_at in upcoming if due_at is not None and due_at > tx.now]
+        return Claimed([], next_due_in=min(waits, default=None))
+    lease = {"lease": ids.new_nonce(), "due_at": tx.now + request.lease, "shared": basket.count > 1}
+    deliveries = [
+        *_lease_items(tx, picked[_Lane.LIVE], lease),
+        *stream_delivery.lease(tx, runs, lease),
+        *_lease_items(tx, picked[_Lane.REDRIVEN], lease),
+    ]
+    return Claimed(deliveries, full=not basket.room)
+
+
+def _survey(tx: Transaction, queue: str) -> Any:
+    parameters = {"queue": queue, "now": tx.now}
+    survey = tx.execute(_SURVEY, parameters).first()
+    if survey is None:
+        queues.ensure(tx, [queue])
+    elif survey.lapsed:
+        expiry.expire_leases(tx)
+    else:
+        return survey
+    return tx.execute(_SURVEY, parameters).one()
+
+
+def _is_due(tx: Transaction, due_at: Micros | None) -> bool:
+    return due_at is not None and due_at <= tx.now
+
+
+def _lanes(full_claims: int, fair_turn: bool) -> list[_Lane]:
+    """Live items and streams take turns to go first. Redriven letters get the room that is left."""
+    live = [_Lane.LIVE, _Lane.STREAMS] if full_claims % 2 == 0 else [_Lane.STREAMS, _Lane.LIVE]
+    return [_Lane.REDRIVEN, *live] if fair_turn else [*live, _Lane.REDRIVEN]
+
+
+def _pick_items(
+    tx: Transaction, queue: str, lane: _Lane, kinds: Sequence[Kind], basket: Basket
+) -> list[int]:
+    query = _CANDIDATES[lane]
+    if len(kinds) < len(Kind):
+        query = query.where(items.c.kind.in_(kinds))
+    candidates = tx.execute(query, {"queue": queue, "now": tx.now, "room": basket.room}).all()
+    return [number for number, size, isolated in candidates if basket.admit(size, isolated)]
+
+
+def _lease_items(tx: Transaction, numbers: list[int], lease: dict[str, Any]) -> list[Delivery]:
+    if not numbers:
+        return []
+    leased = {row[0]: row for row in tx.execute(_LEASE, {"numbers": numbers, **lease})}
+    stored = {row[0]: row for row in tx.execute(_CONTENTS, {"numbers": numbers})}
+    deliveries = []
+    for number in numbers:
+        _, id, kind, attempt, parked, isolated = leased[number]
+        _, name, payload, headers, envelope, stream, position = stored[number]
+        receipt = ids.item_receipt(number, lease["lease"])
+        deliveries.append(
+            Delivery(
+                *(id, receipt, kind, name, payload, headers, envelope),
+                *(attempt, stream, position, parked, isolated),
+            )
+        )
+    return deliveries
+
+
+def _note_activity(tx: Transaction, queue: str, survey: Any, *, served_live: bool) -> None:
+    """Lets a redrive on any server tell whether the queue has workers, and live traffic."""
+    columns = ("last_claim_at", "last_live_claim_at") if served_live else ("last_claim_at",)
+    if any((getattr(survey, name) or 0) < tx.now - _ACTIVITY_RESOLUTION for name in columns):
+        tx.execute(_NOTE_ACTIVITY, {"queue": queue, **dict.fromkeys(columns, tx.now)})

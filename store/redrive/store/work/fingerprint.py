@@ -1,0 +1,94 @@
+"""Sorts errors by cause: what varies between two failures of one cause is blanked, then hashed."""
+
+import functools
+import hashlib
+import re
+
+from redrive.store.limits import MAX_NAME_BYTES
+from redrive.store.values import Error
+
+# The cause is named early; what follows is mostly the data it happened to.
+_SIGNIFICANT_CHARACTERS = 600
+_BLANK = "#"
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
+_QUOTED = r"""(?:'[^'\n]*'|"[^"\n]*")"""
+
+# Numbers that name a cause, where every other number is a detail.
+_CODES = re.compile(
+    r"""
+      (?i:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|error|returned|responded(?:\ with)?
+               |response|got|received))
+          ["']?[\s:=(\["']{1,4}([1-5]\d\d)(?![\w.-]\w|\d|\ ?(?:ms|s|bytes|rows|items)\b)
+    | (?<![\w.:/-])([45]\d\d)(?=\ (?:Client|Server|Bad|Unauthorized|Payment|Forbidden|Not\ Found
+          |Method|Not\ Acceptable|Request|Conflict|Gone|Precondition|Payload|Content|Unsupported
+          |Unprocessable|Too\ Many|Internal|Not\ Implemented|Service|Gateway)\b)
+    | (?i:\b(?:errno|sqlstate|winerror|error[ _]?code|exit(?:ed\ with)?\ (?:code|status)|signal))
+          [\s:=(\[]{1,3}(-?\d[\dA-Z]{0,4})\b
+    | \b((?:ORA|PLS)-\d{5}|E\d{4,5})\b
+    | ^\(?(?:Error\ )?(\d{4})(?=,\ ["']|\ \(\w{5}\):)
+    """,
+    re.VERBOSE,
+)
+
+_DETAILS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        # Stack frames that were pasted into the message.
+        (r"\n\s+(?:at |File \"|\.\.\. \d+ more).*", ""),
+        # SQLAlchemy's and PostgreSQL's echo of the data.
+        (r"(?s)\[parameters: .*|Failing row contains .*", ""),
+        (r"\)=\(.*?\)(?= |$)", f")=({_BLANK})"),
+        # A URL's credentials and query.
+        (r"(?<=://)[^/\s@]+@|(?<=[\w/])\?\w[^\s\"')]*", ""),
+        (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", _BLANK),
+        (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", _BLANK),
+        # IPv6 addresses, and clock times.
+        (r"(?i)(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b\]?", _BLANK),
+        (rf"\b{_WEEKDAY},? (?=\d|{_MONTH})", ""),
+        (rf"\b{_MONTH}\.? +(?=\d)", ""),
+        (r"/tmp/[\w./-]+", "/tmp/"),
+        # Java's identity hashes.
+        (r"@[0-9a-f]{4,8}\b", ""),
+        # A quoted value that would not parse, or that names whose record it was. Other quoted
+        # words, such as a missing key or column, tell causes apart.
+        (
+            r"(?i)(base \d+:|to float:|input string:|from string|parsing(?: time)?|for type \w+:"
+            r"|time data|isoformat string:|text|value|duplicate entry|user(?:name)?|customer"
+            rf"|account|tenant|order|id)[ :=]{{1,2}}{_QUOTED}",
+            rf"\1 {_BLANK}",
+        ),
+        (r"(?i)\b((?:request|trace|correlation|message)[ _-]?id)[\"']?[ :=]+\S+", rf"\1 {_BLANK}"),
+        # Prefixed ids such as cus_NffrFeUfNVHib, which need not hold a digit.
+        (r"\b[a-z]{2,6}_(?=(?:[a-z\d]*[A-Z]){3})[A-Za-z\d]{10,}\b", _BLANK),
+        # From the first part of a word that holds a digit, to the word's end: api-7d9f-xkqzp.
+        (r"(?<![A-Za-z\d])[A-Za-z]*\d[\wµ-]*", _BLANK),
+        (r"(?<!\w)[-+$€£](?=#)", ""),
+        (r"# ?(?:[mµun]?s|sec|(?:milli)?seconds?|minutes?|hours?|[KMG]i?B|bytes?|[AP]M)\b", _BLANK),
+        (r"""['"]#['"]""", _BLANK),
+        # Dates, addresses and lists, whatever their length.
+        (r"#(?:[\s,.:/+-]*#)+", _BLANK),
+        (r"(# [a-z]+?)(?:s|\(s\))(?!\w)", r"\1"),
+        (r"\s+", " "),
+    )
+]
+
+
+def fingerprint(error: Error) -> str:
+    text = error.message or error.trace.rstrip().rpartition("\n")[2]
+    return _fingerprint(error.type[:MAX_NAME_BYTES], text[:_SIGNIFICANT_CHARACTERS])
+
+
+@functools.lru_cache(maxsize=1024)
+def _fingerprint(type: str, message: str) -> str:
+    return hashlib.sha256(repr((type, *cause_in(message))).encode()).hexdigest()[:12]
+
+
+def cause_in(message: str) -> tuple[str, ...]:
+    """The message with its details blanked, followed by the codes it names."""
+    codes = sorted({"".join(match.groups("")) for match in _CODES.finditer(message)})
+    for detail, replacement in _DETAILS:
+        message = detail.sub(replacement, message)
+    # Long messages were cut at different places in their text, as their details differ in length.
+    return (message.strip()[: _SIGNIFICANT_CHARACTERS // 2], *codes)

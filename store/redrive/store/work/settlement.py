@@ -1,0 +1,146 @@
+"""What workers say about the work they hold: Extend and Settle."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import update
+
+from redrive.store import ids, topics
+from redrive.store.db.database import Transaction, writes
+from redrive.store.db.schema import items, streams
+from redrive.store.db.sql import among, constant
+from redrive.store.ids import Receipt
+from redrive.store.limits import check_entries, check_span, check_text
+from redrive.store.redrives.results import Results
+from redrive.store.streams import cursors
+from redrive.store.streams.cursors import Cursor
+from redrive.store.values import DAY, Caller, ItemState, Kind, Micros, Scope
+from redrive.store.work import deaths, locking
+from redrive.store.work.deliveries import Done, Forwarded, Outcome, Released, check_lease
+from redrive.store.work.locking import Item
+from redrive.store.work.retry_policy import Failed
+
+_MAX_WATCH = 14 * DAY
+
+_CHOSEN = update(items).where(among(items.c.number))
+_FINISH = _CHOSEN.values(state=constant(ItemState.DONE), lease=None, redrive=None, round=None)
+_FORWARD = _CHOSEN.values(state=constant(ItemState.FORWARDED), lease=None)
+# Due from the epoch: it was at the front when it was claimed, and goes back to the front.
+_RELEASE = _CHOSEN.values(
+    state=constant(ItemState.PENDING), lease=None, attempts=items.c.attempts - 1, due_at=0
+)
+
+
+class _Holdings:
+    """Locks what the receipts name, and tells which of them are still good."""
+
+    def __init__(self, tx: Transaction, caller: Caller, receipts: Sequence[str]) -> None:
+        self._now = tx.now
+        self.receipts = [ids.parse_receipt(receipt) for receipt in receipts]
+        parsed = [receipt for receipt in self.receipts if receipt is not None]
+        locked = locking.lock(tx, [each.number for each in parsed if each.position is None])
+        self.items = {item.number: item for item in locked}
+        self.cursors = cursors.lock(tx, {e.number for e in parsed if e.position is not None})
+        self._allows: Callable[[str, int], bool] = functools.cache(
+            lambda queue, kind: caller.allows(Scope(queue, Kind(kind)))
+        )
+
+    def holder(self, receipt: Receipt | None) -> Item | Cursor | None:
+        if receipt is None:
+            return None
+        held: Item | Cursor | None
+        if receipt.position is None:
+            held = self.items.get(receipt.number)
+            kind = held.kind if held else 0
+        else:
+            held, kind = self.cursors.get(receipt.number), Kind.MESSAGE
+            if held and not held.watermark < receipt.position <= held.leased_through:
+                return None
+        if held is None or held.lease != receipt.lease or held.due_at <= self._now:
+            return None
+        return held if self._allows(held.queue, kind) else None
+
+
+@writes
+def extend(tx: Transaction, caller: Caller, receipts: Sequence[str], lease: Micros) -> list[str]:
+    """Returns the receipts that were rejected."""
+    check_entries("receipts", receipts)
+    check_lease(lease)
+    holdings = _Holdings(tx, caller, receipts)
+    held = [holdings.holder(receipt) for receipt in holdings.receipts]
+    for table, sort in ((items, Item), (streams, Cursor)):
+        if numbers := [each.number for each in held if each and isinstance(each, sort)]:
+            renew = update(table).where(among(table.c.number, numbers))
+            tx.execute(renew.values(due_at=tx.now + lease))
+    rejected = [index for index, holder in enumerate(held) if holder is None]
+    return [_echo(f"receipts[{index}]", receipts[index]) for index in rejected]
+
+
+@writes
+def settle(
+    tx: Transaction, caller: Caller, settlements: Sequence[tuple[str, Outcome]]
+) -> list[str]:
+    """Returns the receipts that were rejected."""
+    check_entries("settlements", settlements)
+    holdings = _Holdings(tx, caller, [receipt for receipt, _ in settlements])
+    progress = cursors.Progress(tx)
+    settled: list[tuple[Item, Outcome]] = []
+    rejected = []
+    for index, ((text, outcome), receipt) in enumerate(
+        zip(settlements, holdings.receipts, strict=True)
+    ):
+        if isinstance(outcome, Forwarded):
+            field = f"settlements[{index}].forwarded.watch_for"
+            check_span(field, outcome.watch_for, 0, _MAX_WATCH)
+        held = holdings.holder(receipt)
+        if isinstance(held, Item):
+            settled.append((holdings.items.pop(held.number), outcome))
+        elif held and receipt and receipt.position == held.watermark + 1:
+            progress.settle(held, outcome)
+        else:
+            rejected.append(_echo(f"settlements[{index}].receipt", text))
+    _settle_items(tx, settled)
+    progress.save()
+    return rejected
+
+
+def release_items(tx: Transaction, released: Sequence[Item], *, isolate: bool) -> None:
+    """The locked items go back to pending, and get their attempt back."""
+    if released:
+        statement = _RELEASE.values(isolated=True) if isolate else _RELEASE
+        tx.execute(statement, {"numbers": [item.number for item in released]})
+        for queue in {item.queue for item in released}:
+            tx.wake(topics.queue(queue))
+
+
+def _settle_items(tx: Transaction, settled: Sequence[tuple[Item, Outcome]]) -> None:
+    results = Results(tx)
+    done: list[Item] = []
+    failed: list[tuple[Item, Failed, Micros]] = []
+    others: dict[Released | Forwarded, list[Item]] = defaultdict(list)
+    for item, outcome in settled:
+        if isinstance(outcome, Done):
+            done.append(item)
+        elif isinstance(outcome, Failed):
+            failed.append((item, outcome, tx.now))
+        else:
+            others[outcome].append(item)
+    if done:
+        tx.execute(_FINISH, {"numbers": [item.number for item in done], "due_at": tx.now})
+        results.recovered(done)
+    deaths.fail_attempts(tx, failed, results)
+    for outcome, alike in others.items():
+        if isinstance(outcome, Released):
+            release_items(tx, alike, isolate=outcome.isolate)
+        else:
+            watch_ends = tx.now + outcome.watch_for
+            tx.execute(_FORWARD, {"numbers": [item.number for item in alike], "due_at": watch_ends})
+            results.watching(alike, watch_ends)
+    results.save()
+
+
+def _echo(field: str, receipt: str) -> str:
+    """Rejected receipts are sent back, so their length is what bounds the response."""
+    check_text(field, receipt)
+    return receipt
