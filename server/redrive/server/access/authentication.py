@@ -1,0 +1,95 @@
+"""Finds out who is calling."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from redrive.server.lanes import Lane
+from redrive.server.logs import where_it_failed
+from redrive.store import tokens
+from redrive.store.db.database import Database
+from redrive.store.limits import MAX_NAME_BYTES
+from redrive.store.tokens import Grant, Identity
+
+log = logging.getLogger(__name__)
+
+# This long after it is revoked or expires, a token stops working on every server.
+_REMEMBER_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Credentials:
+    """What a call came with."""
+
+    metadata: Mapping[str, str | bytes]
+    peer: str
+
+    @property
+    def token(self) -> str | None:
+        scheme, _, token = str(self.metadata.get("authorization", "")).strip().partition(" ")
+        return token.strip() or None if scheme.lower() == "bearer" else None
+
+
+Identify: TypeAlias = Callable[[Credentials], Identity | None]
+"""A deployment's own way to name a caller. None leaves the call to Redrive's tokens."""
+
+
+class Unauthenticated(Exception):
+    pass
+
+
+class Authenticator:
+    def __init__(self, database: Database, lane: Lane, identify: Identify | None) -> None:
+        self._database = database
+        self._lane = lane
+        self._identify = identify
+        self._lookups: dict[str, asyncio.Future[Grant | None]] = {}
+
+    async def identity_of(self, credentials: Credentials) -> Identity:
+        if self._identify and (identity := await self._lane.run(_ask, self._identify, credentials)):
+            return identity
+        if credentials.token is None:
+            raise Unauthenticated(
+                'send the header "authorization: Bearer TOKEN";'
+                " `redrive-server token create` makes a token"
+            )
+        grant = await self._look_up(tokens.find_by_digest, tokens.digest_of(credentials.token))
+        if grant is None:
+            raise Unauthenticated("the token is unknown or was revoked")
+        if grant.expired:
+            raise Unauthenticated("the token has expired")
+        return grant.identity
+
+    def forget(self) -> None:
+        self._lookups.clear()
+
+    async def _look_up(
+        self, find: Callable[[Database, str], Grant | None], key: str
+    ) -> Grant | None:
+        """Calls with one token share one lookup, whether it is under way or just made."""
+        lookup = self._lookups.get(key)
+        if lookup is None:
+            lookup = asyncio.ensure_future(self._lane.run(find, self._database, key))
+            self._lookups[key] = lookup
+            lookup.add_done_callback(lambda done: self._forget_later(key, done))
+        return await asyncio.shield(lookup)
+
+    def _forget_later(self, key: str, lookup: asyncio.Future[Grant | None]) -> None:
+        if lookup.cancelled() or lookup.exception() or lookup.result() is None:
+            self._lookups.pop(key, None)
+        else:
+            lookup.get_loop().call_later(_REMEMBER_SECONDS, self._lookups.pop, key, None)
+
+
+def _ask(identify: Identify, credentials: Credentials) -> Identity | None:
+    try:
+        identity = identify(credentials)
+        if identity is None:
+            return None
+        name = identity.name.encode(errors="replace")[:MAX_NAME_BYTES].decode(errors="ignore")
+        return replace(identity, name=name) if name else None
+    except Exception as error:
+        log.error("the identity function failed", extra=where_it_failed(error))
+        raise Unauthenticated("the caller could not be identified") from None

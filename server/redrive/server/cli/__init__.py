@@ -1,0 +1,26 @@
+"""The `redrive-server` command."""
+
+import sys
+
+import typer
+
+from redrive.server.cli import doctor, serve, token
+from redrive.store.errors import StoreError
+
+app = typer.Typer(
+    help="Runs and looks after a Redrive server. Each option is also a REDRIVE_* variable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(serve.migrate)
+app.command()(doctor.doctor)
+app.add_typer(token.app, name="token")
+
+
+def main() -> None:
+    try:
+        app(prog_name="redrive-server")
+    except (StoreError, OSError) as error:
+        sys.exit(f"redrive-server: {error}")

@@ -1,0 +1,106 @@
+"""The options that several commands share, and how they become `Settings`."""
+
+import functools
+import inspect
+import pkgutil
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from redrive.server.access import role_policy
+from redrive.server.settings import DEFAULT_LISTEN, Settings, default_home
+from redrive.store.errors import InvalidArgument, quoted
+from redrive.store.redrives.pace import DEFAULT_PACE, Pace
+from redrive.store.values import DAY, HOUR, MILLISECOND, MINUTE, SECOND, Micros
+
+_UNITS = {"ms": MILLISECOND, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
+
+
+def option(name: str, help: str, metavar: str | None = None) -> Any:
+    variable = f"REDRIVE_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, help=help, metavar=metavar)
+
+
+Home = Annotated[
+    Path | None,
+    option("home", "Holds admin.token and the SQLite file. Default: your user data folder."),
+]
+DatabaseUrl = Annotated[
+    str | None,
+    option("database", "postgresql://... or sqlite:///PATH. Default: SQLite in the home.", "URL"),
+]
+
+
+def storage_settings(home: Home = None, database: DatabaseUrl = None) -> Settings:
+    return Settings(home=_home(home), database_url=database)
+
+
+def server_settings(
+    listen: Annotated[str, option("listen", "Where to serve.", "HOST:PORT")] = DEFAULT_LISTEN,
+    home: Home = None,
+    database: DatabaseUrl = None,
+    batch_size: Annotated[
+        int | None, option("batch-size", "Letters that a redrive moves at once, by default.")
+    ] = DEFAULT_PACE.batch_size,
+    batch_pause: Annotated[
+        str, option("batch-pause", "The rest between batches, by default.", "SPAN")
+    ] = "50ms",
+    policy: Annotated[
+        str | None, option("policy", "Your own access policy.", "MODULE:FUNCTION")
+    ] = None,
+    identity: Annotated[
+        str | None, option("identity", "Your own way to name callers.", "MODULE:FUNCTION")
+    ] = None,
+) -> Settings:
+    return Settings(
+        home=_home(home),
+        listen=listen,
+        database_url=database,
+        pace=Pace(batch_size, parse_span("batch-pause", batch_pause)),
+        policy=_load("policy", policy) if policy else role_policy,
+        identify=_load("identity", identity) if identity else None,
+    )
+
+
+def with_settings(
+    build: Callable[..., Settings],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the options of `build`, and passes it the result as its first argument."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        shared = inspect.signature(build).parameters
+        own = list(inspect.signature(command).parameters.values())[1:]
+
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            command(build(**{name: values.pop(name) for name in shared}), **values)
+
+        run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in (*own, *shared.values())}
+        return run
+
+    return decorate
+
+
+def parse_span(setting: str, text: str) -> Micros:
+    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) ?(ms|s|m|h|d)|0", text.strip())
+    if match is None:
+        raise InvalidArgument(setting, f"is {quoted(text)}; give a span such as 50ms, 30s or 7d")
+    return round(float(match[1]) * _UNITS[match[2]]) if match[1] else 0
+
+
+def _home(given: Path | None) -> Path:
+    return (given or default_home()).expanduser().absolute()
+
+
+def _load(setting: str, name: str) -> Any:
+    try:
+        function = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise InvalidArgument(setting, f"cannot load {quoted(name)}: {error}") from None
+    if not callable(function) or inspect.iscoroutinefunction(function):
+        raise InvalidArgument(setting, f"{quoted(name)} must be a plain function")
+    return function

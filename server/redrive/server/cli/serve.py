@@ -1,0 +1,56 @@
+"""`serve` and `migrate`."""
+
+import asyncio
+import logging
+import shlex
+import signal
+from contextlib import closing
+from typing import Annotated
+
+from redrive.server import logs
+from redrive.server.app import Server
+from redrive.server.cli.options import option, server_settings, storage_settings, with_settings
+from redrive.server.logs import LogFormat
+from redrive.server.settings import Settings
+from redrive.store.db.migrate import upgrade
+
+log = logging.getLogger(__name__)
+
+
+@with_settings(server_settings)
+def serve(
+    settings: Settings,
+    log_format: Annotated[
+        LogFormat, option("log-format", "auto is text on a terminal, and JSON otherwise.")
+    ] = LogFormat.AUTO,
+) -> None:
+    """Serve until SIGTERM or Ctrl-C, bringing the schema up to date first."""
+    logs.configure(log_format)
+    asyncio.run(_serve_until_signalled(settings))
+
+
+@with_settings(storage_settings)
+def migrate(settings: Settings) -> None:
+    """Bring the database's schema up to date."""
+    with closing(settings.open_database()) as database:
+        print(f"{database.address} is at revision {upgrade(database)}.")
+
+
+async def _serve_until_signalled(settings: Settings) -> None:
+    stopping = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+    async with Server(settings) as server:
+        database = server.parts.database.address
+        log.info("serving", extra={"address": server.address, "database": database})
+        print(f"Redrive is serving on {server.address}. Try:\n", flush=True)
+        print(f"  {_grpcurl_line(settings, server.address)}\n", flush=True)
+        await stopping.wait()
+        log.info("stopping")
+
+
+def _grpcurl_line(settings: Settings, address: str) -> str:
+    # The shell reads the token, so that it never reaches a log.
+    header = f'"authorization: Bearer $(cat {shlex.quote(str(settings.admin_token_path))})"'
+    call = "redrive.v1.RecoveryService/GroupDeadLetters"
+    return f"grpcurl -plaintext -H {header} {shlex.quote(address)} {call}"

@@ -1,0 +1,48 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from redrive.server.testing import ThrowawayServer
+from tests.support.api import Api
+from tests.support.databases import BACKENDS, empty_database
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", params=BACKENDS)
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def database_url(backend):
+    """An empty database, for a test that starts its own servers."""
+    with empty_database(backend) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def grpc_server(backend):
+    """pytest-grpc would serve synchronous servicers; its channel and stub get the real server."""
+    with empty_database(backend) as url, ThrowawayServer(url) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def grpc_addr(grpc_server):
+    return grpc_server.address
+
+
+@pytest.fixture
+def server(grpc_server):
+    grpc_server.start()
+    grpc_server.reset()
+    return grpc_server
+
+
+@pytest.fixture
+def api(server):
+    with Api(server.address, server.token) as api:
+        yield api
