@@ -7,6 +7,7 @@ import grpc
 import pytest
 from google.protobuf.message_factory import GetMessageClass
 from google.rpc import error_details_pb2
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_status import rpc_status
 
 from redrive.v1 import queues_pb2, recovery_pb2, work_pb2
@@ -63,6 +64,25 @@ class Api:
             f"/{method.containing_service.full_name}/{name}",
             response_deserializer=GetMessageClass(method.output_type).FromString,
         )(request, metadata=self.metadata, timeout=timeout)
+
+    def code_of(self, name, request=b""):
+        """The status of a call, or of a stream's first message."""
+        try:
+            response = self.send(name, request)
+            if METHODS[name].server_streaming:
+                next(response)
+                response.cancel()
+        except grpc.RpcError as error:
+            return error.code().name
+        return "OK"
+
+    def is_up(self):
+        return self.code_of("ListQueues") == "OK"
+
+    def health(self, service=""):
+        request = health_pb2.HealthCheckRequest(service=service)
+        response = health_pb2_grpc.HealthStub(self.channel).Check(request, timeout=30)
+        return response.ServingStatus.Name(response.status)
 
     def enqueue(self, count=1, queue="q", **fields):
         items = [{"payload": str(index).encode(), **fields} for index in range(count)]

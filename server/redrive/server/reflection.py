@@ -24,10 +24,19 @@ def handlers(services: Sequence[str]) -> list[grpc.GenericRpcHandler]:
         for file in descriptor_pb2.FileDescriptorSet.FromString(descriptors).file
     }
 
+    async def by_service(
+        requests: AsyncIterator[ServerReflectionRequest],
+    ) -> AsyncIterator[ServerReflectionRequest]:
+        """The pool cannot find a file by a method's name, so its service is looked up."""
+        async for request in requests:
+            if (parent := request.file_containing_symbol.rpartition(".")[0]) in services:
+                request.file_containing_symbol = parent
+            yield request
+
     async def answer(
         requests: AsyncIterator[ServerReflectionRequest], context: Any
     ) -> AsyncIterator[ServerReflectionResponse]:
-        async for response in stock.ServerReflectionInfo(requests, context):
+        async for response in stock.ServerReflectionInfo(by_service(requests), context):
             sent = response.file_descriptor_response.file_descriptor_proto
             for index, plain in enumerate(sent):
                 name = descriptor_pb2.FileDescriptorProto.FromString(plain).name

@@ -75,8 +75,10 @@ def export(
     histories = _history_sizes(tx, [row.number for row in rows])
 
     def size(row: Any) -> int:
-        history = sum(entry.size + _FRAMING_PER_FAILURE for entry in histories[row.number])
-        return int(row.size + history + _summary_size(_summary(row)))
+        history = histories[row.number]
+        # The last failure is sent twice: in the history, and as the letter's error.
+        sent = sum(entry.size + _FRAMING_PER_FAILURE for entry in (*history, *history[-1:]))
+        return int(row.size + sent + _NAMES_SIZE)
 
     fitting = pager.fill(((row.death, row) for row in rows), size)
     return Page(_whole(tx, fitting.entries, histories, payload_copies=1), fitting.next_token)

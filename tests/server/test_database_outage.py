@@ -1,0 +1,42 @@
+import pytest
+from sqlalchemy import make_url
+
+from redrive.server.testing import ThrowawayServer
+from tests.support.api import COMPLETED, Api, refused
+from tests.support.databases import empty_database
+from tests.support.proxy import Proxy
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def relayed():
+    with empty_database("postgres") as direct:
+        url = make_url(direct)
+        with Proxy(url.host, url.port or 5432) as proxy:
+            through = url.set(host="127.0.0.1", port=proxy.port).render_as_string(False)
+            with ThrowawayServer(through) as server, Api(server.address, server.token) as api:
+                yield api, proxy
+
+
+def test_while_the_database_is_away_calls_are_unavailable_and_then_all_goes_on(relayed):
+    api, proxy = relayed
+    api.bury(200)
+    id = api.start(unguarded=True, pace={"batch_size": 10})
+    assert api.health() == "SERVING"
+    proxy.go_down()
+    with refused("UNAVAILABLE", saying="the database is unavailable"):
+        api.enqueue()
+    eventually(lambda: api.health() == "NOT_SERVING")
+    assert api.health("liveness") == "SERVING"
+    proxy.come_back()
+    eventually(lambda: api.health() == "SERVING")
+    api.task_when(id, state=COMPLETED, moved=200)
+    assert api.counts().pending == 200
+
+
+def test_connections_that_died_while_idle_cost_no_call(relayed):
+    api, proxy = relayed
+    for _ in range(3):
+        api.enqueue()
+        proxy.cut()
+    assert api.counts().pending == 3

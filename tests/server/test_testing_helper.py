@@ -1,0 +1,57 @@
+from datetime import timedelta
+from threading import Thread
+
+import pytest
+from sqlalchemy import inspect, text
+
+from redrive.server.testing import ThrowawayServer
+from tests.support.api import Api
+
+
+def row_counts(server):
+    def count(tx):
+        tables = inspect(tx.connection).get_table_names()
+        return {name: tx.execute(text(f"SELECT count(*) FROM {name}")).scalar() for name in tables}
+
+    return server.database.run(count, write=False)
+
+
+def test_reset_misses_no_table(api, server):
+    server.create_token("extra", "viewer")
+    api.bury(idempotency_key="k")
+    api.task_when(api.start(request_id="r"), moved=1)
+    api.finish(api.claim())
+    api.subscribe(events=1)
+    # The supervisor would fold a real tally away before it could be counted.
+    tally = "INSERT INTO redrive_tallies VALUES (999999, 0, 0, 0, 0, NULL, 0, 0, 0, '[]')"
+    server.database.run(lambda tx: tx.execute(text(tally)), write=True)
+    assert [table for table, count in row_counts(server).items() if not count] == []
+
+    server.reset()
+    kept = ("redrive_schema_version", "redrive_installation", "redrive_tokens")
+    assert {table: n for table, n in row_counts(server).items() if n} == dict.fromkeys(kept, 1)
+    assert api.ListQueues().queues == []
+
+
+def test_drain_skips_backoff_and_waits_for_the_workers(api, server):
+    api.UpdateQueue(name="q", max_attempts=3, backoff={"max": timedelta(days=1)})
+    ids = api.enqueue(delay=timedelta(days=1))
+    with pytest.raises(TimeoutError, match="queue 'q'"):
+        server.drain(timeout=0)
+
+    def fail_three_times():
+        for _ in range(3):
+            api.fail(api.claim(wait=timedelta(seconds=30)), retry_after=timedelta(hours=1))
+
+    worker = Thread(target=fail_three_times)
+    worker.start()
+    server.drain()
+    assert api.dead_ids() == ids
+    worker.join()
+
+
+def test_a_database_that_holds_real_work_is_refused(database_url):
+    with ThrowawayServer(database_url) as server, Api(server.address, server.token) as api:
+        api.bury()
+    with pytest.raises(ValueError, match="holds Redrive data"), ThrowawayServer(database_url):
+        pass

@@ -1,0 +1,58 @@
+"""A TCP relay on loopback that a test can cut."""
+
+import select
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+
+
+class Proxy(socketserver.ThreadingTCPServer):
+    def __init__(self, host, port):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.target = (host, port)
+        self.port = self.server_address[1]
+        self.accepting = True
+        self.open_sockets = set()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.go_down()
+        self.shutdown()
+        self.server_close()
+
+    def cut(self):
+        """Drops the connections that are open now."""
+        for connection in list(self.open_sockets):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def go_down(self):
+        self.accepting = False
+        self.cut()
+
+    def come_back(self):
+        self.accepting = True
+
+
+class _Relay(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.server.open_sockets.add(self.request)
+        try:
+            if self.server.accepting:
+                with suppress(OSError), socket.create_connection(self.server.target) as upstream:
+                    self.relay({self.request: upstream, upstream: self.request})
+        finally:
+            self.server.open_sockets.discard(self.request)
+
+    def relay(self, other_end):
+        for connection in other_end:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while True:
+            for ready in select.select(list(other_end), [], [])[0]:
+                if not (data := ready.recv(65536)):
+                    return
+                other_end[ready].sendall(data)

@@ -1,0 +1,87 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from redrive.v1 import work_pb2
+from tests.support.api import DEAD, EFFECT, PENDING
+
+CREATED = work_pb2.REPORT_OUTCOME_CREATED
+DEAD_AGAIN = work_pb2.REPORT_OUTCOME_DEAD_AGAIN
+DUPLICATE = work_pb2.REPORT_OUTCOME_DUPLICATE
+REFUSED = work_pb2.REPORT_OUTCOME_REFUSED
+
+
+def report(api, *letters, queue="q"):
+    return [(each.outcome, each.id) for each in api.Report(queue=queue, letters=letters).results]
+
+
+def test_a_reported_letter_keeps_everything(api):
+    failed_at = datetime(2020, 1, 2, tzinfo=UTC)
+    [id] = api.bury(
+        kind=EFFECT, failed_at=failed_at, fingerprint="mine", envelope=b"\0env", attempts=4
+    )
+    letter = api.letter(id)
+    assert (letter.state, letter.kind, letter.fingerprint) == (DEAD, EFFECT, "mine")
+    assert (letter.failed_at.ToDatetime(UTC), letter.attempts) == (failed_at, 4)
+    api.Retry(ids=[id])
+    assert [(each.id, each.envelope) for each in api.claim()] == [(id, b"\0env")]
+
+
+def test_a_key_names_one_death_apart_from_enqueues_keys(api):
+    [enqueued] = api.enqueue(idempotency_key="k")
+    (created, id), repeated = report(api, {"idempotency_key": "k"}, {"idempotency_key": "k"})
+    assert (created, repeated) == (CREATED, (DUPLICATE, id))
+    assert report(api, {"idempotency_key": "k"}) == [(DUPLICATE, id)]
+    assert api.dead_ids() == [id] != [enqueued]
+
+
+@pytest.mark.parametrize("outcome", [None, "done", "forwarded"])
+def test_a_known_id_is_a_new_death_of_that_item(api, outcome):
+    [id] = api.enqueue(payload=b"first")
+    held = api.claim()
+    if outcome:
+        api.settle(held, **{outcome: {}})
+    again = {"id": id, "payload": b"other", "envelope": b"new", "error": {"type": "Late"}}
+    assert report(api, again, again) == [(DEAD_AGAIN, id), (DUPLICATE, id)]
+    letter = api.letter(id)
+    assert (letter.state, letter.payload, letter.envelope) == (DEAD, b"first", b"new")
+    assert [failure.error.type for failure in letter.failures] == ["Late"]
+    assert api.finish(held) == [held[0].receipt]
+
+
+def test_repeating_an_old_report_does_not_kill_a_recovered_item(api):
+    [id] = api.enqueue()
+    api.finish(api.claim())
+    death = {"id": id, "idempotency_key": "death-1"}
+    report(api, death)
+    api.Retry(ids=[id])
+    api.finish(api.claim())
+    assert report(api, death) == [(DUPLICATE, id)]
+    assert api.dead_ids() == []
+
+
+def test_an_item_that_is_waiting_is_left_alone(api):
+    [id] = api.enqueue()
+    assert report(api, {"id": id}) == [(DUPLICATE, id)]
+    assert api.letter(id).state == PENDING
+
+
+def test_an_unknown_id_or_one_from_another_queue_makes_a_new_letter(api):
+    [elsewhere] = api.enqueue(queue="other")
+    api.claim(queue="other")
+    results = report(api, {"id": "nonsense\0"}, {"id": elsewhere})
+    assert results == [(CREATED, id) for id in api.dead_ids(queue="q")]
+    assert elsewhere not in api.dead_ids()
+
+
+def test_one_refused_letter_does_not_fail_the_rest(api):
+    bad = [{"payload": b"x" * (2**20 + 1)}, {"kind": 9}, {"failed_at": {"seconds": 2**60}}]
+    results = api.Report(queue="q", letters=[{}, *bad, {}]).results
+    assert [each.outcome for each in results] == [CREATED, REFUSED, REFUSED, REFUSED, CREATED]
+    assert results[1].refusal.startswith("letters[1].payload: is 1,048,577 bytes")
+    assert len(api.dead_ids()) == 2
+
+
+def test_a_failure_time_in_the_future_counts_as_now(api):
+    [id] = api.bury(failed_at=datetime.now(UTC) + timedelta(days=9))
+    assert api.letter(id).failed_at.ToDatetime(UTC) < datetime.now(UTC) + timedelta(hours=1)
