@@ -29,6 +29,17 @@ def test_a_middling_handler_holds_a_few_milliseconds_of_work():
     assert 80 <= sizes[-1] <= 88
 
 
+def test_a_distant_server_is_covered_by_holding_more_up_to_a_point():
+    def size_at(round_trip):
+        appetite, _ = after(0.001)
+        for _ in range(50):
+            appetite.record_round_trip(round_trip)
+            appetite.record_handled(100, 0.1)
+        return appetite.claim_size(0, 0)
+
+    assert [round(size_at(seconds), -1) for seconds in (0.001, 0.015, 9)] == [50, 250, 410]
+
+
 def test_a_stall_or_a_suspect_ends_claiming_ahead():
     stalled, _ = after(1e-6)
     stalled.record_stall()

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from redrive.client import AsyncClient, NonRetryableError, NotFoundError, Worker
+from redrive.client.worker import lanes
 
 
 @pytest.fixture
@@ -63,6 +64,19 @@ def test_run_drives_an_async_handler_side_by_side(client):
 
     Worker(client, "jobs", handler, concurrency=50).run(until_idle=True)
     assert client.queues.get("jobs").counts.done == 50
+
+
+def test_a_handler_that_never_suspends_leaves_the_loop_its_turns(client, monkeypatch):
+    monkeypatch.setattr(lanes, "_LOOP_TURN_SECONDS", 0)
+    client.enqueue_many("jobs", [b""] * 50)
+    order = []
+
+    async def handler(_):
+        order.append("handler")
+        asyncio.get_running_loop().call_soon(order.append, "loop")
+
+    Worker(client, "jobs", handler, concurrency=1).run(until_idle=True)
+    assert order == ["handler", "loop"] * 50
 
 
 def test_run_async_drives_a_plain_handler(client):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -43,6 +44,16 @@ def test_the_projection_blocks_on_a_bad_event_and_survives_a_replay(client, data
     client.streams.reset("balance-ann")
     run_example("projection.py")
     assert balances() == {"ann": 300, "bob": 150}
+
+
+def test_the_manuals_code_runs(client, server, monkeypatch, capsys):
+    monkeypatch.setenv("REDRIVE_ADDRESS", server.address)
+    monkeypatch.setenv("REDRIVE_TOKEN", server.token)
+    manual = (EXAMPLES.parent / "docs" / "client.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(code, {"client": client})
+    assert "gateway is back" in capsys.readouterr().out
+    assert client.queues.get("payments").counts.done == 2
 
 
 def test_the_relay_adds_nothing_when_it_sends_a_row_twice(client, database, run_example):

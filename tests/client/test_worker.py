@@ -2,6 +2,7 @@ import logging
 import sys
 import threading
 from datetime import timedelta
+from queue import SimpleQueue
 
 import pytest
 
@@ -13,7 +14,11 @@ from redrive.client import (
     RetryableError,
     UnauthenticatedError,
     Worker,
+    settlements,
 )
+from redrive.client.worker.line import Line
+from redrive.client.worker.outbox import Outbox
+from redrive.v1.common_pb2 import Error
 from tests.support.waiting import eventually
 
 
@@ -133,11 +138,18 @@ def test_the_failure_path_never_fails(client, make_error):
 
 def test_many_long_failures_are_settled_in_calls_that_fit(client):
     client.enqueue_many("jobs", [b""] * 1_000)
-
-    def handler(_):
-        raise NonRetryableError("x" * 30_000)
-
-    Worker(client, "jobs", handler).run(until_idle=True)
+    error = Error(message="x" * 4_000, trace="y" * 16_000)
+    answered, transport = SimpleQueue(), client._transport
+    outbox = Outbox(Line("Settle", transport, transport.work.Settle, answered.put))
+    # 20 MB of results, as gather during an outage.
+    outbox.entries += [
+        (settlements.failure(delivery, error, non_retryable=True), None)
+        for delivery in client.claim("jobs", max_deliveries=1_000)
+    ]
+    while outbox.entries:
+        outbox.send(now=0)
+        assert answered.get().exception() is None
+        outbox.collect(now=0)
     assert counts(client).dead == 1_000
 
 

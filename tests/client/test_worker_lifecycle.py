@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
-from redrive.client import Worker
+from redrive.client import Client, UnauthenticatedError, Worker
 from redrive.client.worker import board, pump
 from redrive.client.worker.heartbeat import Heartbeat
 from tests.support.waiting import eventually
@@ -104,6 +106,49 @@ def test_stop_finishes_what_runs_and_releases_the_rest(client, running, gate, ho
     assert {each.attempt for each in client.claim("jobs", max_deliveries=1_000)} == {1}
 
 
+def test_stop_mid_stream_leaves_the_next_event_untried(client):
+    client.streams.subscribe("stream", source="source", queue="jobs")
+    client.append("source", ["first", "second"])
+    worker = Worker(client, "jobs", lambda _: worker.stop())
+    worker.run()
+    [delivery] = client.claim("jobs")
+    assert (delivery.text, delivery.attempt) == ("second", 1)
+
+
+def test_work_is_not_started_after_its_lease_has_run_out_unheard(client, monkeypatch):
+    monkeypatch.setattr(board, "_STREAM_TURN_SECONDS", 1_000)
+    client.streams.subscribe("stream", source="source", queue="jobs")
+    client.append("source", ["first", "second"])
+    seen = []
+
+    def handler(delivery):
+        seen.append(delivery.text)
+        # As if the process had been suspended for longer than the lease.
+        monkeypatch.setattr(board, "monotonic", lambda: time.monotonic() + 100)
+        client.queues.update("jobs", paused=True)
+
+    Worker(client, "jobs", handler).run(until_idle=True)
+    assert seen == ["first"]
+
+
+def test_a_reset_voids_the_rest_of_a_run(client, running, gate, caplog, monkeypatch):
+    monkeypatch.setattr(board, "_STREAM_TURN_SECONDS", 60)
+    client.streams.subscribe("stream", source="source", queue="jobs")
+    client.append("source", ["reset", "wait", "late"])
+
+    def handler(delivery):
+        if delivery.text == "reset":
+            client.queues.update("jobs", paused=True)
+            client.streams.reset("stream")
+        gate(delivery)
+
+    with running(Worker(client, "jobs", handler, concurrency=3)):
+        eventually(lambda: "rejected" in caplog.text)
+        gate.open.set()
+        eventually(lambda: caplog.text.count("rejected") >= 2)
+    assert "late" not in [delivery.text for delivery in gate.seen]
+
+
 def test_a_stop_before_the_run_is_not_missed(client, gate):
     client.enqueue("jobs", b"")
     worker = Worker(client, "jobs", gate)
@@ -145,6 +190,20 @@ def test_a_stop_does_not_wait_for_ever_on_an_absent_server(client, server, runni
     finally:
         server.start()
     assert "1 results unsent" in caplog.text
+
+
+def test_a_token_that_stops_working_ends_the_run_with_results_unsent(client, server, gate):
+    client.enqueue("jobs", b"wait")
+    with (
+        Client(server.address, token=server.create_token("w", "worker")) as doomed,
+        ThreadPoolExecutor(1) as executor,
+    ):
+        run = executor.submit(Worker(doomed, "jobs", gate, concurrency=1).run)
+        assert gate.reached.wait(10)
+        server.reset()
+        gate.open.set()
+        with pytest.raises(UnauthenticatedError):
+            run.result()
 
 
 WORKER_PROGRAM = """

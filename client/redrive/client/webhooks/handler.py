@@ -120,7 +120,7 @@ def webhook(
         secret: A Standard Webhooks secret ("whsec_..."), or several while rotating.
         headers: Sent with every request. They outrank forwarded ones.
         forward_headers: The names of the delivery's own headers to pass on.
-        timeout: For the whole request, however slowly the answer arrives.
+        timeout: The answer is due this long after the start, however slowly it arrives.
         ca_file: Certificates to trust in place of the system's.
     """
     fixed = {_header_name(name, "headers"): value for name, value in (headers or {}).items()}

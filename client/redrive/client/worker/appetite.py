@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.worker.jobs import Job
 
-# Hold about this much work beyond what is running: enough to cover the next claim's round trip.
-_AHEAD_SECONDS = 0.010
+# Beyond what is running, hold work for two round trips of a claim, within these bounds. The next
+# claim goes out when half is left, and so arrives as the last of it starts.
+_LEAST_AHEAD_SECONDS = 0.005
+_MOST_AHEAD_SECONDS = 0.050
 # Two full claims, so that one can be on its way while the other is handled.
 _MOST_AHEAD = 2 * MAX_ENTRIES
 # A few quick deliveries prove little, so each earns only this many more.
@@ -19,6 +21,7 @@ class Appetite:
         self._batch_size = batch_size
         self._per_lane = batch_size
         self._ahead = 0
+        self._ahead_seconds = 0.010
         self._isolating = False
         self._recent_deliveries = 0.0
         self._recent_seconds = 0.0
@@ -29,7 +32,11 @@ class Appetite:
         self._recent_seconds = self._recent_seconds * 0.75 + seconds
         rate = self._lanes * self._recent_deliveries / max(self._recent_seconds, 1e-9)
         earned = self._ahead + _GROWTH * deliveries
-        self._ahead = min(int(rate * _AHEAD_SECONDS), earned, _MOST_AHEAD)
+        self._ahead = min(int(rate * self._ahead_seconds), earned, _MOST_AHEAD)
+
+    def record_round_trip(self, seconds: float) -> None:
+        wanted = min(max(2 * seconds, _LEAST_AHEAD_SECONDS), _MOST_AHEAD_SECONDS)
+        self._ahead_seconds += (wanted - self._ahead_seconds) / 4
 
     def record_claim(self, jobs: Sequence[Job], deliveries: int) -> None:
         # Suspects must not wait on the board: if one kills the process, all lose an attempt.

@@ -40,8 +40,8 @@ class Outbox:
         if response is None:
             return
         if rejected := set(response.rejected):
-            log.warning("%d results were rejected, because their leases had ended", len(rejected))
             for settlement, job in self.entries[: self._in_flight]:
                 if (settlement if isinstance(settlement, str) else settlement.receipt) in rejected:
                     job.lost = True
+            log.warning("%d results were rejected, because their leases had ended", len(rejected))
         del self.entries[: self._in_flight]

@@ -66,12 +66,13 @@ class Pump:
             now = monotonic()
             self._collect_answers(now)
             self._hand_back(now)
+            # Before settling, or a stopping worker's releases could wake the poll it is cancelling.
+            if self._board.stopping and self._wind_down(now):
+                break
             self._outbox.send(now)
             self._heartbeat.send(self._jobs, now)
             if not self._board.stopping:
                 self._send_claim(now)
-            elif self._wind_down(now):
-                break
             self._read_mailbox()
         if self._refusal is not None:
             raise self._refusal
@@ -156,6 +157,8 @@ class Pump:
             return
         jobs = cut_into_jobs(response.deliveries, self._batch_size, now, self._lease)
         self._appetite.record_claim(jobs, count)
+        if not self._claim.HasField("wait"):
+            self._appetite.record_round_trip(now - self._claims.sent_at)
         self._jobs.update(jobs)
         self._deliveries_held += count
         self._board.ready.extend(jobs)
