@@ -105,6 +105,9 @@ class LongPolls:
             if unseen:
                 await self._lane.run(settlement.settle, self._database, caller, unseen)
 
+    def forget_turns(self) -> None:
+        self._full_claims.clear()
+
     async def finish(self) -> None:
         await asyncio.gather(*self._tidying)
 
