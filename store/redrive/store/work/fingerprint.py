@@ -19,7 +19,7 @@ _QUOTED = r"""(?:'[^'\n]*'|"[^"\n]*")"""
 _CODES = re.compile(
     r"""
       (?i:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|error|returned|responded(?:\ with)?
-               |response|got|received))
+               |response|answered|got|received))
           ["']?[\s:=(\["']{1,4}([1-5]\d\d)(?![\w.-]\w|\d|\ ?(?:ms|s|bytes|rows|items)\b)
     | (?<![\w.:/-])([45]\d\d)(?=\ (?:Client|Server|Bad|Unauthorized|Payment|Forbidden|Not\ Found
           |Method|Not\ Acceptable|Request|Conflict|Gone|Precondition|Payload|Content|Unsupported
@@ -43,9 +43,10 @@ _DETAILS = [
         # A URL's credentials and query.
         (r"(?<=://)[^/\s@]+@|(?<=[\w/])\?\w[^\s\"')]*", ""),
         (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", _BLANK),
-        (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", _BLANK),
+        # Hexadecimal ids and UUIDs, whose first part may happen to hold no digit.
+        (r"(?i)\b(?:[0-9a-f]+-)*[0-9a-f]{8,}(?:-[0-9a-f]+)*\b", _BLANK),
         # IPv6 addresses, and clock times.
-        (r"(?i)(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b\]?", _BLANK),
+        (r"(?i)(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,8}[0-9a-f]{0,4}(?!\w)\]?", _BLANK),
         (rf"\b{_WEEKDAY},? (?=\d|{_MONTH})", ""),
         (rf"\b{_MONTH}\.? +(?=\d)", ""),
         (r"/tmp/[\w./-]+", "/tmp/"),
