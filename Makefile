@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint format proto
+.PHONY: run test test-full-size lint format proto
 
 run: .venv/.run
 	@$(BIN)/redrive-server serve
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses=auto $(PYTEST_FLAGS)
+
+test-full-size: .venv/.test
+	$(BIN)/pytest -m full_size $(PYTEST_FLAGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check
