@@ -44,6 +44,7 @@ class Server:
     """Serves for the length of an `async with`. A `passive` one changes nothing by itself."""
 
     address: str
+    metrics_address: str | None = None
     parts: Parts
     wakeups: Wakeups
 
@@ -81,8 +82,11 @@ class Server:
             Authenticator(database, lanes.identity, settings.identify),
             LongPolls(database, lanes, self.wakeups),
             Watchers(database, lanes, self.wakeups, settings.pace),
-            Metrics(),
+            Metrics(database),
         )
+        if settings.metrics_listen:
+            serving = self.parts.metrics.served_on(settings.metrics_listen)
+            self.metrics_address = undo.enter_context(serving)
         await self._listen(undo)
         if not self._passive:
             supervisor = Supervisor(database, settings.pace, self.wakeups.supervisor)

@@ -24,6 +24,7 @@ class Settings:
     home: Path = field(default_factory=default_home)
     listen: str = DEFAULT_LISTEN
     database_url: str | None = field(default=None, repr=False)
+    metrics_listen: str | None = None
     pace: Pace = DEFAULT_PACE
     policy: Policy = role_policy
     identify: Identify | None = None
@@ -34,6 +35,8 @@ class Settings:
 
     def check(self) -> None:
         host_of("listen", self.listen)
+        if self.metrics_listen:
+            host_of("metrics-listen", self.metrics_listen)
         self.pace.check(prefix="")
 
     def open_database(self) -> Database:

@@ -42,6 +42,9 @@ def server_settings(
     listen: Annotated[str, option("listen", "Where to serve.", "HOST:PORT")] = DEFAULT_LISTEN,
     home: Home = None,
     database: DatabaseUrl = None,
+    metrics_listen: Annotated[
+        str | None, option("metrics-listen", "Serve Prometheus metrics here.", "HOST:PORT")
+    ] = None,
     batch_size: Annotated[
         int | None, option("batch-size", "Letters that a redrive moves at once, by default.")
     ] = DEFAULT_PACE.batch_size,
@@ -59,6 +62,7 @@ def server_settings(
         home=_home(home),
         listen=listen,
         database_url=database,
+        metrics_listen=metrics_listen,
         pace=Pace(batch_size, parse_span("batch-pause", batch_pause)),
         policy=_load("policy", policy) if policy else role_policy,
         identify=_load("identity", identity) if identity else None,

@@ -42,7 +42,8 @@ async def _serve_until_signalled(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
     async with Server(settings) as server:
         database = server.parts.database.address
-        log.info("serving", extra={"address": server.address, "database": database})
+        addresses = {"address": server.address, "metrics": server.metrics_address}
+        log.info("serving", extra={**addresses, "database": database})
         print(f"Redrive is serving on {server.address}. Try:\n", flush=True)
         print(f"  {_grpcurl_line(settings, server.address)}\n", flush=True)
         await stopping.wait()

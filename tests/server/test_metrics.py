@@ -1,0 +1,75 @@
+import json
+import logging
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import urllib3
+from prometheus_client.parser import text_string_to_metric_families
+
+from redrive.server import logs
+from redrive.server.testing import ThrowawayServer
+from tests.support.api import COMPLETED, EFFECT, Api
+
+ROOT = Path(__file__).parents[2]
+ODD_QUEUE = 'a"b\\c'
+
+
+def scrape(server):
+    with urllib3.PoolManager() as http:
+        text = http.request("GET", f"http://{server.server.metrics_address}/metrics").data.decode()
+    return {
+        (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+
+
+def test_a_scrape_shows_the_backlog_the_results_and_the_calls(database_url):
+    with (
+        ThrowawayServer(database_url, metrics_listen="127.0.0.1:0") as server,
+        Api(server.address, server.token) as api,
+        Api(server.address, None) as stranger,
+    ):
+        api.bury(3, queue=ODD_QUEUE, kind=EFFECT)
+        server.advance(timedelta(hours=1))
+        api.subscribe(events=1)
+        api.fail(api.claim(), non_retryable=True)
+        api.bury(3)
+        task = api.task_when(api.start(), moved=3).id
+        api.finish(api.claim(2))
+        api.fail(api.claim(), non_retryable=True)
+        api.task_when(task, state=COMPLETED)
+        stranger.code_of("Retry")
+        samples = scrape(server)
+    wanted = {
+        ("redrive_dead_letters", "effect", ODD_QUEUE): 3,
+        ("redrive_dead_letters", "message", "q"): 1,
+        ("redrive_blocked_streams", "q"): 1,
+        ("redrive_tasks", "completed"): 1,
+        ("redrive_tasks", "paused"): 0,
+        ("redrive_moved_total",): 3,
+        ("redrive_results_total", "recovered"): 2,
+        ("redrive_results_total", "failed_again"): 1,
+        ("redrive_refusals_total", "Retry", "unauthenticated"): 1,
+        ("redrive_rpc_duration_seconds_count", "OK", "Report"): 2,
+        ("redrive_database_up",): 1,
+    }
+    assert {key: samples[key] for key in wanted} == wanted
+    assert 3600 <= samples["redrive_oldest_dead_letter_age_seconds", "effect", ODD_QUEUE] < 7200
+
+    served = {name.removesuffix("_count") for name, *_ in samples}
+    for page in ("examples/alerts.yml", "docs/monitoring.md"):
+        assert set(re.findall(r"redrive_\w+", (ROOT / page).read_text())) <= served
+
+
+def test_a_callers_text_stays_text_in_either_log_format(capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(logging.getLogger("redrive"), "level", logging.NOTSET)
+    identity = "eve\n\x1b[2J"
+    for format in (logs.LogFormat.JSON, logs.LogFormat.TEXT):
+        logs.configure(format)
+        logging.getLogger("redrive.server").warning("call refused", extra={"identity": identity})
+    as_json, as_text = capsys.readouterr().err.splitlines()
+    assert json.loads(as_json)["identity"] == identity
+    assert repr(identity) in as_text
