@@ -22,6 +22,7 @@ lint: .venv/.lint
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code
 	$(BIN)/python tools/generate_protos.py --check
+	$(BIN)/python tools/generate_api_reference.py --check
 
 format: .venv/.lint
 	$(BIN)/ruff format
@@ -30,6 +31,7 @@ format: .venv/.lint
 
 proto: .venv/.lint
 	$(BIN)/python tools/generate_protos.py
+	$(BIN)/python tools/generate_api_reference.py
 
 # Dependency groups need pip 25.1.
 .venv/.pip:
