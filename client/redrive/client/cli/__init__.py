@@ -1,0 +1,4 @@
+"""The `redrive` command.
+
+Nothing here imports gRPC at module level, so that `--help` and usage errors answer at once.
+"""

@@ -1,0 +1,55 @@
+"""The flags that say which server to call, and as whom."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from redrive.client.cli.exits import UsageError
+
+if TYPE_CHECKING:
+    from redrive.client import Client
+
+PANEL = "Connection and output"
+
+
+@dataclass(frozen=True)
+class Connection:
+    """There is no --token, because other users of a machine can read a command's arguments."""
+
+    address: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT",
+            help="Default: $REDRIVE_ADDRESS, then 127.0.0.1:50051.",
+            rich_help_panel=PANEL,
+        ),
+    ] = None
+    token_file: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="Default: $REDRIVE_TOKEN, then the local admin token.",
+            rich_help_panel=PANEL,
+        ),
+    ] = None
+
+    def open(self) -> "Client":
+        from redrive.client import Client
+
+        # A mistyped address should be reported now, not after a long wait for it to come back.
+        return Client(self.address, token=self._token(), retry_for=1)
+
+    def words(self) -> list[str]:
+        """The flags as given, so that a suggested command reaches the same server."""
+        given = ((each.name.replace("_", "-"), getattr(self, each.name)) for each in fields(self))
+        return [word for name, value in given if value for word in (f"--{name}", value)]
+
+    def _token(self) -> str | None:
+        if self.token_file is None:
+            return None
+        token = Path(self.token_file).expanduser().read_text(errors="replace").strip()
+        if not token:
+            raise UsageError(f"--token-file {self.token_file} is empty")
+        return token

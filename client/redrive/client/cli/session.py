@@ -1,0 +1,86 @@
+"""One run of a command: its client, and its ways of talking to a person or a program."""
+
+import json
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from redrive.client.cli.connection import Connection
+from redrive.client.cli.exits import Declined, UsageError
+from redrive.client.cli.text import shell_word
+
+if TYPE_CHECKING:
+    from redrive.client import Client
+
+
+class PlainConsole(Console):
+    """Reads no markup or emoji codes in strings. Control characters are left to `text.safe`."""
+
+    def __init__(self, *, stderr: bool = False, quiet: bool = False) -> None:
+        super().__init__(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False)
+
+    def on_broken_pipe(self) -> None:
+        # rich would exit with 1, which here means that the command failed.
+        raise BrokenPipeError
+
+
+class Session:
+    """A command both `say`s and `emit`s its results, and `--json` decides which is printed."""
+
+    def __init__(self, connection: Connection, json: bool, cleanup: ExitStack) -> None:
+        self.connection = connection
+        self.json = json
+        self.stdout = PlainConsole(quiet=json)
+        self.stderr = PlainConsole(stderr=True)
+        self._cleanup = cleanup
+
+    @cached_property
+    def client(self) -> "Client":
+        return self._cleanup.enter_context(self.connection.open())
+
+    def emit(self, record: Mapping[str, object]) -> None:
+        if self.json:
+            print(json.dumps(record), flush=True)
+
+    def say(self, *lines: RenderableType, style: str | None = None) -> None:
+        """Stored text must have been through `text.safe`."""
+        for line in lines:
+            self.stdout.print(line, style=style)
+
+    def suggest(self, purpose: str, *words: str, console: Console | None = None) -> None:
+        """Prints a command to paste. It is broken only between words, as a shell allows."""
+        console = console or self.stdout
+        # Flags must come before the "--" that protects a name which starts with a dash.
+        split = words.index("--") if "--" in words else len(words)
+        lines = ["  redrive"]
+        for word in map(shell_word, [*words[:split], *self.connection.words(), *words[split:]]):
+            if len(lines[-1]) + len(word) + 3 > console.width:
+                lines[-1] += " \\"
+                lines.append("   ")
+            lines[-1] += f" {word}"
+        console.print(f"{purpose}:", style="dim")
+        console.print(Text("\n".join(lines), "bold cyan"), soft_wrap=True)
+
+    def confirm(self, question: str, *preview: RenderableType, yes: bool) -> None:
+        """Shows the preview, and returns only if the operator agrees or already has."""
+        if yes:
+            self.say(*preview)
+            return
+        # Beside the question, where it is seen even if standard output goes to a program.
+        for part in preview:
+            self.stderr.print(part)
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise UsageError("there is no terminal to ask on; add --yes to go ahead")
+        self.stderr.print(f"{question} [y/N] ", style="bold", end="")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise Declined("nothing was changed")
+
+    def require_queue(self, name: str | None) -> None:
+        """Call it on finding nothing, so that a mistyped queue does not look like a healthy one."""
+        if name is not None:
+            self.client.queues.get(name)
