@@ -85,3 +85,25 @@ def test_one_refused_letter_does_not_fail_the_rest(api):
 def test_a_failure_time_in_the_future_counts_as_now(api):
     [id] = api.bury(failed_at=datetime.now(UTC) + timedelta(days=9))
     assert api.letter(id).failed_at.ToDatetime(UTC) < datetime.now(UTC) + timedelta(hours=1)
+
+
+@pytest.mark.parametrize("outcome", [None, "done", "forwarded"])
+def test_an_imported_copy_is_never_a_new_death(api, outcome):
+    [id] = api.enqueue()
+    held = api.claim()
+    if outcome:
+        api.settle(held, **{outcome: {}})
+    before = api.letter(id)
+    assert report(api, {"id": id, "import_key": "copy", "envelope": b"old"}) == [(DUPLICATE, id)]
+    assert api.letter(id) == before
+
+
+def test_imported_copies_are_told_apart_by_import_key_and_keep_their_own_key(api):
+    copies = [{"import_key": name, "idempotency_key": "k"} for name in ("a", "b")]
+    results = report(api, *copies)
+    first, second = api.dead_ids()
+    assert results == [(CREATED, first), (CREATED, second)]
+    assert report(api, *copies) == [(DUPLICATE, first), (DUPLICATE, second)]
+    assert api.letter(second).idempotency_key == "k"
+    assert report(api, {"idempotency_key": "k"}) == [(DUPLICATE, first)]
+    assert report(api, {"import_key": "x" * 256}) == [(REFUSED, "")]

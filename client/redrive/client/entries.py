@@ -53,6 +53,7 @@ class Letter:
     id: str = ""
     attempts: int = 0
     earlier_failures: Sequence[Failure] = field(default=(), repr=False)
+    import_key: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +111,7 @@ def letter_message(letter: Letter) -> work_pb2.ReportedLetter:
         id=encodable(letter.id),
         attempts=letter.attempts,
         earlier_failures=letter.earlier_failures,
+        import_key=letter.import_key,
     )
 
 

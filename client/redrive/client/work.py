@@ -75,7 +75,7 @@ class Work(Resource[Mode]):
                 self._transport,
                 self._transport.work.Report,
                 work_pb2.ReportRequest(queue=queue, letters=batch),
-                repeatable=all(letter.idempotency_key for letter in batch),
+                repeatable=all(letter.idempotency_key or letter.import_key for letter in batch),
             )
             return response.results
 

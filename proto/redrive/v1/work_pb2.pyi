@@ -211,6 +211,7 @@ class ReportedLetter(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     EARLIER_FAILURES_FIELD_NUMBER: _builtins.int
+    IMPORT_KEY_FIELD_NUMBER: _builtins.int
     payload: _builtins.bytes
     """Any bytes, up to 1 MiB."""
     kind: _common_pb2.Kind.ValueType
@@ -229,6 +230,11 @@ class ReportedLetter(_message.Message):
     """
     attempts: _builtins.int
     """How many attempts were made elsewhere, if known."""
+    import_key: _builtins.str
+    """Marks the letter as a copy from a file, and names it in place of `idempotency_key`, which
+    copies may then share. A copy is never a new death: with the `id` of an item of this queue,
+    in any state, it is a duplicate. Up to 255 bytes.
+    """
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Passed to the handler. Up to 100 headers and 64 KiB in all."""
@@ -260,10 +266,11 @@ class ReportedLetter(_message.Message):
         id: _builtins.str = ...,
         attempts: _builtins.int = ...,
         earlier_failures: _abc.Iterable[_dead_letters_pb2.Failure] | None = ...,
+        import_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "failed_at", b"failed_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "earlier_failures", b"earlier_failures", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "payload", b"payload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "earlier_failures", b"earlier_failures", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "import_key", b"import_key", "kind", b"kind", "name", b"name", "payload", b"payload"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -147,6 +147,7 @@ def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | Invalid
             message.id,
             message.attempts,
             earlier,
+            message.import_key,
         )
     except InvalidArgument as refusal:
         return refusal

@@ -16,6 +16,7 @@ from redrive.store.limits import (
     check_content,
     check_entries,
     check_name,
+    check_text,
 )
 from redrive.store.redrives.results import Results
 from redrive.store.values import Caller, Content, Error, Failure, ItemState, Kind, Micros, Scope
@@ -38,6 +39,8 @@ class ReportedLetter:
     id: str = ""
     attempts: int = 0
     earlier_failures: Sequence[Failure] = ()
+    import_key: str = ""
+    """Set on a copy from a file, which tells of an old death and so never causes a new one."""
 
 
 class ReportOutcome(IntEnum):
@@ -74,11 +77,18 @@ def report(
             if isinstance(letter, InvalidArgument):
                 raise letter
             target = _target(caller, queue, f"letters[{index}]", letter, known, next(numbers))
-            accepted.append((index, letter, target))
+            if letter.import_key and isinstance(target, Item):
+                answers[index] = ReportResult(ReportOutcome.DUPLICATE, target.id)
+            else:
+                accepted.append((index, letter, target))
         except InvalidArgument as refusal:
             answers[index] = ReportResult(ReportOutcome.REFUSED, refusal=str(refusal))
 
-    keys = [(letter.content.idempotency_key, to.number, to.id) for _, letter, to in accepted]
+    keys = [
+        (letter.import_key or letter.content.idempotency_key, to.number, to.id)
+        for _, letter, to in accepted
+    ]
+    keys_of_copies = []
     created: list[tuple[Draft, Death]] = []
     dead_again: dict[int, tuple[Item, Death]] = {}
     envelopes = []
@@ -88,6 +98,8 @@ def report(
         if earlier_id is None and isinstance(target, Draft):
             outcome = ReportOutcome.CREATED
             created.append((target, _death(tx, letter, letter.attempts, letter.earlier_failures)))
+            if letter.import_key and letter.content.idempotency_key:
+                keys_of_copies.append((letter.content.idempotency_key, target.number, target.id))
         elif (
             earlier_id is None
             and isinstance(target, Item)
@@ -100,6 +112,8 @@ def report(
             envelopes.append((target.number, letter.content.envelope))
         answers[index] = ReportResult(outcome, earlier_id or target.id)
 
+    # A copy takes its own key too, if that is free, so that filters and later reports find it.
+    claim_keys(tx, queue, keys_of_copies, reported=True)
     results = Results(tx)
     deaths.insert_dead(tx, created)
     deaths.kill(tx, list(dead_again.values()), results)
@@ -117,6 +131,7 @@ def _target(
     number: int,
 ) -> Item | Draft:
     size = check_content(field, letter.content)
+    check_text(f"{field}.import_key", letter.import_key)
     if letter.fingerprint:
         check_name(f"{field}.fingerprint", letter.fingerprint)
     if len(letter.earlier_failures) > _MAX_EARLIER_FAILURES:
