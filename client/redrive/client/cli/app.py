@@ -6,10 +6,45 @@ from collections.abc import Sequence
 import typer
 
 from redrive.client.cli.command import group
+from redrive.client.cli.commands import audit, letters, queues, redrives, streams, webhook
 from redrive.client.cli.exits import CommandError, ExitCode
 from redrive.client.cli.text import safe
+from redrive.client.cli.transfer import commands as transfer
 
-app = group("See what failed and why, and bring it back safely.")
+_HELP = """See what failed and why, and bring it back safely.
+
+\b
+In an incident:
+  redrive groups             what broke, and since when?
+  redrive start --group ID   bring a group back, a canary first
+  redrive streams unblock    get stopped streams going
+"""
+_PANELS = {
+    "See what broke": [queues.status, letters.groups, letters.list_letters, letters.show],
+    "Redrive many letters": [
+        redrives.start,
+        redrives.watch,
+        redrives.pause,
+        redrives.resume,
+        redrives.pace,
+        redrives.cancel,
+        redrives.tasks,
+        redrives.receipt,
+    ],
+    "Handle letters one by one, or set them aside": [
+        letters.retry,
+        letters.discard,
+        letters.restore,
+    ],
+    "Queues and streams": [queues.queues, audit.audit, webhook.webhook],
+}
+
+app = group(_HELP)
+for panel, commands in _PANELS.items():
+    for each in commands:
+        app.command(each.__name__.removesuffix("_letters"), rich_help_panel=panel)(each)
+app.add_typer(streams.app, name="streams", rich_help_panel="Queues and streams")
+transfer.register(app)
 
 
 def run(arguments: Sequence[str]) -> int:

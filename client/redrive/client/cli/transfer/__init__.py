@@ -1,0 +1,1 @@
+"""`redrive import` and `redrive export`: dead letters to and from files."""
