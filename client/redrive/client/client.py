@@ -1,5 +1,6 @@
 """Client and AsyncClient: the same operations over two transports."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from redrive.client.audit import Audit
@@ -9,8 +10,15 @@ from redrive.client.dead_letters import AllDeadLetters
 from redrive.client.fields import Span, positive_seconds, seconds
 from redrive.client.queues import Queues
 from redrive.client.redrives import Redrives
-from redrive.client.settings import Settings, resolve_address, resolve_token
+from redrive.client.settings import (
+    Settings,
+    is_loopback,
+    resolve_address,
+    resolve_token,
+    split_addresses,
+)
 from redrive.client.streams import Streams
+from redrive.client.tls import File, resolve_tls
 from redrive.client.work import Work
 
 
@@ -19,24 +27,37 @@ class BaseClient(Work[Mode]):
 
     def __init__(
         self,
-        address: str | None = None,
+        address: str | Sequence[str] | None = None,
         *,
         token: str | None = None,
+        tls: bool | None = None,
+        ca_file: File = None,
+        cert_file: File = None,
+        key_file: File = None,
         timeout: Span = 30,
         retry_for: Span = 5,
     ) -> None:
         """Connects on first use.
 
         Args:
-            address: HOST:PORT. Defaults to $REDRIVE_ADDRESS, then 127.0.0.1:50051.
+            address: HOST:PORT, or several to fail over between. Defaults to $REDRIVE_ADDRESS, then
+                127.0.0.1:50051.
             token: Defaults to $REDRIVE_TOKEN, then, for a loopback address, the local admin token.
+            tls: Defaults to $REDRIVE_TLS, then to on, except for loopback with no certificates.
+            ca_file: The authorities to trust. Defaults to $REDRIVE_CA_FILE, then the public ones.
+            cert_file: This client's certificate, for mutual TLS. Defaults to $REDRIVE_CERT_FILE.
+            key_file: Its key. Defaults to $REDRIVE_KEY_FILE, then to `cert_file`.
             timeout: The deadline of each call.
             retry_for: How long a call that is safe to repeat waits out an unavailable server.
         """
         address = resolve_address(address)
+        local = all(map(is_loopback, split_addresses(address)))
+        security = resolve_tls(tls, ca_file, cert_file, key_file, local=local)
+        has_certificate = security is not None and security.certificate is not None
         self.settings = Settings(
             address=address,
-            token=resolve_token(token, address),
+            token=resolve_token(token, may_be_admin=local and not has_certificate),
+            tls=security,
             timeout=positive_seconds(timeout, "timeout"),
             retry_for=positive_seconds(retry_for, "retry_for") if seconds(retry_for) else 0,
         )

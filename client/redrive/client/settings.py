@@ -2,12 +2,14 @@
 
 import ipaddress
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
 
 from redrive.client.errors import InvalidArgumentError
+from redrive.client.tls import Tls
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
@@ -18,23 +20,34 @@ class Settings:
 
     address: str
     token: str | None = field(repr=False)
+    tls: Tls | None
     timeout: float
     retry_for: float
 
+    @property
+    def addresses(self) -> list[str]:
+        return split_addresses(self.address)
 
-def resolve_address(address: str | None) -> str:
+
+def resolve_address(address: str | Sequence[str] | None) -> str:
+    """One address, or several with commas between them."""
     if address is None:
-        return os.environ.get("REDRIVE_ADDRESS") or DEFAULT_ADDRESS
-    if not address:
+        address = os.environ.get("REDRIVE_ADDRESS") or DEFAULT_ADDRESS
+    joined = address if isinstance(address, str) else ",".join(address)
+    if not all(split_addresses(joined)):
         raise InvalidArgumentError("address is empty; give HOST:PORT", field="address")
-    return address
+    return joined
 
 
-def resolve_token(token: str | None, address: str) -> str | None:
+def split_addresses(address: str) -> list[str]:
+    return [each.strip() for each in address.split(",")]
+
+
+def resolve_token(token: str | None, *, may_be_admin: bool) -> str | None:
     """An empty token is no token: it must never be promoted to the local admin's."""
     if token is None:
         token = os.environ.get("REDRIVE_TOKEN")
-    if token is None and is_loopback(address):
+    if token is None and may_be_admin:
         token = _local_admin_token()
     token = (token or "").strip()
     if not (token.isascii() and token.isprintable()):

@@ -1,19 +1,30 @@
 """The only place where channels are made."""
 
+from typing import Any
+
 import grpc
 
 from redrive.client.settings import Settings, is_loopback
 
 
-def open_channel(settings: Settings) -> grpc.Channel:
-    return grpc.insecure_channel(settings.address, _options(settings))
+def open_channel(settings: Settings, address: str) -> grpc.Channel:
+    channel: grpc.Channel = _open(grpc, settings, address)
+    return channel
 
 
-def open_async_channel(settings: Settings) -> grpc.aio.Channel:
-    return grpc.aio.insecure_channel(settings.address, _options(settings))
+def open_async_channel(settings: Settings, address: str) -> grpc.aio.Channel:
+    channel: grpc.aio.Channel = _open(grpc.aio, settings, address)
+    return channel
 
 
-def _options(settings: Settings) -> list[tuple[str, int]]:
+def _open(api: Any, settings: Settings, address: str) -> Any:
+    if (tls := settings.tls) is None:
+        return api.insecure_channel(address, _options(address))
+    credentials = grpc.ssl_channel_credentials(tls.authorities, tls.key, tls.certificate)
+    return api.secure_channel(address, credentials, _options(address))
+
+
+def _options(address: str) -> list[tuple[str, int]]:
     return [
         # gRPC's own backoff grows to two minutes, long after a restarted server is back.
         ("grpc.initial_reconnect_backoff_ms", 100),
@@ -26,5 +37,5 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
         ("grpc.keepalive_time_ms", 360_000),
         ("grpc.keepalive_timeout_ms", 20_000),
         # The local admin token must not leave the machine through $http_proxy.
-        ("grpc.enable_http_proxy", int(not is_loopback(settings.address))),
+        ("grpc.enable_http_proxy", int(not is_loopback(address))),
     ]

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Generator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Generic, cast
 
 import grpc
 
 from redrive.client.calls.channels import open_async_channel, open_channel
+from redrive.client.calls.failover import Servers
 from redrive.client.calls.plans import (
     Call,
     Emit,
@@ -29,9 +31,9 @@ from redrive.v1.work_pb2_grpc import WorkServiceStub
 
 
 class Transport:
-    """A channel and its stubs. Plans name a stub's method; only the transport calls it."""
+    """The servers and their stubs. Plans name a stub's method; only the transport calls it."""
 
-    channel: Any
+    servers: Servers
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -39,17 +41,17 @@ class Transport:
 
     @cached_property
     def work(self) -> WorkServiceStub:
-        return WorkServiceStub(cast(grpc.Channel, self.channel))
+        return WorkServiceStub(cast(grpc.Channel, self.servers))
 
     @cached_property
     def recovery(self) -> RecoveryServiceStub:
-        return RecoveryServiceStub(cast(grpc.Channel, self.channel))
+        return RecoveryServiceStub(cast(grpc.Channel, self.servers))
 
     @cached_property
     def queues(self) -> QueueServiceStub:
-        return QueueServiceStub(cast(grpc.Channel, self.channel))
+        return QueueServiceStub(cast(grpc.Channel, self.servers))
 
-    def start(self, step: Call | Open) -> Any:
+    def _send(self, step: Call | Open) -> Any:
         deadline = self.settings.timeout + step.wait
         return step.method(step.request, timeout=deadline, metadata=self._metadata)
 
@@ -84,7 +86,13 @@ class _Run(Generic[Result]):
 class SyncTransport(Transport):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.channel = open_channel(settings)
+        self.servers = Servers([open_channel(settings, each) for each in settings.addresses])
+
+    def start(self, step: Call | Open) -> Any:
+        for index in self.servers.to_check():
+            with suppress(grpc.RpcError):
+                self.servers.accept(index, self.servers.check(index))
+        return self._send(step)
 
     def run(self, plan: Plan[Result]) -> Result:
         run = _Run(plan)
@@ -96,7 +104,8 @@ class SyncTransport(Transport):
         return self._drive(_Run(listing))
 
     def close(self) -> None:
-        self.channel.close()
+        for channel in self.servers.channels:
+            channel.close()
 
     def _drive(self, run: _Run[Any]) -> Generator[Any, None, None]:
         try:
@@ -115,15 +124,17 @@ class SyncTransport(Transport):
                             yield from entries
                 except grpc.RpcError as failure:
                     run.failure = failure
+                    self.servers.doubt()
         finally:
             run.replace_stream(None)
 
 
 class AsyncTransport(Transport):
     @cached_property
-    def channel(self) -> grpc.aio.Channel:
-        # Made on first use, because it binds to the event loop that is running then.
-        return open_async_channel(self.settings)
+    def servers(self) -> Servers:  # type: ignore[override]
+        # Made on first use, because a channel binds to the event loop that is running then.
+        settings = self.settings
+        return Servers([open_async_channel(settings, each) for each in settings.addresses])
 
     async def run(self, plan: Plan[Result]) -> Result:
         run = _Run(plan)
@@ -135,7 +146,13 @@ class AsyncTransport(Transport):
         return self._drive(_Run(listing))
 
     async def close(self) -> None:
-        await self.channel.close(None)
+        for channel in self.servers.channels:
+            await channel.close(None)
+
+    async def _choose_server(self) -> None:
+        for index in self.servers.to_check():
+            with suppress(grpc.RpcError):
+                self.servers.accept(index, await self.servers.check(index))
 
     async def _drive(self, run: _Run[Any]) -> AsyncGenerator[Any, None]:
         try:
@@ -143,9 +160,11 @@ class AsyncTransport(Transport):
                 try:
                     match step:
                         case Call():
-                            run.answer = await self.start(step)
+                            await self._choose_server()
+                            run.answer = await self._send(step)
                         case Open():
-                            run.replace_stream(self.start(step))
+                            await self._choose_server()
+                            run.replace_stream(self._send(step))
                         case Receive():
                             run.answer = await run.stream.read() or None  # EOF is falsy.
                         case Sleep(seconds):
@@ -155,5 +174,6 @@ class AsyncTransport(Transport):
                                 yield entry
                 except grpc.RpcError as failure:
                     run.failure = failure
+                    self.servers.doubt()
         finally:
             run.replace_stream(None)
