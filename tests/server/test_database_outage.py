@@ -1,5 +1,5 @@
 import pytest
-from sqlalchemy import make_url
+from sqlalchemy import event, make_url
 
 from redrive.server.testing import ThrowawayServer
 from tests.support.api import COMPLETED, Api, refused
@@ -40,3 +40,24 @@ def test_connections_that_died_while_idle_cost_no_call(relayed):
         api.enqueue()
         proxy.cut()
     assert api.counts().pending == 3
+
+
+def test_a_full_disk_fails_calls_clearly_shows_in_health_and_loses_nothing():
+    # SQLite reports its page limit with the same error as a full disk.
+    limit = {"pages": 2**30}
+
+    def apply_limit(connection, *_):
+        connection.execute(f"PRAGMA max_page_count = {limit['pages']}")
+
+    with ThrowawayServer() as server, Api(server.address, server.token) as api:
+        event.listen(server.database.backend.engine, "checkout", apply_limit)
+        ids = api.bury(10)
+        limit["pages"] = 1
+        with refused("UNAVAILABLE", saying="disk is full"):
+            api.bury(2, payload=b"x" * 2**20)
+        eventually(lambda: api.health() == "NOT_SERVING")
+        assert api.dead_ids() == ids
+        limit["pages"] = 2**30
+        eventually(lambda: api.health() == "SERVING")
+        ids += api.bury(2, payload=b"x" * 2**20)
+        assert api.dead_ids() == ids

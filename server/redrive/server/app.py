@@ -89,7 +89,7 @@ class Server:
             self.metrics_address = undo.enter_context(serving)
         await self._listen(undo)
         if not self._passive:
-            supervisor = Supervisor(database, settings.pace, self.wakeups.supervisor)
+            supervisor = Supervisor(database, settings, self.wakeups.supervisor)
             supervisor.start()
             undo.push_async_callback(asyncio.to_thread, supervisor.stop)
 
@@ -104,9 +104,12 @@ class Server:
         )
         checks = Health(self.parts.database, names)
         health_pb2_grpc.add_HealthServicer_to_server(checks.servicer, server)
-        listen = self._settings.listen
+        listen, tls = self._settings.listen, self._settings.tls
         try:
-            port = server.add_insecure_port(listen)
+            if tls is None:
+                port = server.add_insecure_port(listen)
+            else:
+                port = server.add_secure_port(listen, tls.credentials())
         except RuntimeError:
             raise InvalidArgument(
                 "listen", f"cannot bind {quoted(listen)}; is another server using that port?"

@@ -87,7 +87,7 @@ class _Route:
     @asynccontextmanager
     async def _call(self, context: Any) -> AsyncIterator[Call]:
         began, code = time.perf_counter(), code_pb2.CANCELLED
-        credentials = Credentials(dict(context.invocation_metadata()), context.peer())
+        credentials = self._credentials(context)
         identity = None
         try:
             identity = await self._parts.authenticator.identity_of(credentials)
@@ -111,6 +111,14 @@ class _Route:
             timer.labels(self._method.name, code_pb2.Code.Name(code)).observe(
                 time.perf_counter() - began
             )
+
+    def _credentials(self, context: Any) -> Credentials:
+        tls, names = self._parts.settings.tls, []
+        if tls is not None and tls.client_ca is not None:
+            found = context.auth_context()
+            for part in ("x509_subject_alternative_name", "x509_common_name"):
+                names += [name.decode(errors="replace") for name in found.get(part, ())]
+        return Credentials(dict(context.invocation_metadata()), context.peer(), tuple(names))
 
     def _note_refusal(self, error: Exception, credentials: Credentials, who: str | None) -> None:
         if isinstance(error, Unauthenticated):

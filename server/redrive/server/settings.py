@@ -8,9 +8,11 @@ import platformdirs
 from sqlalchemy import URL
 
 from redrive.server.access import Identify, Policy, role_policy
+from redrive.server.tls import Tls
 from redrive.store.db.database import Database
 from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.redrives.pace import DEFAULT_PACE, Pace
+from redrive.store.retention import Retention
 
 DEFAULT_LISTEN = "127.0.0.1:50051"
 
@@ -25,6 +27,9 @@ class Settings:
     listen: str = DEFAULT_LISTEN
     database_url: str | None = field(default=None, repr=False)
     metrics_listen: str | None = None
+    tls: Tls | None = None
+    behind_tls_proxy: bool = False
+    retention: Retention = field(default_factory=Retention)
     pace: Pace = DEFAULT_PACE
     policy: Policy = role_policy
     identify: Identify | None = None
@@ -34,7 +39,16 @@ class Settings:
         return self.home / "admin.token"
 
     def check(self) -> None:
-        host_of("listen", self.listen)
+        host = host_of("listen", self.listen)
+        if self.tls is not None:
+            self.tls.check()
+        elif not is_loopback(host) and not self.behind_tls_proxy:
+            raise InvalidArgument(
+                "listen",
+                f"{quoted(self.listen)} would carry tokens and payloads in plain text; give"
+                " --tls-cert and --tls-key, or --behind-tls-proxy if a proxy or mesh encrypts them",
+            )
+        self.retention.check()
         if self.metrics_listen:
             host_of("metrics-listen", self.metrics_listen)
         self.pace.check(prefix="")

@@ -1,4 +1,4 @@
-"""Does what no caller waits for: advances redrives, and ends leases and watches that ran out."""
+"""Does what no caller waits for: advances redrives, ends what ran out, and deletes what is old."""
 
 import logging
 import threading
@@ -6,29 +6,33 @@ import time
 from collections.abc import Callable
 
 from redrive.server.logs import where_it_failed
+from redrive.server.settings import Settings
+from redrive.store import retention
 from redrive.store.db.database import Database
 from redrive.store.errors import StoreError
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.redrives import batches
-from redrive.store.redrives.pace import Pace
-from redrive.store.values import SECOND
+from redrive.store.values import SECOND, ItemState
 from redrive.store.work import expiry
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
 _COMPLAIN_EVERY_SECONDS = 10
+_RETENTION_EVERY_SECONDS = 60
 
 
 class Supervisor:
     """Every server runs one. They share the work through row locks, and need no leader."""
 
-    def __init__(self, database: Database, pace: Pace, woken: threading.Event) -> None:
+    def __init__(self, database: Database, settings: Settings, woken: threading.Event) -> None:
         self._database = database
-        self._pace = pace
+        self._settings = settings
         self._woken = woken
         self._stopping = False
         self._next_sweep_at = 0.0
+        self._next_retention_at = 0.0
+        self._overdue: list[tuple[str, ItemState]] = []
         self._next_complaint_at = 0.0
         self._thread = threading.Thread(target=self._run, name="redrive-supervisor", daemon=True)
 
@@ -43,7 +47,7 @@ class Supervisor:
     def _run(self) -> None:
         while not self._stopping:
             self._woken.clear()
-            next_at = min(self._survive(self._sweep), self._survive(self._advance_tasks))
+            next_at = min(map(self._survive, (self._sweep, self._advance_tasks, self._delete_old)))
             if not self._stopping:
                 self._woken.wait(max(next_at - time.monotonic(), 0))
 
@@ -53,6 +57,18 @@ class Supervisor:
             self._next_sweep_at = time.monotonic() + (0 if more else _TICK_SECONDS)
         return self._next_sweep_at
 
+    def _delete_old(self) -> float:
+        """One batch at a time, resting as long as each took, so that other work goes on."""
+        began, rules = time.monotonic(), self._settings.retention
+        if began < self._next_retention_at:
+            return self._next_retention_at
+        self._overdue = self._overdue or retention.overdue(self._database, rules)
+        if self._overdue and not retention.delete_batch(self._database, rules, *self._overdue[-1]):
+            self._overdue.pop()
+        rest = time.monotonic() - began if self._overdue else _RETENTION_EVERY_SECONDS
+        self._next_retention_at = time.monotonic() + rest
+        return self._next_retention_at
+
     def _advance_tasks(self) -> float:
         """Tasks take turns, one batch each, and one that keeps failing holds up no other."""
         numbers = batches.needing_a_step(self._database)
@@ -60,7 +76,7 @@ class Supervisor:
         return min(due, default=time.monotonic() + _TICK_SECONDS)
 
     def _step(self, number: int) -> float:
-        wait = batches.step(self._database, number, self._pace)
+        wait = batches.step(self._database, number, self._settings.pace)
         return time.monotonic() + (_TICK_SECONDS if wait is None else wait / SECOND)
 
     def _survive(self, chore: Callable[..., float], *arguments: int) -> float:

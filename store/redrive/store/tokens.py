@@ -112,8 +112,11 @@ def find_by_digest(tx: Transaction, digest: str) -> Grant | None:
 
 
 @reads
-def find_by_certificate(tx: Transaction, name: str) -> Grant | None:
-    return _find(tx, (tokens.c.name == name) & tokens.c.by_certificate)
+def find_by_certificate(tx: Transaction, names: tuple[str, ...]) -> Grant | None:
+    """The grant of the first name that has one."""
+    storable = (name for name in names if name.isprintable())
+    grants = (_find(tx, (tokens.c.name == name) & tokens.c.by_certificate) for name in storable)
+    return next(filter(None, grants), None)
 
 
 def _find(tx: Transaction, condition: ColumnElement[bool]) -> Grant | None:

@@ -2,18 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from redrive.server.lanes import Lane
 from redrive.server.logs import where_it_failed
 from redrive.store import tokens
 from redrive.store.db.database import Database
+from redrive.store.errors import quoted
 from redrive.store.limits import MAX_NAME_BYTES
 from redrive.store.tokens import Grant, Identity
 
 log = logging.getLogger(__name__)
+
+Key = TypeVar("Key", bound=Hashable)
 
 # This long after it is revoked or expires, a token stops working on every server.
 _REMEMBER_SECONDS = 1.0
@@ -25,6 +28,8 @@ class Credentials:
 
     metadata: Mapping[str, str | bytes]
     peer: str
+    certificate_names: tuple[str, ...] = ()
+    """From a verified client certificate: its subject alternative names, then its common name."""
 
     @property
     def token(self) -> str | None:
@@ -45,28 +50,35 @@ class Authenticator:
         self._database = database
         self._lane = lane
         self._identify = identify
-        self._lookups: dict[str, asyncio.Future[Grant | None]] = {}
+        self._lookups: dict[Hashable, asyncio.Future[Grant | None]] = {}
 
     async def identity_of(self, credentials: Credentials) -> Identity:
         if self._identify and (identity := await self._lane.run(_ask, self._identify, credentials)):
             return identity
-        if credentials.token is None:
+        if credentials.token is not None:
+            grant = await self._look_up(tokens.find_by_digest, tokens.digest_of(credentials.token))
+            missing, expired = "the token is unknown or was revoked", "the token has expired"
+        elif names := credentials.certificate_names:
+            grant = await self._look_up(tokens.find_by_certificate, names)
+            missing = (
+                f"the certificate of {quoted(names[0])} has no rights;"
+                " `redrive-server token create NAME --certificate` gives it some"
+            )
+            expired = f"the rights of {quoted(names[0])} have expired"
+        else:
             raise Unauthenticated(
                 'send the header "authorization: Bearer TOKEN";'
                 " `redrive-server token create` makes a token"
             )
-        grant = await self._look_up(tokens.find_by_digest, tokens.digest_of(credentials.token))
-        if grant is None:
-            raise Unauthenticated("the token is unknown or was revoked")
-        if grant.expired:
-            raise Unauthenticated("the token has expired")
+        if grant is None or grant.expired:
+            raise Unauthenticated(expired if grant else missing)
         return grant.identity
 
     def forget(self) -> None:
         self._lookups.clear()
 
     async def _look_up(
-        self, find: Callable[[Database, str], Grant | None], key: str
+        self, find: Callable[[Database, Key], Grant | None], key: Key
     ) -> Grant | None:
         """Calls with one token share one lookup, whether it is under way or just made."""
         lookup = self._lookups.get(key)
@@ -76,8 +88,8 @@ class Authenticator:
             lookup.add_done_callback(lambda done: self._forget_later(key, done))
         return await asyncio.shield(lookup)
 
-    def _forget_later(self, key: str, lookup: asyncio.Future[Grant | None]) -> None:
-        if lookup.cancelled() or lookup.exception() or lookup.result() is None:
+    def _forget_later(self, key: Hashable, lookup: asyncio.Future[Grant | None]) -> None:
+        if lookup.cancelled() or lookup.exception():
             self._lookups.pop(key, None)
         else:
             lookup.get_loop().call_later(_REMEMBER_SECONDS, self._lookups.pop, key, None)

@@ -12,8 +12,10 @@ import typer
 
 from redrive.server.access import role_policy
 from redrive.server.settings import DEFAULT_LISTEN, Settings, default_home
+from redrive.server.tls import Tls
 from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.redrives.pace import DEFAULT_PACE, Pace
+from redrive.store.retention import Retention
 from redrive.store.values import DAY, HOUR, MILLISECOND, MINUTE, SECOND, Micros
 
 _UNITS = {"ms": MILLISECOND, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
@@ -42,6 +44,20 @@ def server_settings(
     listen: Annotated[str, option("listen", "Where to serve.", "HOST:PORT")] = DEFAULT_LISTEN,
     home: Home = None,
     database: DatabaseUrl = None,
+    tls_cert: Annotated[Path | None, option("tls-cert", "The server's PEM certificate.")] = None,
+    tls_key: Annotated[Path | None, option("tls-key", "Its key. Default: in --tls-cert.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, option("tls-client-ca", "Require client certificates that this CA signed.")
+    ] = None,
+    behind_tls_proxy: Annotated[
+        bool, option("behind-tls-proxy", "Allow plain text beyond loopback: a proxy adds TLS.")
+    ] = False,
+    keep_finished: Annotated[
+        str, option("keep-finished", "How long done and forwarded items are kept.", "SPAN")
+    ] = "7d",
+    keep_discarded: Annotated[
+        str, option("keep-discarded", "How long discarded letters are kept.", "SPAN")
+    ] = "30d",
     metrics_listen: Annotated[
         str | None, option("metrics-listen", "Serve Prometheus metrics here.", "HOST:PORT")
     ] = None,
@@ -58,8 +74,15 @@ def server_settings(
         str | None, option("identity", "Your own way to name callers.", "MODULE:FUNCTION")
     ] = None,
 ) -> Settings:
+    if tls_cert is None and (tls_key or tls_client_ca):
+        raise InvalidArgument("tls-cert", "is missing; the other TLS options need it")
     return Settings(
         home=_home(home),
+        tls=Tls(tls_cert, tls_key or tls_cert, tls_client_ca) if tls_cert else None,
+        behind_tls_proxy=behind_tls_proxy,
+        retention=Retention(
+            parse_span("keep-finished", keep_finished), parse_span("keep-discarded", keep_discarded)
+        ),
         listen=listen,
         database_url=database,
         metrics_listen=metrics_listen,

@@ -54,4 +54,8 @@ def _grpcurl_line(settings: Settings, address: str) -> str:
     # The shell reads the token, so that it never reaches a log.
     header = f'"authorization: Bearer $(cat {shlex.quote(str(settings.admin_token_path))})"'
     call = "redrive.v1.RecoveryService/GroupDeadLetters"
-    return f"grpcurl -plaintext -H {header} {shlex.quote(address)} {call}"
+    transport = "-plaintext"
+    if settings.tls is not None:
+        client_files = " -cert CLIENT.pem -key CLIENT.key" if settings.tls.client_ca else ""
+        transport = f"-cacert CA.pem{client_files}"
+    return f"grpcurl {transport} -H {header} {shlex.quote(address)} {call}"

@@ -47,13 +47,26 @@ def create(
     expires_in: Annotated[
         str | None, typer.Option(metavar="SPAN", help="Its lifetime, such as 12h or 90d.")
     ] = None,
+    certificate: Annotated[
+        bool,
+        typer.Option(
+            "--certificate", help="Give the rights to client certificates that bear NAME instead."
+        ),
+    ] = False,
 ) -> None:
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
     kinds = tuple(Kind[each.name] for each in kind or ())
     identity = Identity(name, role, tuple(queue or ()), tuple(source or ()), kinds)
     lifetime = None if expires_in is None else parse_span("expires-in", expires_in)
     with _migrated(settings) as database:
-        print(tokens.create(database, _local_user(), identity, lifetime=lifetime))
+        secret = tokens.create(
+            database, _local_user(), identity, lifetime=lifetime, by_certificate=certificate
+        )
+    print(
+        f"Client certificates that bear the name {name} now have these rights."
+        if certificate
+        else secret
+    )
 
 
 @app.command("list")
@@ -98,7 +111,7 @@ def _describe(grant: Grant) -> tuple[str, ...]:
     if grant.expires_at is not None:
         expires = f"{datetime.fromtimestamp(grant.expires_at // SECOND, UTC):%Y-%m-%d %H:%M} UTC"
     return (
-        identity.name,
+        f"{identity.name} (certificate)" if grant.by_certificate else identity.name,
         str(identity.role),
         ",".join(identity.queues) or unnamed,
         ",".join(identity.sources) or unnamed,

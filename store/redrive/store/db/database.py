@@ -61,6 +61,7 @@ class Database:
     def __init__(self, url: str | URL, connections: int = 20) -> None:
         self.backend = _backend_for(url, connections)
         self.on_change: Callable[[Collection[str]], None] = lambda topics: None
+        self.writes_in_doubt = False
         # Lets tests skip ahead.
         self.clock_offset: Micros = 0
 
@@ -86,6 +87,9 @@ class Database:
                     connection.commit()
             except Contention:
                 continue
+            except DatabaseUnavailable:
+                self.writes_in_doubt |= write
+                raise
             if tx.topics:
                 self.on_change(tx.topics)
             return result

@@ -1,11 +1,42 @@
 """Finds out whether the database can do its job."""
 
-from sqlalchemy import select
+import os
 
-from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import installation
+from sqlalchemy import delete, select
+
+from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store.db.schema import contents, installation
+from redrive.store.limits import MAX_PAYLOAD_BYTES
+
+# No item has this number.
+_BALLAST = 0
+
+
+def probe(database: Database) -> None:
+    """Raises the trouble, if there is any.
+
+    A full or read-only database still answers reads and may take small writes. So once a write has
+    failed, only storing a payload of the largest size counts as being well again.
+    """
+    _read(database)
+    if database.writes_in_doubt:
+        _add_ballast(database)
+        _drop_ballast(database)
+        database.writes_in_doubt = False
 
 
 @reads
-def probe(tx: Transaction) -> None:
+def _read(tx: Transaction) -> None:
     tx.execute(select(installation.c.last_number)).one()
+
+
+@writes
+def _add_ballast(tx: Transaction) -> None:
+    blank = {"name": "", "idempotency_key": "", "envelope": b""}
+    incompressible = os.urandom(MAX_PAYLOAD_BYTES)
+    tx.insert_if_absent(contents, [{"item": _BALLAST, "payload": incompressible, **blank}])
+
+
+@writes
+def _drop_ballast(tx: Transaction) -> None:
+    tx.execute(delete(contents).where(contents.c.item == _BALLAST))
