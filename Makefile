@@ -2,10 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-full-size lint format proto
+.PHONY: run demo practice demo-picture test test-full-size lint format proto
 
 run: .venv/.run
 	@$(BIN)/redrive-server serve
+
+demo: .venv/.run
+	@$(BIN)/python -m examples.demo
+
+practice: .venv/.run
+	@$(BIN)/python -m examples.demo --practice
+
+demo-picture: .venv/.run
+	@$(BIN)/python -m examples.demo --picture docs/demo.svg
 
 test: .venv/.test
 	$(BIN)/pytest --numprocesses=auto $(PYTEST_FLAGS)

@@ -1,11 +1,13 @@
 """Puts the commands together, and ends every failure in one line."""
 
+import functools
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
-from redrive.client.cli.command import group
+from redrive.client.cli.command import HELP_FLAGS, group
 from redrive.client.cli.commands import audit, letters, queues, redrives, streams, webhook
 from redrive.client.cli.exits import CommandError, ExitCode
 from redrive.client.cli.text import safe
@@ -13,7 +15,6 @@ from redrive.client.cli.transfer import commands as transfer
 
 _HELP = """See what failed and why, and bring it back safely.
 
-\b
 In an incident:
   redrive groups             what broke, and since when?
   redrive start --group ID   bring a group back, a canary first
@@ -50,7 +51,7 @@ transfer.register(app)
 def run(arguments: Sequence[str]) -> int:
     """Runs one command line, and returns its exit code."""
     try:
-        return app(arguments, prog_name="redrive", standalone_mode=False) or ExitCode.OK
+        return _parser().main(arguments, "redrive", standalone_mode=False) or ExitCode.OK
     except CommandError as error:
         return _fail(str(error), error.exit_code)
     except typer.TyperException as error:
@@ -70,6 +71,22 @@ def main() -> None:
     # An ASCII-only terminal gets escapes in place of a crash.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))
+
+
+@functools.cache
+def _parser() -> Any:
+    root = typer.main.get_command(app)
+    _hide_switch_types(root)
+    return root
+
+
+def _hide_switch_types(command: Any) -> None:
+    """Typer's help shows `--yes <bool>`, as though a switch took a value."""
+    for parameter in command.get_params(typer.Context(command, help_option_names=HELP_FLAGS)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_switch_types(subcommand)
 
 
 def _fail(message: str, code: int = ExitCode.ERROR) -> int:

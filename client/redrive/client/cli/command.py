@@ -25,8 +25,11 @@ from redrive.client.errors import RedriveError
 from redrive.client.settings import resolve_address
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the audit trail.")]
 _Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.", rich_help_panel=PANEL)]
+
+HELP_FLAGS = ["--help", "-h"]
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _CONTEXT = inspect.Parameter("context", _KEYWORD, annotation=typer.Context)
@@ -36,9 +39,22 @@ _SHARED = [
 ]
 
 
+def within(low: int, high: int = 2**31 - 1) -> Callable[[int | None], int | None]:
+    """A flag's callback. Typer's own `min` and `max` would crowd the help with their digits."""
+
+    def check(value: int | None) -> int | None:
+        if value is not None and not low <= value <= high:
+            raise typer.BadParameter(f"give a number from {low} to {high}.")
+        return value
+
+    return check
+
+
 def command(function: Callable[..., None]) -> Callable[..., None]:
     own = list(inspect.signature(function).parameters.values())[1:]
-    bundles = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
+    bundles: dict[str, Any] = {
+        each.name: each.annotation for each in own if is_dataclass(each.annotation)
+    }
 
     @functools.wraps(function)
     def run(context: typer.Context, **values: Any) -> None:
@@ -76,7 +92,7 @@ def group(help: str) -> typer.Typer:
         invoke_without_command=True,
         add_completion=False,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
+        context_settings={"help_option_names": HELP_FLAGS},
     )
 
 

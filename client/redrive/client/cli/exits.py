@@ -62,13 +62,16 @@ _LISTED_BY = {
 }
 
 
+def flag_for(field: str) -> str:
+    return _FLAGS.get(field, f"--{field.replace('_', '-')}")
+
+
 def explain(error: errors.RedriveError, address: str, flags: list[str]) -> CommandError:
     """Puts a failed call in the command line's terms. `flags` are those that the command has."""
     message = str(error).rstrip(".")
     match error:
         case errors.InvalidArgumentError():
-            field = re.sub(r"^(filter|pace)\.", "", error.field)
-            flag = _FLAGS.get(field, f"--{field.replace('_', '-')}")
+            flag = flag_for(re.sub(r"^(filter|pace)\.", "", error.field))
             if flag in flags:
                 message = re.sub(rf"^{re.escape(error.field)}:?", flag, message)
             return UsageError(message)

@@ -43,7 +43,8 @@ def span_text(span: timedelta) -> str:
 
 
 def ago(moment: datetime) -> str:
-    return f"{span_text(datetime.now(moment.tzinfo) - moment)} ago"
+    seconds = (datetime.now(moment.tzinfo) - moment).total_seconds()
+    return f"{span_text(timedelta(seconds=seconds if seconds < 60 else seconds // 60 * 60))} ago"
 
 
 def local_time(moment: datetime) -> str:

@@ -1,0 +1,1 @@
+"""The commands, one file for each thing that they act on."""

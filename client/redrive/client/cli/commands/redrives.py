@@ -1,0 +1,231 @@
+"""`start`, and the commands that follow and steer a redrive."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from redrive.client.cli.advice import suggest_for_task, suggest_what_is_left, unfinished_tasks
+from redrive.client.cli.command import DryRun, Reason, Yes, command, within
+from redrive.client.cli.commands.audit import event_record
+from redrive.client.cli.exits import UsageError
+from redrive.client.cli.filters import All, Flags, LetterFilter
+from redrive.client.cli.following import follow, task_record
+from redrive.client.cli.listing import Limit, page_size, show_entries
+from redrive.client.cli.records import record
+from redrive.client.cli.session import Session
+from redrive.client.cli.text import ago, counted, safe
+from redrive.client.cli.times import parse_span
+from redrive.client.cli.views import letters as letter_views
+from redrive.client.cli.views import tasks as views
+from redrive.client.cli.views.receipt import markdown
+from redrive.client.errors import AlreadyExistsError, PermissionDeniedError
+
+if TYPE_CHECKING:
+    from redrive.client import DeadLetterFilter, Pace, Task
+
+TaskId = Annotated[str, typer.Argument(metavar="ID", help="From `redrive tasks`.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Return at once, without following it.")]
+
+
+def _pace_flag(metavar: str, help: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Pace", **more)
+
+
+@dataclass(frozen=True)
+class PaceFlags(Flags):
+    rate: Annotated[float | None, _pace_flag("N", "At most this many letters a second.")] = None
+    batch_size: Annotated[
+        int | None, _pace_flag("N", "Letters moved at once.", callback=within(1, 5_000))
+    ] = None
+    batch_pause: Annotated[str | None, _pace_flag("SPAN", "The rest between batches.")] = None
+
+    def pace(self) -> "Pace | None":
+        from redrive.client import Pace
+
+        if not self.words():
+            return None
+        pause = parse_span(self.batch_pause, "--batch-pause") if self.batch_pause else None
+        return Pace(max_rate=self.rate, batch_size=self.batch_size, batch_pause=pause)
+
+
+@command
+def start(
+    session: Session,
+    filter: LetterFilter,
+    pace: PaceFlags,
+    all: All = False,
+    limit: Annotated[
+        int | None, typer.Option(callback=within(1), metavar="N", help="Only the oldest N.")
+    ] = None,
+    include_parked: Annotated[
+        bool, typer.Option("--include-parked", help="Also skipped stream events, out of order.")
+    ] = False,
+    unguarded: Annotated[
+        bool, typer.Option("--unguarded", help="No canary, and no pause if letters fail.")
+    ] = False,
+    reason: Reason = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    detach: Detach = False,
+) -> None:
+    """Redrive dead letters: preview, ask, then show progress.
+
+    A canary of up to 20 goes first, and the redrive pauses if it fails. Ctrl-C detaches.
+
+    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled, 6 results not in yet.
+    """
+    chosen, wanted_pace = filter.fields_for_change(all), pace.pace()
+    preview = session.client.dead_letters.preview(
+        limit=limit, include_parked=include_parked, **chosen
+    )
+    others = unfinished_tasks(session)
+    twin = next((each for each in others if _covers(each, chosen, limit, include_parked)), None)
+    if twin and not dry_run:
+        return _join(session, twin, detach)
+
+    shown = list(letter_views.preview(preview)) if preview.count else ["No dead letters match."]
+    if preview.parked_left_out:
+        parked = counted(preview.parked_left_out, "parked event")
+        shown.append(f"Left out, to keep streams in order: {parked}. See --include-parked.")
+    shown += [f"Redrive {each.id} is {each.state}: {views.scope_text(each)}" for each in others[:3]]
+    if dry_run or not preview.count:
+        session.say(*shown)
+        if dry_run:
+            session.emit(record(preview, without={"preview_token"}))
+            session.say(f"Would redrive {counted(preview.count, 'letter')}.")
+        elif others:
+            suggest_for_task(session, others[0])
+        else:
+            suggest_what_is_left(session)
+        return None
+
+    how = "with no guard" if unguarded else "a canary first"
+    session.confirm(f"Redrive {counted(preview.count, 'letter')}, {how}?", *shown, yes=yes)
+    try:
+        task = session.client.redrives.start(
+            preview.preview_token, unguarded=unguarded, pace=wanted_pace, reason=reason or ""
+        )
+    except AlreadyExistsError as error:
+        # Someone else started it while the question was open.
+        return _join(session, session.client.redrives.get(error.metadata["task_id"]), detach)
+    session.say(f"Started redrive {task.id}.{'' if detach else ' Ctrl-C leaves it running.'}")
+    return _follow_or_leave(session, task, detach)
+
+
+@command
+def watch(session: Session, id: TaskId) -> None:
+    """Follow a redrive until its results are in, or it pauses.
+
+    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled.
+    """
+    follow(session, session.client.redrives.get(id), await_results=True)
+
+
+@command
+def pause(session: Session, id: TaskId, reason: Reason = None) -> None:
+    """Stop a redrive from moving letters, for now."""
+    task = session.client.redrives.get(id).pause(reason=reason or "")
+    _report(session, task, f"Redrive {task.id} is paused.")
+
+
+@command
+def resume(session: Session, id: TaskId, reason: Reason = None, detach: Detach = False) -> None:
+    """Let a paused redrive go on with a new canary, and follow it.
+
+    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled, 6 results not in yet.
+    """
+    task = session.client.redrives.get(id).resume(reason=reason or "")
+    session.say(f"Resumed redrive {task.id}.{'' if detach else ' Ctrl-C leaves it running.'}")
+    _follow_or_leave(session, task, detach)
+
+
+@command
+def pace(
+    session: Session,
+    id: TaskId,
+    pace: PaceFlags,
+    unlimited: Annotated[bool, typer.Option("--unlimited", help="Lift the --rate limit.")] = False,
+    reason: Reason = None,
+) -> None:
+    """Speed a redrive up, or slow it down."""
+    wanted = pace.pace()
+    if not (wanted or unlimited):
+        raise UsageError("give --rate, --batch-size, --batch-pause or --unlimited")
+    if unlimited and pace.rate is not None:
+        raise UsageError("give --rate or --unlimited, not both")
+    task = session.client.redrives.get(id).set_pace(
+        wanted, clear_max_rate=unlimited, reason=reason or ""
+    )
+    _report(session, task, f"The pace is now: {views.pace_text(task)}.")
+
+
+@command
+def cancel(session: Session, id: TaskId, reason: Reason = None) -> None:
+    """Stop a redrive for good. What it has moved stays moved."""
+    task = session.client.redrives.get(id).cancel(reason=reason or "")
+    outcome = "is cancelled" if task.state == "cancelled" else "had already completed"
+    _report(session, task, f"Redrive {task.id} {outcome}.")
+
+
+@command
+def tasks(
+    session: Session,
+    state: Annotated[
+        Literal["running", "paused", "completed", "cancelled"] | None,
+        typer.Option(metavar="STATE", help="running, paused, completed or cancelled."),
+    ] = None,
+    limit: Limit = None,
+) -> None:
+    """List redrives, newest first."""
+    found = session.client.redrives.list(state=state, page_size=page_size(session, limit))
+    if newest := show_entries(session, found, limit, task_record, views.task_rows):
+        suggest_for_task(session, newest)
+    else:
+        session.say(f"No {f'{state} ' if state else ''}redrives.")
+
+
+@command
+def receipt(session: Session, id: TaskId) -> None:
+    """Print a redrive's story as Markdown, for the ticket."""
+    task = session.client.redrives.get(id)
+    timeline = None
+    with suppress(PermissionDeniedError):
+        timeline = list(session.client.audit.list(subject=task.id))[::-1]
+    events = None if timeline is None else [event_record(each) for each in timeline]
+    session.emit(task_record(task) | {"timeline": events})
+    session.stdout.print("\n".join(markdown(task, timeline)), soft_wrap=True)
+
+
+def _covers(
+    task: "Task", chosen: "DeadLetterFilter", limit: int | None, include_parked: bool
+) -> bool:
+    from redrive.client.filters import dead_letter_filter
+
+    wanted = (dead_letter_filter(chosen, None), limit, include_parked)
+    return (task.filter, task.limit, task.include_parked) == wanted
+
+
+def _join(session: Session, task: "Task", detach: bool) -> None:
+    # On standard error, so that a script's log shows why its flags had no effect.
+    session.stderr.print(
+        f"Redrive {task.id} is already {task.state} on this filter."
+        f"\n{safe(task.started_by)} started it {ago(task.started_at)}."
+        " It keeps its own guard and pace."
+    )
+    _follow_or_leave(session, task, detach and task.state != "paused")
+
+
+def _follow_or_leave(session: Session, task: "Task", detach: bool) -> None:
+    if detach:
+        session.emit(task_record(task))
+        suggest_for_task(session, task)
+    else:
+        follow(session, task)
+
+
+def _report(session: Session, task: "Task", news: str) -> None:
+    session.emit(task_record(task))
+    session.say(news, views.tally(task))
+    suggest_for_task(session, task)

@@ -1,0 +1,122 @@
+"""Groups, letters and payloads."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from redrive.client.cli.records import choice
+from redrive.client.cli.text import ago, counted, local_time, safe, safe_lines
+from redrive.client.cli.views.layout import Cell, Row, facts, headline, moment, rows_with_notes
+
+if TYPE_CHECKING:
+    from redrive.v1.dead_letters_pb2 import DeadLetter, DeadLetterGroup
+    from redrive.v1.redrives_pb2 import PreviewRedriveResponse
+    from redrive.v1.streams_pb2 import Event
+
+_BARS = "·▁▂▃▄▅▆▇█"
+_GROUPS_PREVIEWED = 5
+_FAILURES_SHOWN = 10
+_PAYLOAD_SHOWN = 4_000
+_BINARY_SHOWN = 64
+
+
+def sparkline(counts: Sequence[int]) -> Text:
+    """Rounds up, so that one failure looks different from none."""
+    peak = max([*counts, 1])
+    bars = (_BARS[math.ceil(count / peak * (len(_BARS) - 1))] for count in counts)
+    return Text.assemble(*((bar, "dim" if bar == _BARS[0] else "red") for bar in bars))
+
+
+def group_rows(groups: Sequence["DeadLetterGroup"], trend_title: str = "") -> RenderableType:
+    def row(group: "DeadLetterGroup") -> Row:
+        cells: list[Cell] = [
+            Text(safe(group.fingerprint), "bold"),
+            group.count,
+            ago(moment(group.first_failed_at)),
+            ago(moment(group.last_failed_at)),
+            *([sparkline(group.histogram)] if trend_title else []),
+            ", ".join(group.queues),
+        ]
+        return Row(cells, headline(group.sample_error))
+
+    titles = ["GROUP", "LETTERS", "BEGAN", "LATEST", *filter(None, [trend_title]), "QUEUES"]
+    return rows_with_notes(titles, [row(group) for group in groups])
+
+
+def preview(shown: "PreviewRedriveResponse") -> Iterator[RenderableType]:
+    groups = shown.groups[:_GROUPS_PREVIEWED]
+    yield group_rows(groups)
+    if others := shown.count - sum(group.count for group in groups):
+        yield f"and {counted(others, 'letter')} in smaller groups"
+    yield ""
+
+
+def letter_rows(letters: Sequence["DeadLetter"]) -> RenderableType:
+    def row(letter: "DeadLetter") -> Row:
+        cells: list[Cell] = [
+            Text(safe(letter.id), "bold"),
+            ago(moment(letter.failed_at)),
+            letter.attempts,
+            choice(letter, "kind"),
+            f"{letter.queue} / {letter.name}" if letter.name else letter.queue,
+        ]
+        return Row(cells, headline(letter.error))
+
+    titles = ["ID", "FAILED", "TRIES", "KIND", "QUEUE / NAME"]
+    return rows_with_notes(titles, [row(letter) for letter in letters])
+
+
+def whole_letter(letter: "DeadLetter") -> Iterator[RenderableType]:
+    yield facts(
+        [
+            ("Id", Text(safe(letter.id), "bold")),
+            ("State", choice(letter, "state")),
+            ("Queue", letter.queue),
+            ("Kind", choice(letter, "kind")),
+            ("Name", letter.name),
+            ("Group", letter.fingerprint),
+            ("Key", letter.idempotency_key),
+            ("Parked", letter.stream and f"position {letter.position} of {letter.stream}"),
+            *(("Header", f"{name}: {value}") for name, value in sorted(letter.headers.items())),
+        ]
+    )
+    yield from payload(letter)
+    if failures := letter.failures[-_FAILURES_SHOWN:]:
+        of_all = f"The last {len(failures)} of " if letter.failure_count > len(failures) else ""
+        yield section(f"{of_all}{counted(letter.failure_count, 'failure')}")
+        yield facts((local_time(moment(each.failed_at)), headline(each.error)) for each in failures)
+        yield from trace(failures[-1].error.trace)
+
+
+def payload(holder: "DeadLetter | Event") -> Iterator[RenderableType]:
+    if holder.payload_hidden:
+        yield section("Payload")
+        yield "This token may not see payloads."
+        return
+    yield section(f"Payload, {counted(len(holder.payload), 'byte')}")
+    if holder.HasField("payload_text"):
+        yield _block(holder.payload_text[:_PAYLOAD_SHOWN])
+        is_cut = len(holder.payload_text) > _PAYLOAD_SHOWN
+    else:
+        yield holder.payload[:_BINARY_SHOWN].hex(" ")
+        is_cut = len(holder.payload) > _BINARY_SHOWN
+    if is_cut:
+        yield Text("Cut here; --json has all of it.", "dim")
+
+
+def trace(text: str) -> Iterator[RenderableType]:
+    if text:
+        yield section("Trace")
+        yield _block(text)
+
+
+def section(title: str) -> Text:
+    return Text(f"\n{title}", "bold")
+
+
+def _block(text: str) -> RenderableType:
+    # Behind a bar, so that stored lines cannot pass for the command's own, or for its advice.
+    return Group(*(Text.assemble(("│ ", "dim"), line) for line in safe_lines(text)))

@@ -1,0 +1,68 @@
+"""A redrive's story as Markdown. Stored text appears only in code spans, where nothing is live."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from redrive.client.cli.text import counted, safe, span_text
+from redrive.client.cli.views.layout import headline, moment
+from redrive.client.cli.views.tasks import detail, pace_text, scope_text
+
+if TYPE_CHECKING:
+    from redrive.client import Task
+    from redrive.v1.audit_pb2 import AuditEvent
+
+_VERBS = {
+    "redrive.start": "Started",
+    "redrive.pause": "Paused",
+    "redrive.resume": "Resumed",
+    "redrive.update": "Pace changed",
+    "redrive.cancel": "Cancelled",
+    "redrive.finish": "Finished",
+}
+
+
+def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[str]:
+    """`timeline` is oldest first, or None if the caller may not read the audit trail."""
+    yield f"## Redrive {code(task.id)}: {task.state}"
+    yield ""
+    yield f"- **Who:** {code(task.started_by)}"
+    yield f"- **Why:** {code(task.reason) if task.reason else 'no reason was given'}"
+    yield f"- **Filter:** {code(scope_text(task))}"
+    yield f"- **Guard:** {'off' if task.unguarded else 'on'}"
+    yield f"- **Pace:** {pace_text(task)}"
+    yield f"- **Started:** {_utc(task.started_at)}"
+    if task.finished_at:
+        took = span_text(task.finished_at - task.started_at)
+        yield f"- **Ended:** {_utc(task.finished_at)}, after {took}"
+    if task.detail:
+        yield f"- **Note:** {code(detail(task))}"
+    yield from ("", "### Results", "", "| Result | Letters |", "|---|--:|")
+    yield f"| Recovered | {task.recovered:,} |"
+    yield f"| Forwarded to a broker | {task.forwarded:,} |"
+    yield f"| Failed again | {task.failed_again:,} |"
+    yield f"| In flight | {task.in_flight:,} |"
+    yield f"| Not moved | {task.remaining:,} |"
+    if error := task.leading_error:
+        yield ""
+        letters = counted(task.leading_error_count, "letter")
+        yield f"{letters} failed again with {code(headline(error))}"
+    yield from ("", "### Timeline", "")
+    if timeline is None:
+        yield "This token may not read the audit trail."
+    for event in timeline or ():
+        what = _VERBS.get(event.action) or code(event.action)
+        why = f": {code(event.reason)}" if event.reason else ""
+        yield f"- {_utc(moment(event.occurred_at))}: {what} by {code(event.identity)}{why}"
+
+
+def code(text: str) -> str:
+    text = safe(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if "`" in text or not text else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _utc(at: datetime) -> str:
+    return at.strftime("%Y-%m-%d %H:%M:%S UTC")

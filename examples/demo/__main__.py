@@ -1,0 +1,89 @@
+"""Plays the recovery, or leaves it to you."""
+
+import argparse
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+
+from examples.demo.incident import Shop, shop_in_trouble
+from examples.demo.terminal import BIN, Terminal
+
+_PAUSED = 4
+
+
+def play(shop: Shop, picture: Path | None) -> None:
+    terminal = Terminal(shop.server.address, shop.server.token, recording=picture is not None)
+    terminal.narrate("You have been paged. What broke?")
+    terminal.run("groups")
+
+    terminal.narrate("The card gateway is said to be back. A canary finds out that it is not.")
+    charges = next(shop.client.dead_letters.groups(queue="payments"))
+    terminal.run("start", "--group", charges.fingerprint, "--yes", expect=_PAUSED)
+
+    terminal.narrate("Now the faults really are fixed.")
+    shop.fixed.set()
+    terminal.run("resume", next(shop.client.redrives.list()).id)
+    if picture:
+        # The rest would make the picture taller than a screen or two.
+        terminal.save_picture(picture)
+        print(f"Wrote {picture}.")
+        return
+
+    terminal.narrate("The two smaller groups.")
+    terminal.run("start", "--all", "--yes", "--reason", "fixes are deployed")
+
+    terminal.narrate("The ledger stopped at one event, so that it would not get out of order.")
+    terminal.run("streams", "blocked")
+    terminal.run("streams", "unblock")
+    shop.server.drain()
+
+    terminal.narrate("Back to bed.")
+    terminal.run("status")
+    print("To recover the same incident by hand, run `make practice`.")
+
+
+def practise(shop: Shop, minutes: float) -> None:
+    shop.fixed.set()
+    token_path = shlex.quote(str(shop.server.settings.admin_token_path))
+    print(
+        "The faults are fixed, but the work that failed is still waiting for you.\n"
+        "Paste this into another terminal, and follow the suggestions:\n\n"
+        f'  export PATH={shlex.quote(str(BIN))}:"$PATH"\n'
+        f"  export REDRIVE_ADDRESS={shop.server.address}\n"
+        f"  export REDRIVE_TOKEN=$(cat {token_path})\n"
+        "  redrive groups\n\n"
+        f"This server stops in {minutes:g} minutes, or at Ctrl-C.",
+        flush=True,
+    )
+    deadline = time.monotonic() + minutes * 60
+    congratulated = False
+    while time.monotonic() < deadline:
+        if not congratulated and (congratulated := shop.is_recovered()):
+            print("\nNothing is dead or blocked any more. Well done.", flush=True)
+        time.sleep(0.2)
+    print("Time is up.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m examples.demo", description=__doc__)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--practice", action="store_true", help="set the incident up, and wait")
+    mode.add_argument("--picture", type=Path, help="write the output to this SVG file")
+    parser.add_argument("--minutes", type=float, default=20, help="how long --practice waits")
+    options = parser.parse_args()
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    print("Starting a server and four workers, and giving them a bad afternoon...\n", flush=True)
+    try:
+        with shop_in_trouble() as shop:
+            if options.practice:
+                practise(shop, options.minutes)
+            else:
+                play(shop, options.picture)
+    except KeyboardInterrupt:
+        print("\nStopped. The server and its data are gone.", file=sys.stderr)
+
+
+main()

@@ -1,0 +1,98 @@
+"""A small shop with three faults in its queues and one in its ledger, on a throwaway server."""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import timedelta
+
+from redrive.client import Client, Delivery, Item, NonRetryableError, Worker
+from redrive.server.testing import ThrowawayServer
+
+_STEP = timedelta(minutes=10)
+# The work that arrived in each ten minutes of the last 160, and ran into a fault.
+_CHARGES = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 30, 90, 170, 240, 260, 250]
+_RECEIPTS = [9, 12, 10, 14, 11, 9, 13, 12, 10, 15, 11, 12, 9, 13, 11, 12]
+_RESTOCKS = [0, 0, 0, 0, 6, 21, 12, 3, 0, 0, 0, 0, 0, 0, 0, 0]
+_LEDGER_BLOCKS_AT_STEP = 13
+_SECONDS_PER_CALL = 0.02
+
+
+class Shop:
+    """Its handlers fail until `fixed` is set."""
+
+    def __init__(self, server: ThrowawayServer, client: Client) -> None:
+        self.server = server
+        self.client = client
+        self.fixed = threading.Event()
+        self.handlers: dict[str, Callable[[Delivery], None]] = {
+            "payments": self.charge,
+            "emails": self.send_receipt,
+            "inventory": self.restock,
+            "ledger": self.book,
+        }
+
+    def charge(self, delivery: Delivery) -> None:
+        self._call(TimeoutError(f"card gateway gave no answer in {random.randint(30, 34)}s"))
+
+    def send_receipt(self, delivery: Delivery) -> None:
+        self._call(NonRetryableError(f"no receipt template for order {delivery.json()['order']}"))
+
+    def restock(self, delivery: Delivery) -> None:
+        self._call(ConnectionError("warehouse database refused the connection"))
+
+    def book(self, delivery: Delivery) -> None:
+        if delivery.json()["currency"] == "CHF":
+            self._call(NonRetryableError("no exchange rate for CHF"))
+
+    def is_recovered(self) -> bool:
+        counts = [queue.counts for queue in self.client.queues.list()]
+        busy = any(c.dead or c.pending or c.processing for c in counts)
+        return not busy and not any(stream.waiting for stream in self.client.streams.list())
+
+    def live_through_the_afternoon(self) -> None:
+        """Turns the server's clock back, and plays the hours forward in a few seconds."""
+        self.server.advance(-_STEP * len(_CHARGES))
+        for queue in self.handlers:
+            self.client.queues.update(queue, max_attempts=2)
+        self.client.streams.subscribe("ledger-eu", source="sales-eu", queue="ledger")
+        orders = (json.dumps({"order": number}) for number in range(70_001, 80_000))
+        for step, counts in enumerate(zip(_CHARGES, _RECEIPTS, _RESTOCKS, strict=True)):
+            self.server.advance(_STEP / 2)
+            charges, receipts, restocks = ([next(orders) for _ in range(n)] for n in counts)
+            self.client.enqueue_many("payments", [Item(each, kind="effect") for each in charges])
+            self.client.enqueue_many("emails", [Item(each, kind="broadcast") for each in receipts])
+            self.client.enqueue_many("inventory", restocks)
+            currency = "CHF" if step == _LEDGER_BLOCKS_AT_STEP else "EUR"
+            self.client.append("sales-eu", [json.dumps({"currency": currency})] * 4)
+            self.server.drain()
+            self.server.advance(_STEP / 2)
+        # From here on, a canary that fails keeps trying until the fix arrives.
+        self.client.queues.update("payments", max_attempts=1_000, backoff_max=2)
+
+    def _call(self, fault: Exception) -> None:
+        if not self.fixed.is_set():
+            raise fault
+        time.sleep(_SECONDS_PER_CALL)
+
+
+@contextmanager
+def shop_in_trouble() -> Iterator[Shop]:
+    with (
+        ThrowawayServer() as server,
+        Client(server.address, token=server.token) as client,
+        ThreadPoolExecutor() as threads,
+    ):
+        shop = Shop(server, client)
+        workers = [Worker(client, queue, handler) for queue, handler in shop.handlers.items()]
+        try:
+            for worker in workers:
+                threads.submit(worker.run)
+            shop.live_through_the_afternoon()
+            yield shop
+        finally:
+            for worker in workers:
+                worker.stop()
