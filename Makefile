@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run demo practice demo-picture test test-full-size lint format proto
+.PHONY: run demo practice demo-picture test test-full-size chaos lint format proto
 
 run: .venv/.run
 	@$(BIN)/redrive-server serve
@@ -22,11 +22,14 @@ test: .venv/.test
 test-full-size: .venv/.test
 	$(BIN)/pytest -m full_size $(PYTEST_FLAGS)
 
+chaos: .venv/.run
+	@$(BIN)/python -m chaos $(CHAOS_FLAGS)
+
 lint: .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy examples tests/client/typing_cases.py
+	$(BIN)/mypy chaos examples tests/client/typing_cases.py
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
 	$(BIN)/buf format --diff --exit-code

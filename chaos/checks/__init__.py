@@ -1,0 +1,17 @@
+"""The checker. Each check yields one sentence for each thing that it finds wrong."""
+
+from chaos.checks import audit, counts, liveness, losses, moves, order
+from chaos.evidence import Evidence
+
+CHECKS = {
+    "Nothing acknowledged is lost, doubled or altered": losses.check,
+    "No task moves a letter twice": moves.check,
+    "Streams keep their order": order.check,
+    "Counts add up": counts.check,
+    "Every change has exactly its audit row": audit.check,
+    "The work finishes, and nothing crashes": liveness.check,
+}
+
+
+def check_all(evidence: Evidence) -> dict[str, list[str]]:
+    return {promise: list(check(evidence)) for promise, check in CHECKS.items()}

@@ -1,0 +1,61 @@
+"""The producers and operators: `python -m chaos.clients.traffic FOLDER`. Ends when all is done."""
+
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from chaos.clients.operators import LetterOperator, Observer, StreamOperator, TaskOperator
+from chaos.clients.producer import Producer
+from chaos.journal import Journal
+from chaos.plan import PRODUCERS, Plan
+
+
+def main(folder: Path) -> None:
+    plan = Plan.load(folder)
+    journal, producers_journal = Journal(folder, "operators"), Journal(folder, "producers")
+    streams = StreamOperator("streams", plan, journal)
+    tasks = TaskOperator("tasks", plan, journal)
+    letters = LetterOperator("letters", plan, journal)
+    observer = Observer("observer", plan, journal)
+    streams.set_up()
+
+    produced = threading.Event()
+
+    def repeat(step: Callable[[], None], pause: float) -> None:
+        while not produced.wait(pause):
+            step()
+
+    pauses = {streams.step: 0.2, tasks.step: 0.3, letters.step: 0.2, observer.step: 1.0}
+    operators = [_in_thread(repeat, step, pause) for step, pause in pauses.items()]
+    producers = [Producer(number, plan, producers_journal, folder) for number in range(PRODUCERS)]
+    for thread in [_in_thread(producer.run) for producer in producers]:
+        thread.join()
+    produced.set()
+    for thread in operators:
+        thread.join()
+
+    # Queues are read last: once no task is left, nothing can make an item pending again.
+    while not all([tasks.wind_down(), streams.wind_down(), observer.read_queues()]):
+        time.sleep(0.1)
+    observer.read_everything()
+
+
+def _in_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    def run_or_end_the_process() -> None:
+        try:
+            work(*arguments)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    thread = threading.Thread(target=run_or_end_the_process)
+    thread.start()
+    return thread
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

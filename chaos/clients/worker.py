@@ -1,0 +1,89 @@
+"""A real Worker in a process of its own: `python -m chaos.clients.worker FOLDER QUEUE`."""
+
+import os
+import random
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import grpc
+
+from chaos.journal import Journal
+from chaos.plan import Plan
+from chaos.records import Failed, Handled, Settled, Verdict, digest
+from redrive.client import Client, Delivery, NonRetryableError, RetryableError, Worker
+from redrive.client.calls.status import typed_error
+
+
+def verdict_on(delivery: Delivery, chance: random.Random) -> Verdict:
+    match delivery.name:
+        case "flaky" if delivery.attempt == 1:
+            return "retry"
+        case "stubborn":
+            return "retry"
+        case "fragile" if chance.random() < 0.5:
+            return "fatal"
+        case "poison":
+            return "fatal"
+    return "done"
+
+
+class SettleRecorder(grpc.UnaryUnaryClientInterceptor):
+    """A Worker keeps the answers to Settle to itself, so they are read off its channel."""
+
+    def __init__(self, name: str, journal: Journal) -> None:
+        self._name = name
+        self._journal = journal
+
+    def intercept_unary_unary(
+        self, continuation: Callable[..., Any], client_call_details: Any, request: Any
+    ) -> Any:
+        call = continuation(client_call_details, request)
+        if client_call_details.method.endswith("/Settle"):
+            call.add_done_callback(lambda _: self._record(request, call))
+        return call
+
+    def _record(self, request: Any, call: Any) -> None:
+        if call.cancelled():
+            return
+        if failure := call.exception():
+            error = typed_error(failure)
+            self._journal.write(
+                Failed(f"{self._name}/settle", error.code, error.reason, str(error))
+            )
+            return
+        rejected = set(call.result().rejected)
+        judged = (each.receipt for each in request.settlements if not each.HasField("release"))
+        self._journal.write(Settled([receipt for receipt in judged if receipt not in rejected]))
+
+
+def main(folder: Path, queue: str, name: str) -> None:
+    plan, journal = Plan.load(folder), Journal(folder, name)
+    chance = plan.random_for(name)
+
+    def handle(work: Delivery) -> None:
+        verdict, headers = verdict_on(work, chance), work.headers
+        content = digest(work.kind, work.name, headers, work.payload)
+        seen = (work.receipt, work.id, headers.get("key", ""), content, work.attempt)
+        journal.write(Handled(*seen, verdict, work.stream, work.position))
+        # The receipt in the message ties an entry in the item's history to this very call.
+        if verdict == "retry":
+            raise RetryableError(work.receipt)
+        if verdict == "fatal":
+            raise NonRetryableError(work.receipt)
+
+    plain_channel = grpc.insecure_channel
+
+    def recorded_channel(*arguments: Any) -> grpc.Channel:
+        return grpc.intercept_channel(plain_channel(*arguments), SettleRecorder(name, journal))
+
+    with mock.patch("grpc.insecure_channel", recorded_channel), Client() as client:
+        worker = Worker(client, queue, handle, concurrency=4, lease=plan.lease)
+        print("working", flush=True)
+        worker.run()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2], os.environ["CHAOS_NAME"])

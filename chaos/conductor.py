@@ -1,0 +1,126 @@
+"""One run, from an empty database to its evidence."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from chaos.evidence import Evidence
+from chaos.journal import Journal, Tail, Told, journal_path
+from chaos.plan import Fault, Plan
+from chaos.records import Acknowledged, Mishap, Struck
+from chaos.rig.child import Child
+from chaos.rig.deployment import Deployment
+from chaos.stored import read_database
+
+_TICK_SECONDS = 0.02
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class CannotStartError(Exception):
+    """The servers never came up, so there is nothing to check."""
+
+
+class _CutShortError(Exception):
+    pass
+
+
+def run(plan: Plan, folder: Path, code: Path | None, say: Callable[[str], None]) -> Evidence:
+    """`code` goes first on the servers' import path."""
+    plan.save(folder)
+    with _uninterrupted_cleanup() as cleanup:
+        journal = cleanup.enter_context(closing(Journal(folder, "faults")))
+        deployment = Deployment(plan, folder, cleanup, code)
+        _Conductor(plan, folder, deployment, journal, say).conduct()
+        stored = read_database(deployment.database_url)
+    return Evidence(Told.read(folder), stored)
+
+
+@contextmanager
+def _uninterrupted_cleanup() -> Iterator[ExitStack]:
+    """The first signal stops the run. No signal stops the cleaning up."""
+
+    def ignore_signals() -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+
+    def interrupt(*_: object) -> None:
+        ignore_signals()
+        raise KeyboardInterrupt
+
+    with ExitStack() as cleanup:
+        for number in _STOP_SIGNALS:
+            cleanup.callback(signal.signal, number, signal.signal(number, interrupt))
+        try:
+            yield cleanup
+        finally:
+            ignore_signals()
+
+
+class _Conductor:
+    def __init__(
+        self,
+        plan: Plan,
+        folder: Path,
+        deployment: Deployment,
+        journal: Journal,
+        say: Callable[[str], None],
+    ) -> None:
+        self._plan = plan
+        self._deployment = deployment
+        self._journal = journal
+        self._say = say
+        self._deadline = time.monotonic() + plan.time_limit
+        self._traffic: Child | None = None
+        self._producers = Tail(journal_path(folder, "producers"))
+        self._acknowledged: dict[str, int] = {}
+
+    def conduct(self) -> None:
+        try:
+            self._wait_until(lambda: all(server.ready for server in self._deployment.servers))
+        except _CutShortError as error:
+            raise CannotStartError(f"the servers did not start: {error}") from None
+        traffic = self._traffic = self._deployment.start_clients()
+        try:
+            for number, fault in enumerate(self._plan.schedule()):
+                self._inject(number, fault)
+            self._say("Letting the work finish.")
+            self._wait_until(lambda: traffic.exit_code == 0)
+        except _CutShortError as error:
+            self._journal.write(Mishap(str(error)))
+        # From here on the journals stand still, so the database is at least as new as they are.
+        traffic.end()
+        for worker in self._deployment.workers:
+            worker.kill()
+
+    def _inject(self, number: int, fault: Fault) -> None:
+        """Faults follow the work, not the clock, so a slow machine meets them just as often."""
+        due = self._plan.share_before(number) * (self._plan.items + self._plan.events)
+        self._wait_until(lambda: self._entries_acknowledged() >= due)
+        time.sleep(fault.delay)
+        while not (victim := self._deployment.strike(fault)):
+            self._tick()
+        self._journal.write(Struck(fault.kind, victim))
+        self._say(f"{number + 1}/{self._plan.faults} {victim}: {fault.kind}")
+
+    def _entries_acknowledged(self) -> int:
+        for record in self._producers.news():
+            if isinstance(record, Acknowledged):
+                self._acknowledged[record.call] = record.count
+        return sum(self._acknowledged.values())
+
+    def _wait_until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._tick()
+
+    def _tick(self) -> None:
+        for complaint in self._deployment.tend():
+            if self._traffic is None:
+                raise _CutShortError(complaint)
+            self._journal.write(Mishap(complaint))
+        if self._traffic and self._traffic.exit_code:
+            raise _CutShortError(f"the producers and operators died: {self._traffic.last_words()}")
+        if time.monotonic() > self._deadline:
+            raise _CutShortError(f"the run was not over after {self._plan.time_limit:g} s")
+        time.sleep(_TICK_SECONDS)

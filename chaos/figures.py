@@ -1,0 +1,63 @@
+"""What a run came to, so that a clean verdict can be told from one that tested nothing."""
+
+from collections import Counter
+
+from chaos.evidence import Evidence
+from chaos.records import Failed, Handled, QueueRead, Sent, Struck, TaskRead
+
+
+def figures(evidence: Evidence) -> dict[str, int]:
+    return _faults(evidence) | _work(evidence) | _recovery(evidence)
+
+
+def _faults(evidence: Evidence) -> dict[str, int]:
+    told = evidence.told
+    faults = told[Struck]
+    ambiguous = [f for f in told[Failed] if f.ambiguous and not f.call.endswith("/read")]
+    audited = {row.reason for row in evidence.stored.audit}
+    repeated = {failure.call for failure in ambiguous}
+    unheard = {call for call in repeated if call in audited and call not in evidence.answers}
+    unheard |= {c for c in repeated if any(a.duplicates for a in evidence.acknowledgements[c][:1])}
+    return {
+        "faults": len(faults),
+        **dict(sorted(Counter(f"  {fault.kind}" for fault in faults).items())),
+        "writes with an ambiguous outcome": len(ambiguous),
+        "reports and operator changes made but not answered": len(unheard),
+        "handler calls": len(told[Handled]),
+        "  before the last fault": sum(call.at < faults[-1].at for call in told[Handled] if faults),
+        "  with no acknowledged verdict": len(told[Handled]) - len(evidence.accepted),
+    }
+
+
+def _work(evidence: Evidence) -> dict[str, int]:
+    stored = evidence.stored
+    reports = (batch for batch in evidence.told[Sent] if batch.verb == "report")
+    return {
+        "items": len(stored.items),
+        "  reported dead": sum(len(batch.digests) for batch in reports),
+        **dict(sorted(Counter(f"  ended {item.state}" for item in stored.items).items())),
+        "events": len(stored.events),
+        "streams": len(stored.streams),
+    }
+
+
+def _recovery(evidence: Evidence) -> dict[str, int]:
+    stored, told = evidence.stored, evidence.told
+
+    def audited(action: str, field: str) -> int:
+        return sum(row.detail[field] for row in stored.audit if row.action == action)
+
+    return {
+        "unblocks": audited("stream.unblock", "count"),
+        "redrives": len(stored.tasks),
+        "  guarded": sum(not task.unguarded for task in stored.tasks),
+        "  cancelled": sum(task.state == "cancelled" for task in stored.tasks),
+        "pauses": sum(row.action == "redrive.pause" for row in stored.audit),
+        "letters moved": len(stored.outcomes),
+        "  failed again": sum(outcome.result == "failed_again" for outcome in stored.outcomes),
+        "letters retried": audited("dead_letter.retry", "retried"),
+        "letters discarded": audited("dead_letter.discard", "count"),
+        "letters restored": audited("dead_letter.restore", "count"),
+        "readings of counts": len(told[TaskRead]) + len(told[QueueRead]),
+        "audit rows": len(stored.audit),
+    }

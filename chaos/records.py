@@ -1,0 +1,133 @@
+"""What goes in a journal. `at` is the monotonic clock, which a machine's processes share."""
+
+import hashlib
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Verb: TypeAlias = Literal["enqueue", "report", "append"]
+Verdict: TypeAlias = Literal["done", "retry", "fatal"]
+
+REPORTED = "Reported"
+"""The error type of letters that arrive dead."""
+
+# Only these say that nothing was changed. After any other failure the outcome is unknown.
+_REFUSALS = ("ALREADY_EXISTS", "FAILED_PRECONDITION", "INVALID_ARGUMENT", "NOT_FOUND")
+
+
+def digest(kind: str, name: str, headers: Mapping[str, str], payload: bytes) -> str:
+    content = repr((kind, name, sorted(headers.items()), payload))
+    return hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
+
+
+@dataclass(slots=True)
+class Record:
+    at: float = field(default_factory=time.monotonic, kw_only=True)
+
+
+@dataclass(slots=True)
+class Sent(Record):
+    """A producer is about to send a batch for the first time."""
+
+    call: str
+    verb: Verb
+    target: str
+    digests: dict[str, str]
+    """By idempotency key, in the order sent."""
+
+
+@dataclass(slots=True)
+class Acknowledged(Record):
+    """One answer to a batch. A batch that is repeated can have several."""
+
+    call: str
+    count: int
+    ids: list[str] = field(default_factory=list)
+    last_position: int = 0
+    duplicates: int = 0
+
+
+@dataclass(slots=True)
+class Asked(Record):
+    """An operator is about to make a change. `call` is also the reason that it gives."""
+
+    call: str
+    action: str
+    subjects: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Answered(Record):
+    call: str
+    count: int | None = None
+    retried: list[str] = field(default_factory=list)
+    task: str = ""
+    took_effect: bool = True
+    """False when the answer leaves room for the call having found nothing to change."""
+
+
+@dataclass(slots=True)
+class Failed(Record):
+    call: str
+    code: str
+    reason: str
+    message: str
+
+    @property
+    def ambiguous(self) -> bool:
+        return self.code not in _REFUSALS
+
+
+@dataclass(slots=True)
+class Handled(Record):
+    """A handler is about to return or raise."""
+
+    receipt: str
+    id: str
+    key: str
+    digest: str
+    attempt: int
+    verdict: Verdict
+    stream: str = ""
+    position: int = 0
+
+
+@dataclass(slots=True)
+class Settled(Record):
+    """The server accepted the verdicts on these receipts."""
+
+    receipts: list[str]
+
+
+@dataclass(slots=True)
+class TaskRead(Record):
+    reader: str
+    task: str
+    state: str
+    moved: int
+    remaining: int
+    in_flight: int
+    recovered: int
+    forwarded: int
+    failed_again: int
+
+
+@dataclass(slots=True)
+class QueueRead(Record):
+    queue: str
+    asked_at: float
+    counts: dict[str, int]
+
+
+@dataclass(slots=True)
+class Struck(Record):
+    kind: str
+    victim: str
+
+
+@dataclass(slots=True)
+class Mishap(Record):
+    """A process ended by itself, or the run ran out of time."""
+
+    what: str
