@@ -7,6 +7,7 @@ from typing import Any
 
 import typer
 
+from redrive.client.cli import bridge
 from redrive.client.cli.command import HELP_FLAGS, group
 from redrive.client.cli.commands import audit, letters, queues, redrives, streams, webhook
 from redrive.client.cli.exits import CommandError, ExitCode
@@ -45,6 +46,7 @@ for panel, commands in _PANELS.items():
     for each in commands:
         app.command(each.__name__.removesuffix("_letters"), rich_help_panel=panel)(each)
 app.add_typer(streams.app, name="streams", rich_help_panel="Queues and streams")
+app.add_typer(bridge.app, name="bridge", rich_help_panel="Queues and streams")
 transfer.register(app)
 
 

@@ -1,0 +1,122 @@
+"""What the core asks of a broker's adapter, and the values that pass between them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Protocol
+
+from redrive.client.delivery import Delivery
+from redrive.v1.common_pb2 import Error
+
+Envelope = dict[str, Any]
+"""What an adapter needs, beside the body, to send a message back. It is stored as JSON."""
+
+USUAL_WATCH = timedelta(seconds=60)
+"""How long to watch a message, on top of any retries that the broker tells of."""
+
+
+class BrokerOutage(Exception):
+    """The broker cannot be used now, through no fault of any message. The text is logged."""
+
+
+class BrokerRefusal(BrokerOutage):
+    """The broker answered, and said no. At the start, that means a mistake in the settings."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DeadMessage:
+    """A message that was taken from the dead-letter queue, and is not yet acknowledged."""
+
+    handle: Any = field(repr=False)
+    """The adapter's own way of naming it to the broker."""
+    body: bytes = field(repr=False)
+    envelope: Envelope = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+    """For operators to read and filter on, most useful first. The envelope has the exact ones."""
+    error: Error = field(repr=False)
+    name: str = ""
+    failed_at: datetime | None = None
+    attempts: int = 0
+    unique_id: str = ""
+    """Only if the broker vouches that no other message has it."""
+    stamped_id: str = ""
+    """The letter that this message is a return of, if it bears a stamp that fits it."""
+    resend_is_dropped: bool = False
+    """The broker drops a second send of the same letter, taking it for a repeat of this one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    """A claimed item on its way out. It has no envelope if it never came from a broker."""
+
+    delivery: Delivery
+    envelope: Envelope | None = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """The broker has confirmed that it holds the message."""
+
+    parcel: Parcel
+    watch_for: timedelta
+
+
+class Undeliverable(Exception):
+    """One message cannot go. The type and reason are stored as its letter's error."""
+
+    def __init__(self, type: str, reason: str, *, retryable: bool = False) -> None:
+        super().__init__(reason)
+        self.error = Error(type=type, message=reason.encode(errors="backslashreplace").decode())
+        self.retryable = retryable
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    parcel: Parcel
+    why: Undeliverable
+
+
+class Inbox(Protocol):
+    def take(self, wait: float) -> list[DeadMessage]:
+        """Oldest first. Waits up to `wait` seconds for the first."""
+
+    def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
+        """Redrive has stored these, so the broker may forget them."""
+
+    def set_aside(self, message: DeadMessage) -> str:
+        """Keeps a refused message in the broker, out of the way of the rest. Says where."""
+
+    def keep_alive(self) -> None:
+        """Called while Redrive is away and messages are in hand."""
+
+
+class Outbox(Protocol):
+    def send(self, parcels: Sequence[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
+        """Yields the answers of each exchange with the broker. The core may stop at any yield."""
+
+    def keep_alive(self) -> None:
+        """Called before each claim."""
+
+
+class Broker(Protocol):
+    """Each box is used by one thread. After a `BrokerOutage` it is closed and opened anew."""
+
+    name: str
+
+    def open_inbox(self) -> AbstractContextManager[Inbox]: ...
+
+    def open_outbox(self) -> AbstractContextManager[Outbox]: ...
+
+
+def no_destination(parcel: Parcel) -> Undeliverable:
+    unknown = (
+        "this item did not come from a broker"
+        if parcel.envelope is None
+        else "the broker did not say in which queue this message failed"
+    )
+    return Undeliverable("NoDestination", f"{unknown}; run the bridge with --to")
+
+
+def bad_envelope() -> Undeliverable:
+    return Undeliverable("BadEnvelope", "the envelope was not made by a bridge to this broker")

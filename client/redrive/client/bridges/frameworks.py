@@ -1,0 +1,76 @@
+"""The headers in which frameworks describe a failure when they move a message themselves."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from redrive.v1.common_pb2 import Error
+
+_JAVA_EXCEPTION = re.compile(r"(?:[\w$]+\.)+[\w$]+(?=:|$)", re.MULTILINE)
+_JAVA_CAUSE = re.compile(r"^Caused by: ", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class _Framework:
+    message: str
+    type: str = ""
+    trace: str = ""
+    queue: str = ""
+    notes: tuple[str, ...] = ()
+    """Prefixes of all the headers that it adds on a failure."""
+
+
+_FRAMEWORKS = (
+    # Spring AMQP and Spring Cloud Stream.
+    _Framework("x-exception-message", trace="x-exception-stacktrace", notes=("x-exception-",)),
+    _Framework(
+        "MT-Fault-Message",
+        "MT-Fault-ExceptionType",
+        "MT-Fault-StackTrace",
+        "MT-Fault-InputAddress",
+        notes=("MT-Fault-", "MT-Reason"),
+    ),
+    _Framework(
+        "NServiceBus.ExceptionInfo.Message",
+        "NServiceBus.ExceptionInfo.ExceptionType",
+        "NServiceBus.ExceptionInfo.StackTrace",
+        "NServiceBus.FailedQ",
+        notes=("NServiceBus.ExceptionInfo.", "NServiceBus.FailedQ", "NServiceBus.TimeOfFailure"),
+    ),
+    # AWS Lambda, then EventBridge. A producer may well use these names too, so they are kept.
+    _Framework("ErrorMessage", "ErrorCode"),
+    _Framework("ERROR_MESSAGE", "ERROR_CODE"),
+)
+_NOTES = tuple(prefix for framework in _FRAMEWORKS for prefix in framework.notes)
+
+
+def is_failure_note(header: str) -> bool:
+    """Such a header is not sent back, or it would be read as the cause of the next failure."""
+    return header.startswith(_NOTES)
+
+
+def error_in(headers: Mapping[str, str]) -> Error | None:
+    for framework in _FRAMEWORKS:
+        kind, message, trace = (
+            headers.get(name, "") if name else ""
+            for name in (framework.type, framework.message, framework.trace)
+        )
+        if kind or (framework.notes and (message or trace)):
+            return Error(type=kind or _root_cause(trace), message=message, trace=trace)
+    return None
+
+
+def failed_queue_in(headers: Mapping[str, str]) -> str | None:
+    for framework in _FRAMEWORKS:
+        if framework.queue and (address := headers.get(framework.queue)):
+            if "://" in address:
+                return unquote(address.partition("?")[0].rpartition("/")[2]) or None
+            return address
+    return None
+
+
+def _root_cause(java_trace: str) -> str:
+    """Spring wraps every failure in the same exception, so the outermost says nothing."""
+    named = _JAVA_EXCEPTION.match(_JAVA_CAUSE.split(java_trace)[-1][:500])
+    return named[0] if named else ""

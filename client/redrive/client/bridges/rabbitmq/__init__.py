@@ -1,0 +1,40 @@
+"""The RabbitMQ adapter."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from redrive.client.bridges.rabbitmq.connection import connect, parameters_for
+from redrive.client.bridges.rabbitmq.inbox import RabbitInbox
+from redrive.client.bridges.rabbitmq.outbox import RabbitOutbox
+from redrive.client.bridges.rabbitmq.publisher import Publisher
+
+__all__ = ["RabbitMQ"]
+
+_MAX_NAME_BYTES = 255
+
+
+class RabbitMQ:
+    name = "rabbitmq"
+
+    def __init__(self, url: str, dead_letter_queue: str, to: str | None = None) -> None:
+        """Raises ValueError for settings that cannot work."""
+        self._parameters = parameters_for(url)
+        self._source = dead_letter_queue.encode()
+        self._to = to.encode() if to else None
+        self._refused = self._source + b".refused"
+        if max(len(self._refused), len(self._to or b"")) > _MAX_NAME_BYTES:
+            raise ValueError("a queue's name is too long for RabbitMQ")
+        if self._to == self._source:
+            raise ValueError("--to is the dead-letter queue itself")
+
+    @contextmanager
+    def open_inbox(self) -> Iterator[RabbitInbox]:
+        with connect(self._parameters) as connection:
+            publisher = Publisher(connection, self._parameters.frame_max)
+            yield RabbitInbox(connection, publisher, self._source, self._refused, self._to)
+
+    @contextmanager
+    def open_outbox(self) -> Iterator[RabbitOutbox]:
+        with connect(self._parameters) as connection:
+            publisher = Publisher(connection, self._parameters.frame_max)
+            yield RabbitOutbox(connection, publisher, self._to)

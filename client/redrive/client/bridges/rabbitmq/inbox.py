@@ -1,0 +1,130 @@
+"""Consumes the dead-letter queue."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pika import BlockingConnection, spec
+
+from redrive.client.bridges import stamps
+from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Undeliverable
+from redrive.client.bridges.rabbitmq.history import is_about_the_failure, read_history
+from redrive.client.bridges.rabbitmq.properties import Properties, Received, as_text
+from redrive.client.bridges.rabbitmq.publisher import Publisher, as_name
+
+# Also the most letters that one crash can duplicate.
+_PREFETCH = 100
+_PERSISTENT = b"\x02"
+
+
+@dataclass(frozen=True, slots=True)
+class _Arrival:
+    tag: int
+    redelivered: bool
+    properties: bytes
+    body: bytes
+
+
+class RabbitInbox:
+    def __init__(
+        self,
+        connection: BlockingConnection,
+        publisher: Publisher,
+        source: bytes,
+        refused_queue: bytes,
+        to: bytes | None,
+    ) -> None:
+        self._connection = connection
+        self._publisher = publisher
+        self._source = source
+        self._refused_queue = refused_queue
+        self._to = to
+        self._arrivals: list[_Arrival] = []
+        self._cancelled = False
+        self._channel = connection.channel()
+        self._channel.add_on_cancel_callback(self._on_cancel)
+        self._consume(_PREFETCH)
+
+    def take(self, wait: float) -> list[DeadMessage]:
+        self._listen(0 if self._arrivals else wait)
+        arrivals, self._arrivals = self._arrivals, []
+        return [self._describe(arrival) for arrival in arrivals]
+
+    def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
+        for message in messages:
+            self._channel.basic_ack(message.handle.tag)
+
+    def set_aside(self, message: DeadMessage) -> str:
+        """Requeued or held, it would run into the delivery limit or the consumer timeout."""
+        queue = self._refused_queue
+        properties = Properties.parse(message.handle.properties)
+        properties.move_to_header("expiration")
+        properties.fields["delivery_mode"] = _PERSISTENT
+        try:
+            self._publisher.forget_routes()
+            self._publisher.ensure_queue(queue)
+            self._publisher.publish(queue, queue, properties, message.body)
+        except Undeliverable as why:
+            self._consume(1)  # Makes up for the place in the prefetch window that it keeps.
+            return f"held unacknowledged, as it could not be moved: {str(why)!r}"
+        self.acknowledge([message])
+        return f"now in the queue {as_text(queue)!r}"
+
+    def keep_alive(self) -> None:
+        self._listen(0)
+
+    def _consume(self, prefetch: int) -> None:
+        self._channel.basic_qos(prefetch_count=prefetch)
+        self._channel.basic_consume(as_name(self._source), self._on_message)
+
+    def _listen(self, wait: float) -> None:
+        self._connection.process_data_events(wait)
+        if self._cancelled or not self._channel.is_open:
+            raise BrokerOutage("RabbitMQ cancelled the consumer")
+
+    def _on_message(
+        self, _: object, method: spec.Basic.Deliver, properties: spec.BasicProperties, body: bytes
+    ) -> None:
+        assert isinstance(properties, Received) and method.delivery_tag is not None
+        self._arrivals.append(
+            _Arrival(method.delivery_tag, method.redelivered, properties.encoded, body)
+        )
+
+    def _on_cancel(self, _: object) -> None:
+        self._cancelled = True
+
+    def _describe(self, arrival: _Arrival) -> DeadMessage:
+        properties = Properties.parse(arrival.properties)
+        fields, headers = properties.read_fields(), properties.read_headers()
+        history = read_history(headers, self._source)
+        stamp = as_text(headers.pop(stamps.HEADER, ""))
+        message_id = properties.fields.get("message_id", b"")
+        stamped_id = stamps.letter_id(
+            stamp, self._to or history.queue or b"", message_id, arrival.body
+        )
+        facts = {
+            "queue": history.queue,
+            "exchange": history.exchange,
+            "routing_key": history.routing_key,
+            "redelivered": arrival.redelivered or None,
+            **fields,
+        }
+        readable = {f"amqp.{k}": as_text(value) for k, value in facts.items() if value is not None}
+        for name, value in headers.items():
+            if not is_about_the_failure(name):
+                readable.setdefault(name, as_text(value))
+        return DeadMessage(
+            handle=arrival,
+            body=arrival.body,
+            envelope={
+                "source": self._source.decode(),
+                "properties": base64.b64encode(arrival.properties).decode(),
+            },
+            headers=readable,
+            error=history.error,
+            name=fields.get("type") or as_text(history.routing_key or b""),
+            failed_at=history.failed_at,
+            attempts=history.attempts,
+            unique_id=stamp if stamped_id else "",
+            stamped_id=stamped_id,
+        )

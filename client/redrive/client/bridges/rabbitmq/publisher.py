@@ -1,0 +1,121 @@
+"""Puts a message in exactly one queue, and waits for the broker's confirmation."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from pika import BlockingConnection
+from pika.adapters.blocking_connection import BlockingChannel
+from pika.exceptions import ChannelClosedByBroker, NackError, UnroutableError
+
+from redrive.client.bridges import stamps
+from redrive.client.bridges.broker import Undeliverable
+from redrive.client.bridges.rabbitmq.properties import Properties, Verbatim, as_text
+
+_EXCHANGE_PREFIX = b"redrive.to."
+_MAX_NAME_BYTES = 255
+_HEADER_FRAME_OVERHEAD = 20
+_NOT_FOUND = 404
+
+
+def as_name(name: bytes) -> str:
+    """pika takes bytes wherever it takes a name, though its annotations do not say so."""
+    return name  # type: ignore[return-value]
+
+
+class Publisher:
+    """One message at a time, because a refusal closes the channel without naming the message."""
+
+    def __init__(self, connection: BlockingConnection, frame_max: int) -> None:
+        self._connection = connection
+        self._max_properties_size = frame_max - _HEADER_FRAME_OVERHEAD
+        self._open_channel: BlockingChannel | None = None
+        self._exchanges: dict[bytes, bytes] = {}
+        self._refused_users: set[bytes] = set()
+
+    def publish(
+        self, queue: bytes, routing_key: bytes, properties: Properties, body: bytes
+    ) -> None:
+        user = properties.fields.get("user_id")
+        if user in self._refused_users:
+            properties.move_to_header("user_id")
+        try:
+            self._publish(queue, routing_key, properties, body)
+        except Undeliverable as refusal:
+            # Only that user, or one tagged as an impersonator, may publish under a user's name.
+            if user is None or user in self._refused_users or " - user_id " not in str(refusal):
+                raise
+            self._refused_users.add(user)
+            self.publish(queue, routing_key, properties, body)
+
+    def ensure_queue(self, queue: bytes) -> None:
+        """One that exists is left as it is, whatever its type."""
+        with suppress(Undeliverable), _refusals(queue):
+            self._channel.queue_declare(as_name(queue), passive=True)
+            return
+        with _refusals(queue):
+            self._channel.queue_declare(as_name(queue), durable=True)
+
+    def forget_routes(self) -> None:
+        """A queue that was deleted and made again has lost its binding."""
+        self._exchanges.clear()
+
+    @property
+    def _channel(self) -> BlockingChannel:
+        if self._open_channel is None or not self._open_channel.is_open:
+            self._open_channel = self._connection.channel()
+            self._open_channel.confirm_delivery()
+        return self._open_channel
+
+    def _publish(
+        self, queue: bytes, routing_key: bytes, properties: Properties, body: bytes
+    ) -> None:
+        encoded = properties.encode()
+        if len(encoded) > self._max_properties_size:
+            # The broker would close the whole connection, which would look like an outage.
+            raise Undeliverable("HeadersTooLarge", "the headers do not fit in one AMQP frame")
+        # The default exchange would also deliver to every queue that CC or BCC names.
+        copied = any(name in (b"CC", b"BCC") for name, _ in properties.headers)
+        with _refusals(queue):
+            exchange = self._exchange_to(queue) if copied or routing_key != queue else b""
+            self._channel.basic_publish(
+                as_name(exchange), as_name(routing_key), body, Verbatim(encoded), mandatory=True
+            )
+
+    def _exchange_to(self, queue: bytes) -> bytes:
+        """An exchange bound to this queue alone, so that a message can keep its routing key.
+
+        Consumers dispatch on that key, and a dead-letter exchange routes by it: with another key,
+        a message that failed again could match no binding, and be dropped.
+        """
+        if queue not in self._exchanges:
+            exchange = _EXCHANGE_PREFIX + queue
+            if len(exchange) > _MAX_NAME_BYTES:
+                exchange = _EXCHANGE_PREFIX + stamps.digest(queue).encode()
+            # First, because an exchange that never had a binding is never deleted.
+            self._channel.queue_declare(as_name(queue), passive=True)
+            self._channel.exchange_declare(
+                as_name(exchange), "fanout", durable=True, auto_delete=True
+            )
+            self._channel.queue_bind(as_name(queue), as_name(exchange), routing_key="")
+            self._exchanges[queue] = exchange
+        return self._exchanges[queue]
+
+
+@contextmanager
+def _refusals(queue: bytes) -> Iterator[None]:
+    name = as_text(queue)
+    try:
+        yield
+    except UnroutableError:
+        raise Undeliverable("QueueNotFound", f"RabbitMQ has no queue '{name}'") from None
+    except NackError:
+        reason = f"RabbitMQ did not take the message; '{name}' may be full or unavailable"
+        raise Undeliverable("Nacked", reason, retryable=True) from None
+    except ChannelClosedByBroker as closed:
+        reason = as_text(closed.reply_text)
+        if closed.reply_code != _NOT_FOUND:
+            raise Undeliverable("Refused", reason) from None
+        # The same code is used for a queue that exists, on a node that is down.
+        gone = reason.startswith("NOT_FOUND - no ")
+        kind = "QueueNotFound" if gone else "QueueUnavailable"
+        raise Undeliverable(kind, reason, retryable=not gone) from None

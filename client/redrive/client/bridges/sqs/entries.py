@@ -1,0 +1,128 @@
+"""Finds where a letter goes, and builds the message to send there."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from redrive.client.bridges import frameworks, stamps
+from redrive.client.bridges.broker import Parcel, Undeliverable, bad_envelope, no_destination
+from redrive.client.bridges.sqs.connection import refusals
+from redrive.client.bridges.sqs.messages import is_fifo, queue_name, unpack_attributes
+
+if TYPE_CHECKING:
+    from types_boto3_sqs import SQSClient
+    from types_boto3_sqs.type_defs import SendMessageBatchRequestEntryTypeDef
+
+    from redrive.client.bridges.sqs.messages import Attributes
+
+_MAX_ATTRIBUTES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    url: str
+    max_message_size: int
+    delay: timedelta
+    time_in_retries: timedelta
+    """From a message's first receive until SQS would dead-letter it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    parcel: Parcel
+    request: "SendMessageBatchRequestEntryTypeDef" = field(repr=False)
+    size: int
+    fifo_group: str
+    left_off_stamp: str
+    """The stamp, if the message had no room for it."""
+
+
+def address_of(parcel: Parcel) -> str:
+    """The URL or ARN of the queue where the message failed."""
+    source = parcel.envelope and parcel.envelope.get("source")
+    if not source:
+        raise no_destination(parcel)
+    if not isinstance(source, str) or not source.isprintable():
+        raise bad_envelope()
+    return source
+
+
+def look_up(client: "SQSClient", address: str) -> Destination:
+    url = address
+    with refusals():
+        if address.startswith("arn:"):
+            account, name = address.split(":")[-2:]
+            url = client.get_queue_url(QueueName=name, QueueOwnerAWSAccountId=account)["QueueUrl"]
+        settings = client.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
+    receives = int(json.loads(settings.get("RedrivePolicy") or "{}").get("maxReceiveCount", 1))
+    return Destination(
+        url,
+        max_message_size=int(settings["MaximumMessageSize"]),
+        delay=timedelta(seconds=int(settings["DelaySeconds"])),
+        time_in_retries=timedelta(seconds=int(settings["VisibilityTimeout"]) * receives),
+    )
+
+
+def entry_for(parcel: Parcel, destination: Destination) -> Entry:
+    delivery = parcel.delivery
+    try:
+        body = delivery.text
+    except UnicodeDecodeError:
+        raise Undeliverable("InvalidMessageContents", "SQS takes only UTF-8 text") from None
+    attributes, size, group, trace = _unpack(parcel)
+    if len(attributes) > _MAX_ATTRIBUTES:
+        raise Undeliverable("TooManyAttributes", "SQS takes at most ten headers on a message")
+
+    stamp = stamps.make(delivery.id, queue_name(destination.url).encode(), delivery.payload)
+    stamped: Attributes = {stamps.HEADER: {"DataType": "String", "StringValue": stamp}}
+    size += len(delivery.payload)
+    stamped_size = size + _size_of(stamped)
+    has_room = len(attributes) < _MAX_ATTRIBUTES and stamped_size <= destination.max_message_size
+
+    request: SendMessageBatchRequestEntryTypeDef = {
+        "Id": delivery.id,
+        "MessageBody": body,
+        "MessageAttributes": attributes | stamped if has_room else attributes,
+    }
+    fifo = is_fifo(destination.url)
+    if fifo:
+        group = group or delivery.id
+        # Each death brings a new envelope, so this is new for a redrive and the same for a resend.
+        request["MessageDeduplicationId"] = stamps.digest(
+            delivery.id.encode(), delivery.envelope, delivery.payload
+        )
+    if group:
+        request["MessageGroupId"] = group
+    if trace:
+        request["MessageSystemAttributes"] = {
+            "AWSTraceHeader": {"DataType": "String", "StringValue": trace}
+        }
+    return Entry(parcel, request, stamped_size, group if fifo else "", "" if has_room else stamp)
+
+
+def _unpack(parcel: Parcel) -> tuple["Attributes", int, str, str]:
+    """The attributes and their size, the group and the trace header."""
+    envelope = parcel.envelope or {
+        "attributes": {name: ["String", value] for name, value in parcel.delivery.headers.items()},
+        "group": "",
+        "trace": "",
+    }
+    try:
+        attributes = {
+            name: value
+            for name, value in unpack_attributes(envelope["attributes"]).items()
+            if name != stamps.HEADER and not frameworks.is_failure_note(name)
+        }
+        return attributes, _size_of(attributes), str(envelope["group"]), str(envelope["trace"])
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise bad_envelope() from None
+
+
+def _size_of(attributes: "Attributes") -> int:
+    size = 0
+    for name, value in attributes.items():
+        binary = value.get("BinaryValue")
+        size += len((name + value["DataType"] + value.get("StringValue", "")).encode())
+        size += len(binary) if isinstance(binary, bytes) else 0
+    return size

@@ -1,0 +1,121 @@
+"""Sends letters to the queue where they failed, in batches that keep FIFO groups in order."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from redrive.client.bridges.broker import (
+    USUAL_WATCH,
+    BrokerOutage,
+    Failed,
+    Parcel,
+    Sent,
+    Undeliverable,
+)
+from redrive.client.bridges.sqs.connection import is_busy, refusals
+from redrive.client.bridges.sqs.entries import Destination, Entry, address_of, entry_for, look_up
+from redrive.client.bridges.sqs.messages import Unstamped
+
+if TYPE_CHECKING:
+    from types_boto3_sqs import SQSClient
+
+_BATCH_ENTRIES = 10
+# SQS takes 1 MiB, and compatible services often 256 KiB. A larger message goes alone.
+_BATCH_BYTES = 256 * 1024
+# The size of a canary: the guard needs to hear about that many.
+_LONGEST_LINE = 20
+
+
+class SqsOutbox:
+    def __init__(self, client: "SQSClient", to: str | None, unstamped: Unstamped) -> None:
+        self._client = client
+        self._to = to
+        self._unstamped = unstamped
+
+    def send(self, parcels: Sequence[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
+        by_address: dict[str, list[Parcel]] = defaultdict(list)
+        for parcel in parcels:
+            try:
+                by_address[self._to or address_of(parcel)].append(parcel)
+            except Undeliverable as why:
+                yield [Failed(parcel, why)]
+        for address, alike in by_address.items():
+            yield from self._send_to(address, alike)
+
+    def keep_alive(self) -> None:
+        """There is no connection to keep."""
+
+    def _send_to(self, address: str, parcels: list[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
+        try:
+            destination = look_up(self._client, address)
+        except Undeliverable as why:
+            yield [Failed(parcel, why) for parcel in parcels]
+            return
+        entries = []
+        for parcel in parcels:
+            try:
+                entries.append(entry_for(parcel, destination))
+            except Undeliverable as why:
+                yield [Failed(parcel, why)]
+        sent_in_group: Counter[str] = Counter()
+        for batch in _batches(entries):
+            yield from self._send_batch(destination, batch, sent_in_group)
+
+    def _send_batch(
+        self, destination: Destination, batch: list[Entry], sent_in_group: Counter[str]
+    ) -> Iterator[Sequence[Sent | Failed]]:
+        try:
+            with refusals():
+                answer = self._client.send_message_batch(
+                    QueueUrl=destination.url, Entries=[entry.request for entry in batch]
+                )
+        except Undeliverable as why:
+            if len(batch) == 1:
+                yield [Failed(batch[0].parcel, why)]
+                return
+            # One bad message can fail the whole call.
+            for entry in batch:
+                yield from self._send_batch(destination, [entry], sent_in_group)
+            return
+
+        unanswered = {entry.request["Id"]: entry for entry in batch}
+        answers: list[Sent | Failed] = []
+        for success in answer.get("Successful", []):
+            entry = unanswered.pop(success["Id"])
+            if entry.left_off_stamp:
+                self._unstamped.remember(success["MessageId"], entry.left_off_stamp)
+            # A FIFO message's retries start only once those before it have used up theirs.
+            turns = 1
+            if entry.fifo_group:
+                sent_in_group[entry.fifo_group] += 1
+                turns = min(sent_in_group[entry.fifo_group], _LONGEST_LINE)
+            watch_for = destination.delay + destination.time_in_retries * turns + USUAL_WATCH
+            answers.append(Sent(entry.parcel, watch_for))
+        for failure in answer.get("Failed", []):
+            if failure["SenderFault"] and not is_busy(failure["Code"]):
+                refusal = Undeliverable(failure["Code"], failure.get("Message", ""))
+                answers.append(Failed(unanswered.pop(failure["Id"]).parcel, refusal))
+        yield answers
+        if unanswered:
+            # Stop here, so that nothing overtakes them.
+            raise BrokerOutage("SQS failed part of a batch")
+
+
+def _batches(entries: list[Entry]) -> Iterator[list[Entry]]:
+    """One message of a FIFO group at a time: of two in a batch, the first alone might fail."""
+    while entries:
+        batch: list[Entry] = []
+        later: list[Entry] = []
+        groups_seen: set[str] = set()
+        size = 0
+        for entry in entries:
+            fits = len(batch) < _BATCH_ENTRIES and size + entry.size <= _BATCH_BYTES
+            if not batch or (fits and entry.fifo_group not in groups_seen):
+                batch.append(entry)
+                size += entry.size
+            else:
+                later.append(entry)
+            if entry.fifo_group:
+                groups_seen.add(entry.fifo_group)
+        yield batch
+        entries = later
