@@ -117,9 +117,11 @@ def test_a_token_with_globs_has_only_the_sources_and_queues_it_names(api, holder
     producer = holder_of("worker", sources=["a"])
     consumer = holder_of("worker", queues=["q"])
     assert producer.append(source="a") == 2
+    assert producer.Unsubscribe(names=["mine"]).count == 0
     for call in (
         lambda: producer.append(source="b"),
         producer.claim,
+        lambda: producer.subscribe("injected", "a", queue="payments"),
         lambda: consumer.subscribe("spy", "b"),
     ):
         with refused("PERMISSION_DENIED"):
@@ -179,3 +181,14 @@ def test_the_audit_trail_names_each_caller_and_filters(api, holder_of):
     assert api.audit(identity="operator-2") == [cancel]
     assert api.audit(subject=id, occurred_after=cancel.occurred_at) == [cancel]
     assert api.audit(subject=id, occurred_before=cancel.occurred_at) == [start]
+
+
+def test_a_refusal_that_looks_like_no_match_is_logged_too(api, holder_of, caplog):
+    ids = api.bury()
+    api.subscribe(events=1)
+    held, outsider = api.claim(), holder_of("admin", queues=["other"])
+    outsider.ListQueues()
+    outsider.finish(held)
+    outsider.Discard(ids=ids)
+    outsider.Reset(names=["s"])
+    assert [record.method for record in caplog.records] == ["Settle", "Discard", "Reset"]

@@ -1,7 +1,10 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import select
 
+from redrive.store.db.schema import tallies
+from redrive.store.redrives import batches
 from redrive.v1 import redrives_pb2 as pb
 from tests.support.api import COMPLETED, PAUSED, RUNNING, invalid, refused
 from tests.support.waiting import eventually
@@ -192,3 +195,43 @@ def test_max_rate_is_held_with_no_burst_after_a_stop_and_can_be_changed(api, ser
     api.UpdateRedrive(id=id, clear_max_rate=True)
     api.task_when(id, state=COMPLETED, moved=50)
     assert len(api.audit("redrive.update")) == 2
+
+
+@pytest.mark.parametrize("through_a_bridge", [False, True])
+def test_failures_that_are_heard_before_the_successes_do_not_pause(api, server, through_a_bridge):
+    api.bury(2000)
+    id = api.start()
+    while (task := api.task(id)).state == RUNNING:
+        held = api.claim(lease=timedelta(hours=1), **WAIT)
+        poison, sound = held[::6], [each for index, each in enumerate(held) if index % 6]
+        if through_a_bridge:
+            api.settle(held, forwarded={})
+            api.Report(queue="q", letters=[{"id": each.id} for each in poison])
+        else:
+            api.fail(poison, non_retryable=True)
+        eventually(lambda: not server.database.run(has_unfolded_news, write=False))
+        if through_a_bridge:
+            server.advance(MINUTE)
+        else:
+            api.finish(sound)
+    assert (task.state, task.moved) == (COMPLETED, 2000), task.detail
+
+
+def has_unfolded_news(tx):
+    return tx.execute(select(tallies).limit(1)).first()
+
+
+def test_a_paused_task_completes_once_its_other_letters_are_gone(api):
+    api.bury(50)
+    id = api.start()
+    api.fail(canary(api, id), non_retryable=True)
+    api.task_when(id, state=PAUSED)
+    api.Discard(filter={"queue": "q"})
+    api.task_when(id, state=COMPLETED, moved=20)
+
+
+def test_the_first_message_names_a_deserted_queue_that_the_filter_does_not(api, monkeypatch):
+    monkeypatch.setattr(batches, "step", lambda *_: None)
+    api.bury(name="charge")
+    [first] = api.Redrive(filter={"name": "charge"}, detach=True)
+    assert first.task.detail == "No worker is claiming from queue 'q'."

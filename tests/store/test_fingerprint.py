@@ -22,6 +22,7 @@ POOL = (
 UNIQUE = (
     'duplicate key value violates unique constraint "{}"\nDETAIL:  Key ({})=({{}}) already exists.'
 )
+TRACEBACK = "Traceback (most recent call last):\n" + '  File "a.py", line 1, in f\n    g()\n' * 30
 CAUSES = [
     # Python
     worded("KeyError", "'amount'", ""),
@@ -46,7 +47,30 @@ CAUSES = [
     worded("UniqueViolation", UNIQUE.format("orders_pkey", "id"), "1", "77"),
     worded("OperationalError", "({}, 'Lost connection')", "2013"),
     worded("OperationalError", "({}, 'Lost connection')", "2006"),
+    *(worded("ImportError", "No module named '{}'", name) for name in ("boto3", "psycopg2")),
+    *(worded("ValueError", "Invalid '{}'", field) for field in ("amount", "currency")),
+    worded("ValueError", "'{}' is not a valid Currency", "abc", "xyz"),
+    worded("ValueError", "expected 200 items, got {}", "150", "173"),
+    worded("LookupError", "Employee {} not found", "E10234", "E10567"),
+    *(worded("Task", TRACEBACK + "{}", cause) for cause in ("KeyError: 'a'", "TimeoutError: late")),
+    *(worded("Dao", "[" + "column, " * 900 + "]; {}", why) for why in ("deadlock", "not null")),
+    *(
+        [Error(trace=f"java.{cause}\n\tat a.B.c(B.java:{line})") for line in (1, 2)]
+        for cause in ("lang.NullPointerException", "sql.SQLException: closed")
+    ),
     # HTTP clients
+    *(
+        worded("Http", form, status)
+        for form in (
+            "{}, message='x'",
+            "[{}] during [POST]",
+            "failed with {}",
+            "GET http://a/b: {}",
+        )
+        for status in ("503", "401")
+    ),
+    *(worded("Smtp", "SMTP {} rejected", code) for code in ("550", "451")),
+    *(worded("Sms", "Twilio error {}", code) for code in ("21211", "20429")),
     *(
         worded("HTTPError", HTTP, *(f"{status}|{order}" for order in ORDERS))
         for status in ("503 Server Error: ", "502 Server Error: ", "404 Client Error: ")
@@ -78,7 +102,9 @@ CAUSES = [
     # Go
     worded("", "dial tcp {}: connect: connection refused", "10.0.3.17:5432", "[fe80::1c2a:ab]:80"),
     worded("", "dial tcp {}: i/o timeout", "10.0.3.17:5432", "192.168.1.1:6379"),
-    worded("", "pod {}: deadline exceeded after {}", "api-7d9f8b-xkqzp|1m30s", "api-5c4-b2n|250µs"),
+    worded(
+        "", "pod {}: deadline exceeded after {}", "api-7d9f8c6b5-xkqzp|1m30s", "api-5c4-b2n|250µs"
+    ),
     worded("", "pod {}: deadline exceeded after {}", "worker-7d9f8b-xkqzp|2s"),
     worded("", 'strconv.Atoi: parsing "{}": invalid syntax', "abc", "1e3"),
     worded("", "index out of range [{}] with length {}", "5|3", "-1|0"),
@@ -89,6 +115,9 @@ CAUSES = [
     worded("Error", "connect ECONNREFUSED {}", "127.0.0.1:6379", "::1:6379"),
     worded("Error", "connect ETIMEDOUT {}", "127.0.0.1:6379"),
     worded("MongoError", "E11000 duplicate key: {{ _id: {} }}", "507f1f77bcf86cd799439011", "9"),
+    worded("SyntaxError", "Unexpected token '{}', \"{}\" is not valid JSON", "a|abc", "h|hi you"),
+    worded("MongoError", 'dup key: {{ name: "{}" }}', "bob", "alice"),
+    worded("Error", "ENOENT: no such file, open '/uploads/{}.pdf'", "report", "invoice"),
     worded("Error", "job {} stalled", "01ARZ3NDEKTSV4RRFFQ69G5FAV", "V1StGXR8_Z5jdHi6B-myT"),
 ]
 

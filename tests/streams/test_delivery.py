@@ -7,7 +7,7 @@ from sqlalchemy import update
 from redrive.store.db.schema import streams
 from redrive.store.work.claims import FAIR_TURN
 from redrive.v1.queues_pb2 import STREAM_FAILURE_PARK, STREAM_FAILURE_RETRY_FOREVER
-from tests.support.api import COMPLETED, MESSAGE, invalid, refused
+from tests.support.api import COMPLETED, MESSAGE, Api, invalid, refused
 
 MINUTE = timedelta(minutes=1)
 HOUR = timedelta(hours=1)
@@ -218,3 +218,25 @@ def test_a_subscription_starts_where_it_is_told_and_repeats_harmlessly(api):
     assert api.Unsubscribe(names=["a", "b", "a", "unknown"]).count == 2
     assert len(api.finish(held)) == len(held) == 7
     assert [each.name for each in api.ListStreams().streams] == ["c"]
+
+
+def test_neither_a_redrive_nor_an_idle_worker_takes_away_a_streams_fair_turn(api, server):
+    api.bury(50)
+    api.task_when(api.start(unguarded=True), moved=50)
+    api.subscribe("low", events=50)
+    api.subscribe("high", events=50, priority=5)
+    served = []
+    with Api(server.address, server.create_token("idle", "worker", kinds=["effect"])) as idle:
+        for _ in range(FAIR_TURN):
+            served += api.claim(1)
+            api.finish(served[-1:])
+            assert idle.claim() == []
+    assert {each.stream for each in served} == {"high", "low", ""}
+
+
+def test_a_parked_event_is_found_by_its_key(api):
+    api.subscribe()
+    api.Append(source="s", events=[{"idempotency_key": "k"}])
+    api.fail(api.claim(), non_retryable=True)
+    id = api.Skip(name="s", position=1).dead_letter_id
+    assert (api.dead_ids(idempotency_key="k"), api.dead_ids(idempotency_key="x")) == ([id], [])

@@ -36,7 +36,7 @@ def test_one_filter_serves_lists_and_changes_alike(api):
     ]
     for filter, names in cases:
         assert listed(api, **filter) == names
-        assert api.Reset(filter=filter, dry_run=True).names == names
+        assert api.Reset(filter={**filter, "all": True}, dry_run=True).names == names
         assert api.Prioritize(filter=filter, priority=1, dry_run=True).names == names
         blocked = [name for name in names if name != "hook-3"]
         assert listed(api, "ListBlocked", **filter) == blocked
@@ -99,8 +99,9 @@ def test_reset_voids_the_lease_in_flight_and_gives_new_ids(api):
 
 def test_reset_never_widens_or_moves_forward(api):
     api.subscribe(events=2)
-    with invalid("filter"):
-        api.Reset(filter={})
+    for empty in ({}, {"blocked": False, "all": False}):
+        with invalid("filter"):
+            api.Reset(filter=empty)
     with invalid("filter"):
         api.Reset(names=["s"], filter={"all": True})
     with refused("FAILED_PRECONDITION", saying="at most 0"):

@@ -205,7 +205,7 @@ def test_live_work_goes_before_redriven_letters_which_still_get_a_turn(api):
     api.task_when(api.start(unguarded=True), moved=50)
     live = api.enqueue(20)
     served = [api.claim(1)[0].id for _ in range(FAIR_TURN + 1)]
-    assert served == [*live[: FAIR_TURN - 1], redriven[0], live[FAIR_TURN - 1]]
+    assert served == [*live[: FAIR_TURN - 2], redriven[0], *live[FAIR_TURN - 2 : FAIR_TURN]]
 
 
 @pytest.mark.parametrize(
@@ -255,3 +255,17 @@ def test_a_bad_request_names_its_field(api, method, field, fields):
 def test_bytes_that_are_no_request_are_invalid(api):
     with invalid("request"):
         api.send("Enqueue", b"\x0a\x01\xff")
+
+
+def test_isolated_work_is_not_starved_by_light_live_traffic(api):
+    suspects = api.bury(2)
+    api.task_when(api.start(unguarded=True), moved=2)
+    api.subscribe(events=1)
+    api.settle(api.claim(), release={"isolate": True})
+    served = []
+    for _ in range(3 * FAIR_TURN):
+        api.enqueue()
+        held = api.claim(10)
+        api.finish(held)
+        served += [each.stream or each.id for each in held]
+    assert {*suspects, "s"} <= set(served)

@@ -107,3 +107,10 @@ def test_imported_copies_are_told_apart_by_import_key_and_keep_their_own_key(api
     assert api.letter(second).idempotency_key == "k"
     assert report(api, {"idempotency_key": "k"}) == [(DUPLICATE, first)]
     assert report(api, {"import_key": "x" * 256}) == [(REFUSED, "")]
+
+
+def test_a_report_that_names_a_kind_leaves_other_kinds_alone(api):
+    [message], [effect] = api.enqueue(), api.enqueue(kind=EFFECT)
+    api.finish(api.claim())
+    [(outcome, id), unnamed] = report(api, {"id": message, "kind": EFFECT}, {"id": effect})
+    assert (outcome, unnamed) == (CREATED, (DEAD_AGAIN, effect)) and id != message

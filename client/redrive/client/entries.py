@@ -43,7 +43,7 @@ class Letter:
     payload: Payload = field(repr=False)
     error: BaseException | Error | str
     _: KW_ONLY
-    kind: Kind = "message"
+    kind: Kind | None = None
     name: str = ""
     headers: Mapping[str, str] | None = field(default=None, repr=False)
     idempotency_key: str = ""
@@ -101,7 +101,7 @@ def letter_message(letter: Letter) -> work_pb2.ReportedLetter:
     return work_pb2.ReportedLetter(
         payload=payload_bytes(payload),
         error=describe(letter.error),
-        kind=KINDS.number(letter.kind, "kind"),
+        kind=None if letter.kind is None else KINDS.number(letter.kind, "kind"),
         name=encodable(letter.name),
         headers={encodable(key): encodable(value) for key, value in (letter.headers or {}).items()},
         idempotency_key=encodable(letter.idempotency_key),

@@ -215,7 +215,7 @@ class ReportedLetter(_message.Message):
     payload: _builtins.bytes
     """Any bytes, up to 1 MiB."""
     kind: _common_pb2.Kind.ValueType
-    """Defaults to KIND_MESSAGE."""
+    """Defaults to KIND_MESSAGE for a new letter. When given, `id` matches only an item of this kind."""
     name: _builtins.str
     """A label to dispatch and filter on. Up to 255 bytes."""
     idempotency_key: _builtins.str

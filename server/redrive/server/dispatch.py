@@ -15,8 +15,6 @@ from google.rpc import code_pb2
 from grpc_status import rpc_status
 
 from redrive.server.access import Credentials
-from redrive.server.access.authentication import Unauthenticated
-from redrive.server.access.rules import PermissionDenied
 from redrive.server.calls import HANDLERS, Call, Parts
 from redrive.server.services import audit, dead_letters, queues, redrives, streams, work  # noqa: F401
 from redrive.server.status import status_of
@@ -26,6 +24,7 @@ from redrive.v1 import queues_pb2, recovery_pb2, work_pb2
 
 log = logging.getLogger(__name__)
 
+_REFUSALS = (code_pb2.UNAUTHENTICATED, code_pb2.PERMISSION_DENIED)
 _WORK_SERVICE = work_pb2.DESCRIPTOR.services_by_name["WorkService"]
 SERVICES = (
     recovery_pb2.DESCRIPTOR.services_by_name["RecoveryService"],
@@ -88,7 +87,7 @@ class _Route:
     async def _call(self, context: Any) -> AsyncIterator[Call]:
         began, code = time.perf_counter(), code_pb2.CANCELLED
         credentials = self._credentials(context)
-        identity = None
+        identity = caller = None
         try:
             identity = await self._parts.authenticator.identity_of(credentials)
             policy = self._parts.settings.policy
@@ -102,15 +101,17 @@ class _Route:
         except Exception as error:
             if context.done():
                 return  # The caller left while a message was being written.
-            self._note_refusal(error, credentials, identity.name if identity else None)
             status = status_of(error, self._method.name)
             code = status.code
-            await context.abort_with_status(rpc_status.to_status(status))
         finally:
+            if code in _REFUSALS or (caller and caller.passed_over):
+                self._note_refusal(code, credentials, identity.name if identity else None)
             timer = self._parts.metrics.rpc_seconds
             timer.labels(self._method.name, code_pb2.Code.Name(code)).observe(
                 time.perf_counter() - began
             )
+        if code != code_pb2.OK:
+            await context.abort_with_status(rpc_status.to_status(status))
 
     def _credentials(self, context: Any) -> Credentials:
         tls, names = self._parts.settings.tls, []
@@ -120,13 +121,8 @@ class _Route:
                 names += [name.decode(errors="replace") for name in found.get(part, ())]
         return Credentials(dict(context.invocation_metadata()), context.peer(), tuple(names))
 
-    def _note_refusal(self, error: Exception, credentials: Credentials, who: str | None) -> None:
-        if isinstance(error, Unauthenticated):
-            reason = "unauthenticated"
-        elif isinstance(error, PermissionDenied) or getattr(error, "forbidden", False):
-            reason = "permission_denied"
-        else:
-            return
+    def _note_refusal(self, code: int, credentials: Credentials, who: str | None) -> None:
+        reason = "unauthenticated" if code == code_pb2.UNAUTHENTICATED else "permission_denied"
         self._parts.metrics.refusals.labels(self._method.name, reason).inc()
         facts = {"method": self._method.name, "reason": reason, "identity": who}
         log.warning("call refused", extra={**facts, "peer": credentials.peer})

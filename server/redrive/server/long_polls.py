@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Hashable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TypeAlias
 from weakref import WeakValueDictionary
 
 from redrive.server.lanes import Lanes, Overloaded
@@ -13,7 +14,7 @@ from redrive.store import queues, topics
 from redrive.store.db.database import Database
 from redrive.store.errors import StoreError
 from redrive.store.limits import check_span
-from redrive.store.values import MINUTE, SECOND, Caller, Micros
+from redrive.store.values import MINUTE, SECOND, Caller, Kind, Micros
 from redrive.store.work import claims, settlement
 from redrive.store.work.claims import Claimed, ClaimRequest
 from redrive.store.work.deliveries import Delivery, Released
@@ -21,11 +22,23 @@ from redrive.store.work.deliveries import Delivery, Released
 MAX_WAIT = MINUTE
 MOST_LONG_POLLS = 10_000
 _POLL_SECONDS = 1.0
+_RECHECK_SECONDS = 2.0
+
+# A queue, and the kinds that a worker may take from it.
+_Work: TypeAlias = tuple[str, tuple[Kind, ...]]
 
 
-@dataclass
-class _Line:
-    front: asyncio.Lock = field(default_factory=asyncio.Lock)
+@dataclass(frozen=True, slots=True)
+class _Poll:
+    caller: Caller
+    request: ClaimRequest
+    work: _Work
+    deadline: float
+    check_still_allowed: Callable[[], Awaitable[None]]
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
 
 
 class LongPolls:
@@ -33,8 +46,8 @@ class LongPolls:
         self._database = database
         self._lane = lanes.work
         self._wakeups = wakeups
-        self._lines: WeakValueDictionary[Hashable, _Line] = WeakValueDictionary()
-        self._full_claims: dict[str, int] = {}
+        self._fronts: WeakValueDictionary[_Work, asyncio.Lock] = WeakValueDictionary()
+        self._full_claims: dict[_Work, int] = {}
         self._waiting = 0
         self._tidying: set[asyncio.Task[None]] = set()
         self.closing = False
@@ -48,54 +61,65 @@ class LongPolls:
     ) -> list[Delivery]:
         claims.check(request)
         check_span("wait", wait, 0, MAX_WAIT)
-        deadline = time.monotonic() + wait / SECOND
-        kinds = queues.require_kinds(caller, request.queue)
+        work = (request.queue, queues.require_kinds(caller, request.queue))
+        poll = _Poll(caller, request, work, time.monotonic() + wait / SECOND, check_still_allowed)
         with self._wakeups.on(topics.queue(request.queue)) as woken:
-            claimed = await self._look(caller, request)
+            claimed = await self._look(poll)
             if claimed.deliveries or not wait:
                 return claimed.deliveries
-            if self._waiting >= MOST_LONG_POLLS:
-                raise Overloaded(f"{MOST_LONG_POLLS:,} claims are waiting; try again shortly")
-            line = self._lines.setdefault((request.queue, kinds), _Line())
-            self._waiting += 1
-            try:
-                if line.front.locked():
-                    woken.set()  # Whoever leaves the front may leave work behind.
-                while not await _acquire(line.front, min(deadline - time.monotonic(), 2)):
+            async with self._at_the_front(poll, woken):
+                while not claimed.deliveries and poll.seconds_left > 0 and not self.closing:
+                    due_in = (claimed.next_due_in or MINUTE) / SECOND
+                    await wait_for(woken, min(poll.seconds_left, due_in, _POLL_SECONDS))
+                    woken.clear()
                     await check_still_allowed()
-                    if time.monotonic() >= deadline:
-                        return []
-                try:
-                    while not claimed.deliveries and (left := deadline - time.monotonic()) > 0:
-                        if self.closing:
-                            break
-                        due_in = (claimed.next_due_in or MINUTE) / SECOND
-                        await wait_for(woken, min(left, due_in, _POLL_SECONDS))
-                        woken.clear()
-                        await check_still_allowed()
-                        claimed = await self._look(caller, request)
-                    return claimed.deliveries
-                finally:
-                    line.front.release()
-            finally:
-                self._waiting -= 1
+                    claimed = await self._look(poll)
+        return claimed.deliveries
 
-    async def _look(self, caller: Caller, request: ClaimRequest) -> Claimed:
-        full_claims = self._full_claims.get(request.queue, 0)
+    def forget_turns(self) -> None:
+        self._full_claims.clear()
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._tidying)
+
+    @asynccontextmanager
+    async def _at_the_front(self, poll: _Poll, woken: asyncio.Event) -> AsyncIterator[None]:
+        """Enters when the poll is first in line for its work, or when its time is up."""
+        if self._waiting >= MOST_LONG_POLLS:
+            raise Overloaded(f"{MOST_LONG_POLLS:,} claims are waiting; try again shortly")
+        front = self._fronts.setdefault(poll.work, asyncio.Lock())
+        if front.locked():
+            woken.set()  # Whoever leaves the front may leave work behind.
+        self._waiting += 1
+        first = False
+        try:
+            while not first and poll.seconds_left > 0:
+                await poll.check_still_allowed()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(poll.seconds_left, _RECHECK_SECONDS)):
+                        first = await front.acquire()
+            yield
+        finally:
+            self._waiting -= 1
+            if first:
+                front.release()
+
+    async def _look(self, poll: _Poll) -> Claimed:
+        full_claims = self._full_claims.get(poll.work, 0)
         look = asyncio.create_task(
-            self._lane.run(claims.claim, self._database, caller, request, full_claims)
+            self._lane.run(claims.claim, self._database, poll.caller, poll.request, full_claims)
         )
         try:
             claimed = await asyncio.shield(look)
         except asyncio.CancelledError:
-            tidying = asyncio.create_task(self._give_back(caller, look))
+            tidying = asyncio.create_task(self._give_back(poll.caller, look))
             self._tidying.add(tidying)
             tidying.add_done_callback(self._tidying.discard)
             raise
         if claimed.full:
-            self._full_claims[request.queue] = self._full_claims.get(request.queue, 0) + 1
+            self._full_claims[poll.work] = self._full_claims.get(poll.work, 0) + 1
         else:
-            self._full_claims.pop(request.queue, None)
+            self._full_claims.pop(poll.work, None)
         return claimed
 
     async def _give_back(self, caller: Caller, look: Awaitable[Claimed]) -> None:
@@ -104,16 +128,3 @@ class LongPolls:
             unseen = [(delivery.receipt, Released()) for delivery in (await look).deliveries]
             if unseen:
                 await self._lane.run(settlement.settle, self._database, caller, unseen)
-
-    def forget_turns(self) -> None:
-        self._full_claims.clear()
-
-    async def finish(self) -> None:
-        await asyncio.gather(*self._tidying)
-
-
-async def _acquire(lock: asyncio.Lock, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            return await lock.acquire()
-    return False

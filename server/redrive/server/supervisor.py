@@ -18,6 +18,7 @@ from redrive.store.work import expiry
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
+_PAUSED_EVERY_SECONDS = 1
 _COMPLAIN_EVERY_SECONDS = 10
 _RETENTION_EVERY_SECONDS = 60
 
@@ -32,6 +33,7 @@ class Supervisor:
         self._stopping = False
         self._next_sweep_at = 0.0
         self._next_retention_at = 0.0
+        self._next_look_at_paused = 0.0
         self._overdue: list[tuple[str, ItemState]] = []
         self._next_complaint_at = 0.0
         self._thread = threading.Thread(target=self._run, name="redrive-supervisor", daemon=True)
@@ -71,7 +73,9 @@ class Supervisor:
 
     def _advance_tasks(self) -> float:
         """Tasks take turns, one batch each, and one that keeps failing holds up no other."""
-        numbers = batches.needing_a_step(self._database)
+        if paused_too := time.monotonic() >= self._next_look_at_paused:
+            self._next_look_at_paused = time.monotonic() + _PAUSED_EVERY_SECONDS
+        numbers = batches.needing_a_step(self._database, paused_too=paused_too)
         due = [self._survive(self._step, number) for number in numbers]
         return min(due, default=time.monotonic() + _TICK_SECONDS)
 

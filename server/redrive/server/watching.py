@@ -87,8 +87,8 @@ class Watchers:
             # A reading begun before this call might miss what the caller has just done.
             feed.nudge.set()
             await feed.next_read_done.wait()
-            if not caller.allows(feed.current().scope):
-                raise NotFound("redrive", id, forbidden=True)
+            if not caller.may_touch(feed.current().scope):
+                raise NotFound("redrive", id)
             sent, sent_at, checked_at = None, 0.0, time.monotonic()
             while True:
                 changed, reading, now = feed.changed, feed.current(), time.monotonic()

@@ -18,10 +18,9 @@ class InvalidArgument(StoreError):
 
 
 class NotFound(StoreError):
-    """What the caller may not touch looks missing too; only the server's log learns `forbidden`."""
+    """What the caller may not touch looks missing too."""
 
-    def __init__(self, what: str, name: str, *, forbidden: bool = False) -> None:
-        self.forbidden = forbidden
+    def __init__(self, what: str, name: str) -> None:
         reason = f"{what.upper().replace(' ', '_')}_NOT_FOUND"
         super().__init__(reason, f"{what} {quoted(name)} was not found")
 

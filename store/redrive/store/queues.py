@@ -63,8 +63,8 @@ def policies(tx: Transaction, names: Collection[str]) -> dict[str, RetryPolicy]:
 def get(tx: Transaction, caller: Caller, name: str) -> Queue:
     check_name("name", name)
     row = tx.execute(select(queues).where(queues.c.name == name)).first()
-    if row is None or not visible_kinds(caller, name):
-        raise NotFound("queue", name, forbidden=row is not None)
+    if row is None or not (visible_kinds(caller, name) or caller.may_touch(Scope(name))):
+        raise NotFound("queue", name)
     return _with_counts(tx, caller, [row])[0]
 
 

@@ -110,6 +110,13 @@ class Caller:
 
     identity: str
     allows: Callable[[Scope], bool] = lambda scope: True
+    passed_over: set[Scope] = field(default_factory=set, compare=False)
+
+    def may_touch(self, scope: Scope) -> bool:
+        """Like `allows`, for something that the caller named. A refusal is kept for the log."""
+        if not (allowed := self.allows(scope)):
+            self.passed_over.add(scope)
+        return allowed
 
     def require(self, scope: Scope) -> None:
         if not self.allows(scope):

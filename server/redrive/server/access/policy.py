@@ -98,7 +98,9 @@ def role_policy(request: AccessRequest) -> bool:
     if request.resource is Resource.SOURCES:
         return has_source
     if request.resource is Resource.STREAMS or request.source is not None:
-        return (has_queue or not identity.queues) and (has_source or not identity.sources)
+        # Subscribing puts work into a queue, so a right to the source alone is not enough.
+        needs_queue = identity.queues or request.action in _WORKER_ACTIONS
+        return (has_queue or not needs_queue) and (has_source or not identity.sources)
     return has_queue
 
 

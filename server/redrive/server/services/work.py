@@ -141,7 +141,7 @@ def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | Invalid
         return ReportedLetter(
             requests.content(message, message.envelope),
             requests.error(message.error),
-            requests.enum(f"{prefix}kind", Kind, message.kind) or Kind.MESSAGE,
+            requests.enum(f"{prefix}kind", Kind, message.kind),
             failed_at,
             message.fingerprint,
             message.id,

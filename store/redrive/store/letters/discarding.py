@@ -126,7 +126,7 @@ def _by_ids(
         if id in wanted
         and item.state == change.takes
         and choice.kind in (None, item.kind)
-        and caller.allows(item.scope)
+        and caller.may_touch(item.scope)
     ]
     change.apply(tx, [item.number for item in taken])
     queues, kinds = {item.queue for item in taken}, {item.scope.kind for item in taken}

@@ -100,13 +100,24 @@ class DeadLetterFilter:
         if self.failed_within is not None:
             found.append(items.c.failed_at >= now - self.failed_within)
         if self.idempotency_key is not None:
-            keyed = select(item_keys.c.item).where(item_keys.c.key == self.idempotency_key)
-            found.append(items.c.number.in_(keyed))
+            found.append(_has_key(self.idempotency_key))
         if self.error_contains is not None:
             found.append(_last_error_holds(self.error_contains))
         if self.name is not None or self.headers:
             found.append(_content_has(self.name, self.headers))
         return found
+
+
+def _has_key(key: str) -> ColumnElement[bool]:
+    # A parked event's key belongs to its source, and is not among the queue's.
+    parked, content = items.alias(), contents.alias()
+    parked_with_it = (
+        select(parked.c.number)
+        .join(content, content.c.item == parked.c.number)
+        .where(parked.c.parked.is_(True), content.c.idempotency_key == key)
+    )
+    keyed = select(item_keys.c.item).where(item_keys.c.key == key)
+    return items.c.number.in_(keyed.union_all(parked_with_it))
 
 
 def _last_error_holds(text: str) -> ColumnElement[bool]:

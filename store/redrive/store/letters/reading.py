@@ -91,8 +91,8 @@ def get(tx: Transaction, caller: Caller, id: str, kind: Kind | None) -> DeadLett
     row = tx.execute(query).first()
     if row is None or row.id != id or kind not in (None, row.kind):
         raise NotFound("dead letter", id)
-    if not caller.allows(Scope(row.queue, Kind(row.kind))):
-        raise NotFound("dead letter", id, forbidden=True)
+    if not caller.may_touch(Scope(row.queue, Kind(row.kind))):
+        raise NotFound("dead letter", id)
     # The response carries the payload as bytes and as text.
     return _whole(tx, [row], _history_sizes(tx, [row.number]), payload_copies=2)[0]
 

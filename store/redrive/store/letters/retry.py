@@ -64,10 +64,8 @@ def retry(
     presses = {}
     for id in ids:
         item = found.get(id)
-        if item is None or kind not in (None, item.kind):
+        if item is None or kind not in (None, item.kind) or not caller.may_touch(item.scope):
             raise NotFound("dead letter", id)
-        if not caller.allows(item.scope):
-            raise NotFound("dead letter", id, forbidden=True)
         retried = item.state == ItemState.DEAD and id not in revived
         if retried:
             revived[id] = item.number

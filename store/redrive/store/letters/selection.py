@@ -89,6 +89,11 @@ def count_after(tx: Transaction, selection: Selection, cursor: int, most: int | 
     )
 
 
+def first_queue(tx: Transaction, selection: Selection) -> str | None:
+    in_order = select(items.c.queue).where(*selection.conditions()).order_by(items.c.death)
+    return selection.filter.queue or tx.execute(in_order.limit(1)).scalar()
+
+
 def count_parked_left_out(tx: Transaction, selection: Selection) -> int:
     any_parked = select(items.c.id).where(items.c.parked.is_(True)).limit(1)
     if selection.include_parked or tx.execute(any_parked).first() is None:

@@ -2,11 +2,11 @@
 
 from copy import copy
 
-from sqlalchemy import bindparam, delete, exists, select, union
+from sqlalchemy import bindparam, delete, exists, func, select, union
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction, reads, writes
-from redrive.store.db.schema import TASK_IS_RUNNING, queues, redrives, tallies
+from redrive.store.db.schema import TASK_IS_RUNNING, item_is, items, queues, redrives, tallies
 from redrive.store.db.sql import among
 from redrive.store.letters.retry import revive
 from redrive.store.letters.selection import lock_batch
@@ -15,12 +15,13 @@ from redrive.store.redrives import tasks
 from redrive.store.redrives.guard import SILENCE, News
 from redrive.store.redrives.pace import OPEN_ROAD, Pace
 from redrive.store.redrives.tasks import PauseCause, Task
-from redrive.store.values import MINUTE, SECOND, SUPERVISOR, Micros, RedriveState
+from redrive.store.values import MINUTE, SECOND, SUPERVISOR, ItemState, Micros, RedriveState
 
 _QUEUES_REMEMBERED = 20
 _LIVE_TRAFFIC_MEMORY = 5 * SECOND
 
-_NEEDING_A_STEP = union(select(redrives.c.number).where(TASK_IS_RUNNING), select(tallies.c.redrive))
+_NEEDING_A_STEP = (select(redrives.c.number).where(TASK_IS_RUNNING), select(tallies.c.redrive))
+_UNFINISHED = select(redrives.c.number).where(redrives.c.active_scope.is_not(None))
 _LOCK_UNLESS_TAKEN = tasks.SELECT_ONE.with_for_update(skip_locked=True)
 _NEWS = (
     select(tallies)
@@ -29,6 +30,16 @@ _NEWS = (
     .limit(MAX_ENTRIES)
 )
 _FORGET_NEWS = delete(tallies).where(among(tallies.c.number))
+# One statement, so that an attempt that passes meanwhile is counted on one side or the other.
+_MAY_YET_PASS = select(
+    select(func.count())
+    .where(items.c.redrive == bindparam("task"), items.c.round == bindparam("round"))
+    .where(~item_is(ItemState.PENDING))
+    .scalar_subquery()
+    + select(func.coalesce(func.sum(tallies.c.passed), 0))
+    .where(tallies.c.redrive == bindparam("task"), tallies.c.round == bindparam("round"))
+    .scalar_subquery()
+)
 _HAS_LIVE_TRAFFIC = select(
     exists().where(
         queues.c.name.in_(bindparam("names", expanding=True)),
@@ -38,8 +49,9 @@ _HAS_LIVE_TRAFFIC = select(
 
 
 @reads
-def needing_a_step(tx: Transaction) -> list[int]:
-    return sorted(tx.execute(_NEEDING_A_STEP).scalars())
+def needing_a_step(tx: Transaction, *, paused_too: bool) -> list[int]:
+    query = union(*_NEEDING_A_STEP, *([_UNFINISHED] if paused_too else []))
+    return sorted(tx.execute(query).scalars())
 
 
 @writes
@@ -55,8 +67,11 @@ def step(tx: Transaction, number: int, default_pace: Pace) -> Micros | None:
     if task.state is RedriveState.RUNNING:
         wait = _run(tx, task, default_pace)
         task.speed = task.speed.after(task.progress, tx.now)
-    elif task.pause_cause in (PauseCause.FAILING, PauseCause.SILENCE) and _is_complete(task):
-        tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
+    elif task.pause_cause in (PauseCause.FAILING, PauseCause.SILENCE):
+        # Its other letters may have been retried or discarded by hand since.
+        task.cursor = lock_batch(tx, task.selection, task.cursor, size=0).cursor
+        if _is_complete(task):
+            tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
     if task != before:
         tasks.save(tx, task)
     return 0 if more_news else wait
@@ -82,7 +97,7 @@ def _run(tx: Transaction, task: Task, default_pace: Pace) -> Micros | None:
         tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
     elif not more_to_move and not task.has_moved_all:
         return 0  # Still looking for the next match.
-    elif guard.failing and (more_to_move or not guard.awaiting):
+    elif guard.failing and (more_to_move or not guard.awaiting) and _verdict_stands(tx, task):
         tasks.pause(tx, task, SUPERVISOR, PauseCause.FAILING, guard.describe_failures())
     elif guard.is_silent(tx.now):
         detail = f"No moved letter has had its first attempt for {SILENCE // MINUTE} minutes."
@@ -90,6 +105,11 @@ def _run(tx: Transaction, task: Task, default_pace: Pace) -> Micros | None:
     elif more_to_move and (task.unguarded or guard.allowance):
         return max(task.next_batch_at - tx.read_clock(), 0)
     return None
+
+
+def _verdict_stands(tx: Transaction, task: Task) -> bool:
+    round = {"task": task.number, "round": task.guard.round}
+    return task.guard.failing_even_if(tx.execute(_MAY_YET_PASS, round).scalar_one())
 
 
 def _is_complete(task: Task) -> bool:

@@ -66,10 +66,19 @@ class Guard:
 
     @property
     def failing(self) -> bool:
+        """Nothing more may move, for now."""
+        return self.failing_even_if(0)
+
+    def failing_even_if(self, under_way: int) -> bool:
+        """Whether the verdict stands if this many attempts under way all succeed.
+
+        Failures are often heard first: a handler rejects at once what it would take a second to
+        process, and a forwarded letter passes only when its watch ends.
+        """
         if not self.canary_survived:
             return self.failed > CANARY // 2
         # A wide window sees runs of bad luck that a narrow one does not.
-        return self.debt > min(max(self.window // 10, CANARY // 2), _MAX_DEBT)
+        return self.debt - under_way > min(max(self.window // 10, CANARY // 2), _MAX_DEBT)
 
     @property
     def allowance(self) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -11,7 +12,7 @@ from redrive.store.db.database import Database, Transaction, reads, writes
 from redrive.store.db.schema import redrive_requests, redrives
 from redrive.store.errors import AlreadyExists, Contention, FailedPrecondition, InvalidArgument
 from redrive.store.letters.previews import Wanted, select_previewed, select_wanted
-from redrive.store.letters.selection import Selection, count_parked_left_out
+from redrive.store.letters.selection import Selection, count_parked_left_out, first_queue
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
 from redrive.store.redrives import tasks
 from redrive.store.redrives.guard import Guard
@@ -36,11 +37,17 @@ class Started:
     joined: bool
 
 
+class _Chosen(NamedTuple):
+    selection: Selection
+    parked_left_out: int
+    first_queue: str | None
+
+
 def start(database: Database, caller: Caller, request: StartRequest) -> Started:
     request.pace.check()
     check_text("request_id", request.request_id)
     check_text("reason", request.reason, MAX_TEXT_BYTES)
-    return _start(database, caller, request, *_select(database, caller, request.letters))
+    return _start(database, caller, request, _select(database, caller, request.letters))
 
 
 @writes
@@ -103,18 +110,17 @@ def _lock_unfinished(tx: Transaction, caller: Caller, id: str, verb: str) -> Tas
 
 
 @reads
-def _select(tx: Transaction, caller: Caller, letters: Wanted | str) -> tuple[Selection, int]:
+def _select(tx: Transaction, caller: Caller, letters: Wanted | str) -> _Chosen:
     if isinstance(letters, str):
         selection = select_previewed(tx, caller, letters)
     else:
         selection = select_wanted(tx, caller, letters)
-    return selection, count_parked_left_out(tx, selection)
+    return _Chosen(selection, count_parked_left_out(tx, selection), first_queue(tx, selection))
 
 
 @writes
-def _start(
-    tx: Transaction, caller: Caller, request: StartRequest, selection: Selection, parked: int
-) -> Started:
+def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chosen) -> Started:
+    selection = chosen.selection
     scope = _digest(selection)
     if request.request_id and (earlier := _requested_before(tx, request.request_id, scope)):
         return Started(earlier, joined=True)
@@ -127,7 +133,8 @@ def _start(
         selection=selection,
         previewed=isinstance(request.letters, str),
         unguarded=request.unguarded,
-        parked_left_out=parked,
+        parked_left_out=chosen.parked_left_out,
+        queues=(chosen.first_queue,) if chosen.first_queue else (),
         started_by=caller.identity,
         reason=request.reason,
         started_at=tx.now,

@@ -129,14 +129,14 @@ def _remarks(tx: Transaction, task: Task, remaining: int) -> Iterator[str]:
 
 
 def _unserved_queues(tx: Transaction, task: Task) -> Iterator[str]:
-    named = task.selection.filter.queue
     its_items = items.c.queue == queues.c.name
     waiting = exists().where(item_is(ItemState.PENDING), its_items, items.c.redriven == true())
     # A worker that is busy with slow work does not claim, but it does hold leases.
     busy = exists().where(item_is(ItemState.PROCESSING), its_items, items.c.due_at > tx.now)
     quiet = func.coalesce(queues.c.last_claim_at, 0) < tx.now - _WORKER_MISSING_AFTER
     query = select(queues.c.name, queues.c.paused).where(
-        queues.c.name == named if named else queues.c.name.in_(task.queues) & waiting,
+        queues.c.name.in_(task.queues),
+        waiting if len(task.queues) > 1 else true(),
         queues.c.paused | (quiet & ~busy),
     )
     for name, paused in tx.execute(query.order_by(queues.c.name)):

@@ -54,7 +54,7 @@ class Task:
     forwarded: int = 0
     failed_again: int = 0
     queues: tuple[str, ...] = ()
-    """The first few queues that it has moved letters into."""
+    """The first few queues that it moves letters into."""
 
     @classmethod
     def from_row(cls, row: Any) -> "Task":
@@ -104,8 +104,8 @@ def find(tx: Transaction, caller: Caller, id: str, *, lock: bool = False) -> Tas
     if row is None or row.id != id:
         raise NotFound("redrive", id)
     task = Task.from_row(row)
-    if not caller.allows(task.selection.filter.scope):
-        raise NotFound("redrive", id, forbidden=True)
+    if not caller.may_touch(task.selection.filter.scope):
+        raise NotFound("redrive", id)
     return task
 
 

@@ -81,7 +81,7 @@ def matching(
                     f"filter.{patterns[0][0]}",
                     f"took over {_MAX_MATCHING_SECONDS} s to match; simplify it or name a queue",
                 )
-            if judged_one_by_one and not caller.allows(stream_scope(row.queue, row.source)):
+            if judged_one_by_one and not caller.may_touch(stream_scope(row.queue, row.source)):
                 continue
             if all(pattern.search(row[column].encode()) for _, column, pattern in patterns):
                 yield row

@@ -67,7 +67,8 @@ def unblock(database: Database, caller: Caller, change: StreamChange) -> Changed
 
 def reset(database: Database, caller: Caller, change: StreamChange, to_position: int) -> Changed:
     check_range("to_position", to_position, 0, MAX_POSITION)
-    if change.choice.filter is not None and not change.choice.filter.given():
+    # `blocked: false` is what a script sends when it writes out every default.
+    if change.choice.filter is not None and not any(change.choice.filter.given().values()):
         raise InvalidArgument("filter", "is empty; narrow it, or set `all` to reset every stream")
 
     def plan(tx: Transaction, targets: Sequence[_Target]) -> _Plan:
@@ -108,8 +109,8 @@ def skip(tx: Transaction, caller: Caller, name: str, position: int, reason: str)
     check_name("name", name)
     check_range("position", position, 1, MAX_POSITION)
     row = tx.execute(cursors.SELECT_CURSORS.where(streams.c.name == name).with_for_update()).first()
-    if row is None or not caller.allows(scope := stream_scope(row.queue, row.source)):
-        raise NotFound("stream", name, forbidden=row is not None)
+    if row is None or not caller.may_touch(scope := stream_scope(row.queue, row.source)):
+        raise NotFound("stream", name)
     cursor = cursors.Cursor(*row)
     if cursor.error is None or cursor.watermark + 1 != position:
         failing = "not failing" if cursor.error is None else f"failing at {cursor.watermark + 1}"

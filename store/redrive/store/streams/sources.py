@@ -106,8 +106,8 @@ def get_event(tx: Transaction, caller: Caller, source: str, position: int) -> Ev
         readers = tx.execute(select(streams.c.queue).where(streams.c.source == source).distinct())
         through_streams = [scope._replace(queue=queue) for queue in readers.scalars()]
         scope = next(filter(caller.allows, through_streams), scope)
-    if event is None or not caller.allows(scope):
-        raise NotFound("event", f"{source} at {position}", forbidden=event is not None)
+    if event is None or not caller.may_touch(scope):
+        raise NotFound("event", f"{source} at {position}")
     content = Content(event.payload, event.name, event.headers, event.idempotency_key or "")
     return Event(source, position, content, event.appended_at, scope)
 
@@ -135,8 +135,8 @@ def _trim_batch(
     audit_row: int | None,
 ) -> tuple[Trimmed, int]:
     row = tx.execute(select(sources).where(sources.c.name == name).with_for_update()).first()
-    if row is None or not caller.allows(source_scope(name)):
-        raise NotFound("source", name, forbidden=row is not None)
+    if row is None or not caller.may_touch(source_scope(name)):
+        raise NotFound("source", name)
     # Locked, so that no reset can rewind into what is about to go.
     readers = select(streams.c.watermark).where(streams.c.source == name).order_by(streams.c.number)
     watermarks = tx.execute(readers.with_for_update()).scalars()

@@ -18,8 +18,10 @@ from redrive.store.values import SECOND, Caller, ItemState, Kind, Micros, Stream
 from redrive.store.work import expiry
 from redrive.store.work.deliveries import DEFAULT_LEASE, Basket, Delivery, check_lease
 
-# Of claims in a row that leave work behind, each eighth serves whoever is otherwise last.
+# Of every eight claims in a row that leave work behind, one serves redriven letters first, and
+# one the streams that have waited longest, whatever their priority.
 FAIR_TURN = 8
+_TURN_OF_REDRIVEN, _TURN_OF_LONGEST_WAITING = 6, 7
 _ACTIVITY_RESOLUTION = SECOND
 
 
@@ -120,11 +122,11 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
         _note_activity(tx, request.queue, survey, served_live=False)
         return Claimed([])
 
-    fair_turn = full_claims % FAIR_TURN == FAIR_TURN - 1
+    turn = full_claims % FAIR_TURN
     basket = Basket(request.max_deliveries)
     picked: dict[_Lane, list[int]] = {_Lane.LIVE: [], _Lane.REDRIVEN: []}
     runs: list[stream_delivery.Run] = []
-    for lane in _lanes(full_claims, fair_turn):
+    for lane in _lanes(turn):
         if not basket.room:
             break
         if lane is not _Lane.STREAMS:
@@ -134,7 +136,8 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
             if backoff_over := _is_due(tx, survey.backing_off):
                 stream_delivery.end_backoffs(tx, request.queue)
             if backoff_over or survey.ready is not None:
-                runs = stream_delivery.pick(tx, request.queue, basket, longest_waiting=fair_turn)
+                by_wait = turn == _TURN_OF_LONGEST_WAITING
+                runs = stream_delivery.pick(tx, request.queue, basket, longest_waiting=by_wait)
 
     _note_activity(tx, request.queue, survey, served_live=bool(picked[_Lane.LIVE] or runs))
     if not basket.count:
@@ -147,7 +150,7 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
         *stream_delivery.lease(tx, runs, lease),
         *_lease_items(tx, picked[_Lane.REDRIVEN], lease),
     ]
-    return Claimed(deliveries, full=not basket.room)
+    return Claimed(deliveries, full=basket.may_have_left_work)
 
 
 def _survey(tx: Transaction, queue: str) -> Any:
@@ -166,10 +169,10 @@ def _is_due(tx: Transaction, due_at: Micros | None) -> bool:
     return due_at is not None and due_at <= tx.now
 
 
-def _lanes(full_claims: int, fair_turn: bool) -> list[_Lane]:
+def _lanes(turn: int) -> list[_Lane]:
     """Live items and streams take turns to go first. Redriven letters get the room that is left."""
-    live = [_Lane.LIVE, _Lane.STREAMS] if full_claims % 2 == 0 else [_Lane.STREAMS, _Lane.LIVE]
-    return [_Lane.REDRIVEN, *live] if fair_turn else [*live, _Lane.REDRIVEN]
+    live = [_Lane.LIVE, _Lane.STREAMS] if turn % 2 == 0 else [_Lane.STREAMS, _Lane.LIVE]
+    return [_Lane.REDRIVEN, *live] if turn == _TURN_OF_REDRIVEN else [*live, _Lane.REDRIVEN]
 
 
 def _pick_items(

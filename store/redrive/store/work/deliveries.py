@@ -51,9 +51,15 @@ class Basket:
         self.room = most
         self.count = 0
         self._bytes_left = RESPONSE_BUDGET
+        self._turned_away = False
+
+    @property
+    def may_have_left_work(self) -> bool:
+        return self._turned_away or not self.room
 
     def admit(self, size: int, isolated: bool) -> bool:
         if not self.room or (isolated and self.count):
+            self._turned_away = True
             return False
         if size > self._bytes_left:
             self.room = 0

@@ -4,29 +4,35 @@ import functools
 import hashlib
 import re
 
-from redrive.store.limits import MAX_NAME_BYTES
+from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
 from redrive.store.values import Error
 
-# The cause is named early; what follows is mostly the data it happened to.
-_SIGNIFICANT_CHARACTERS = 600
+_READ = 400
 _BLANK = "#"
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
 _QUOTED = r"""(?:'[^'\n]*'|"[^"\n]*")"""
 
-# Numbers that name a cause, where every other number is a detail.
+# A line of a Java or Node stack, or one of Python's with the source beneath it.
+_FRAME = re.compile(r'\n[ \t]+(?:at .*|\.\.\. \d+ more.*|File ".*(?:\n {4}.*)*)')
+
+# What names a cause although it holds digits, where every other number is a detail.
 _CODES = re.compile(
     r"""
       (?i:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|error|returned|responded(?:\ with)?
-               |response|answered|got|received))
+               |response|answered|smtp))
           ["']?[\s:=(\["']{1,4}([1-5]\d\d)(?![\w.-]\w|\d|\ ?(?:ms|s|bytes|rows|items)\b)
+    | (?:^\[?|\b(?:got|received|failed\ with)\ |://\S{1,200}:\ )
+          (40\d|41[0-8]|42[2-9]|50[0-4])(?=[],:;]|\.?$|\ from\b)
     | (?<![\w.:/-])([45]\d\d)(?=\ (?:Client|Server|Bad|Unauthorized|Payment|Forbidden|Not\ Found
           |Method|Not\ Acceptable|Request|Conflict|Gone|Precondition|Payload|Content|Unsupported
           |Unprocessable|Too\ Many|Internal|Not\ Implemented|Service|Gateway)\b)
     | (?i:\b(?:errno|sqlstate|winerror|error[ _]?code|exit(?:ed\ with)?\ (?:code|status)|signal))
           [\s:=(\[]{1,3}(-?\d[\dA-Z]{0,4})\b
-    | \b((?:ORA|PLS)-\d{5}|E\d{4,5})\b
+    | \b((?:ORA|PLS)-\d{5})\b
+    | (?i:\berror)\ (\d{4,5})\b
+    | (?:^|named\ |column\ |attribute\ )["']([a-z_]{3,}\d{1,3})["']
     | ^\(?(?:Error\ )?(\d{4})(?=,\ ["']|\ \(\w{5}\):)
     """,
     re.VERBOSE,
@@ -35,8 +41,6 @@ _CODES = re.compile(
 _DETAILS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        # Stack frames that were pasted into the message.
-        (r"\n\s+(?:at |File \"|\.\.\. \d+ more).*", ""),
         # SQLAlchemy's and PostgreSQL's echo of the data.
         (r"(?s)\[parameters: .*|Failing row contains .*", ""),
         (r"\)=\(.*?\)(?= |$)", f")=({_BLANK})"),
@@ -44,7 +48,7 @@ _DETAILS = [
         (r"(?<=://)[^/\s@]+@|(?<=[\w/])\?\w[^\s\"')]*", ""),
         (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", _BLANK),
         # Hexadecimal ids and UUIDs, whose first part may happen to hold no digit.
-        (r"(?i)\b(?:[0-9a-f]+-)*[0-9a-f]{8,}(?:-[0-9a-f]+)*\b", _BLANK),
+        (r"(?i)\b(?:[0-9a-f]+-)*[0-9a-f]{8,}(?:-\w+)*\b", _BLANK),
         # IPv6 addresses, and clock times.
         (r"(?i)(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,8}[0-9a-f]{0,4}(?!\w)\]?", _BLANK),
         (rf"\b{_WEEKDAY},? (?=\d|{_MONTH})", ""),
@@ -55,11 +59,15 @@ _DETAILS = [
         # A quoted value that would not parse, or that names whose record it was. Other quoted
         # words, such as a missing key or column, tell causes apart.
         (
-            r"(?i)(base \d+:|to float:|input string:|from string|parsing(?: time)?|for type \w+:"
-            r"|time data|isoformat string:|text|value|duplicate entry|user(?:name)?|customer"
-            rf"|account|tenant|order|id)[ :=]{{1,2}}{_QUOTED}",
+            r"(?i)(?<![a-z])(base \d+:|to float:|input string:|from string|parsing(?: time)?"
+            r"|for type \w+:|time data|isoformat string:|text|value|duplicate entry|user(?:name)?"
+            rf"|customer|account|tenant|order|token|id)[ :=]{{1,2}}{_QUOTED}",
             rf"\1 {_BLANK}",
         ),
+        (rf"{_QUOTED}(?:\.\.\.)?(?= is not (?:a )?valid)", _BLANK),
+        (r"(?<=dup key: )\{.*\}", _BLANK),
+        # A quoted file's own name, but not its folder or its extension.
+        (r"""(?<=/)[\w -]+(?=\.\w{1,5}['"])""", _BLANK),
         (r"(?i)\b((?:request|trace|correlation|message)[ _-]?id)[\"']?[ :=]+\S+", rf"\1 {_BLANK}"),
         # Prefixed ids such as cus_NffrFeUfNVHib, which need not hold a digit.
         (r"\b[a-z]{2,6}_(?=(?:[a-z\d]*[A-Z]){3})[A-Za-z\d]{10,}\b", _BLANK),
@@ -77,8 +85,8 @@ _DETAILS = [
 
 
 def fingerprint(error: Error) -> str:
-    text = error.message or error.trace.rstrip().rpartition("\n")[2]
-    return _fingerprint(error.type[:MAX_NAME_BYTES], text[:_SIGNIFICANT_CHARACTERS])
+    text = clip(error.message, MAX_MESSAGE_BYTES) or clip(error.trace, MAX_TRACE_BYTES)
+    return _fingerprint(error.type[:MAX_NAME_BYTES], _ends(_FRAME.sub("", text), _READ))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -87,9 +95,14 @@ def _fingerprint(type: str, message: str) -> str:
 
 
 def cause_in(message: str) -> tuple[str, ...]:
-    """The message with its details blanked, followed by the codes it names."""
+    """The message with its details blanked, followed by the codes and names it holds."""
     codes = sorted({"".join(match.groups("")) for match in _CODES.finditer(message)})
     for detail, replacement in _DETAILS:
         message = detail.sub(replacement, message)
-    # Long messages were cut at different places in their text, as their details differ in length.
-    return (message.strip()[: _SIGNIFICANT_CHARACTERS // 2], *codes)
+    # Less than was read, since details of different lengths move the place of that cut.
+    return (_ends(message.strip(), _READ // 2), *codes)
+
+
+def _ends(text: str, length: int) -> str:
+    """A cause is named at the start or at the end; the middle is the data it happened to."""
+    return text if len(text) <= 2 * length else f"{text[:length]} {text[-length:]}"

@@ -33,7 +33,8 @@ _MAX_EARLIER_FAILURES = 100_000
 class ReportedLetter:
     content: Content
     error: Error
-    kind: Kind = Kind.MESSAGE
+    kind: Kind | None = None
+    """Left out, it is a message if the letter is new, and matches a known item of any kind."""
     failed_at: Micros | None = None
     fingerprint: str = ""
     id: str = ""
@@ -142,11 +143,13 @@ def _target(
         replaced = len(failure.replaced_payload or b"")
         check_bytes(f"{field}.earlier_failures.replaced_payload", replaced, MAX_PAYLOAD_BYTES)
     item = known.get(letter.id)
-    if item is not None and item.queue == queue and caller.allows(item.scope):
+    is_ours = item is not None and item.queue == queue and letter.kind in (None, item.kind)
+    if item is not None and is_ours and caller.may_touch(item.scope):
         return item
-    if not caller.allows(Scope(queue, letter.kind)):
+    kind = letter.kind or Kind.MESSAGE
+    if not caller.may_touch(Scope(queue, kind)):
         raise InvalidArgument(f"{field}.kind", "is not a kind that this caller may report")
-    return Draft(number, ids.new_id(number), queue, letter.kind, letter.content, size)
+    return Draft(number, ids.new_id(number), queue, kind, letter.content, size)
 
 
 def _death(

@@ -43,7 +43,7 @@ class _Holdings:
         self.items = {item.number: item for item in locked}
         self.cursors = cursors.lock(tx, {e.number for e in parsed if e.position is not None})
         self._allows: Callable[[str, int], bool] = functools.cache(
-            lambda queue, kind: caller.allows(Scope(queue, Kind(kind)))
+            lambda queue, kind: caller.may_touch(Scope(queue, Kind(kind)))
         )
 
     def holder(self, receipt: Receipt | None) -> Item | Cursor | None:
