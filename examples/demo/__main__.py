@@ -11,6 +11,7 @@ from examples.demo.incident import Shop, shop_in_trouble
 from examples.demo.terminal import BIN, Terminal
 
 _PAUSED = 4
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def play(shop: Shop, picture: Path | None) -> None:
@@ -66,6 +67,13 @@ def practise(shop: Shop, minutes: float) -> None:
     print("Time is up.")
 
 
+def stop(*_: object) -> None:
+    # A closing terminal sends several signals, and a second would cut the clean-up short.
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m examples.demo", description=__doc__)
     mode = parser.add_mutually_exclusive_group()
@@ -73,8 +81,8 @@ def main() -> None:
     mode.add_argument("--picture", type=Path, help="write the output to this SVG file")
     parser.add_argument("--minutes", type=float, default=20, help="how long --practice waits")
     options = parser.parse_args()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+    for ending in _ENDINGS:
+        signal.signal(ending, stop)
     print("Starting a server and four workers, and giving them a bad afternoon...\n", flush=True)
     try:
         with shop_in_trouble() as shop:

@@ -46,14 +46,16 @@ class Terminal:
         if done.returncode != expect:
             sys.exit(f"The demo expected exit code {expect} there, and got {done.returncode}.")
         if self._recording:
-            self._console.print(Text.from_ansi(_last_frame(done.stdout.decode()).rstrip("\n")))
+            self._console.print(Text.from_ansi(last_frame(done.stdout.decode()).rstrip("\n")))
         self._console.print()
 
     def save_picture(self, path: Path) -> None:
-        self._console.save_svg(str(path), title="make demo", theme=MONOKAI, unique_id="demo")
+        picture = self._console.export_svg(title="make demo", theme=MONOKAI, unique_id="demo")
+        # Without this, some viewers drop the spaces that line the columns up.
+        path.write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), "utf-8")
 
 
-def _last_frame(output: str) -> str:
+def last_frame(output: str) -> str:
     screen, *redraws = _ERASURE.split(output)
     for lines_above, text in zip(redraws[::2], redraws[1::2], strict=True):
         kept = screen.split("\n")[: -1 - lines_above.count("A")]

@@ -1,11 +1,19 @@
 import json
+import re
+import shlex
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pytest
 
-from redrive.client import Client, Letter
+from redrive.client import Client, Letter, NonRetryableError, Worker
 from redrive.client.cli.app import run
 from redrive.server.testing import ThrowawayServer
+from tests.support.processes import BIN, clean_environment
 
 
 @dataclass
@@ -17,6 +25,12 @@ class Result:
     @property
     def records(self):
         return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def suggestions(self):
+        """The arguments of each command that it offers to paste."""
+        lines = re.findall(r"(?m)^  redrive (.*)$", self.out.replace("\\\n", ""))
+        return [shlex.split(line) for line in lines]
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +77,72 @@ def bury(client):
         return [result.id for result in client.report(queue, letters)]
 
     return bury
+
+
+@pytest.fixture
+def working(client):
+    """Runs a handler on a queue until the test ends."""
+    with ThreadPoolExecutor() as threads, ExitStack() as stops:
+
+        def working(handler=lambda delivery: None, queue="jobs"):
+            worker = Worker(client, queue, handler)
+            stops.callback(threads.submit(worker.run).result)
+            stops.callback(worker.stop)
+
+        yield working
+
+
+@pytest.fixture
+def block(client):
+    """Makes a stream that has handled one event, and is blocked on the second of three."""
+
+    def refuse_the_second(delivery):
+        if delivery.position == 2:
+            raise NonRetryableError("bad event")
+
+    def block(name, queue="ledger"):
+        client.streams.subscribe(name, source=name, queue=queue)
+        client.append(name, ["one", "two", "three"])
+        Worker(client, queue, refuse_the_second).run(until_idle=True)
+
+    return block
+
+
+@pytest.fixture
+def answering(monkeypatch):
+    """Puts a person at the terminal, who takes `meanwhile` to think before answering."""
+
+    def answering(answer, meanwhile=lambda: None):
+        def readline():
+            meanwhile()
+            return answer
+
+        monkeypatch.setattr("sys.stdin", SimpleNamespace(isatty=lambda: True, readline=readline))
+
+    return answering
+
+
+@pytest.fixture
+def spawn(server):
+    """Starts the installed command in a process of its own."""
+    with ExitStack() as processes:
+
+        def spawn(*arguments):
+            environment = clean_environment(
+                REDRIVE_ADDRESS=server.address, REDRIVE_TOKEN=server.token, PYTHONUNBUFFERED=""
+            )
+            process = subprocess.Popen(
+                [BIN / "redrive", *arguments],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                # A shell's background job ignores SIGINT, and its children would too.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+            processes.enter_context(process)
+            processes.callback(process.kill)
+            return process
+
+        yield spawn

@@ -77,10 +77,16 @@ class Session:
         if not (sys.stdin and sys.stdin.isatty()):
             raise UsageError("there is no terminal to ask on; add --yes to go ahead")
         self.stderr.print(f"{question} [y/N] ", style="bold", end="")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        answer = ""
+        try:
+            answer = sys.stdin.readline()
+        finally:
+            if not answer:  # Ctrl-C and Ctrl-D leave the cursor on the question's line.
+                self.stderr.print()
+        if answer.strip().lower() not in ("y", "yes"):
             raise Declined("nothing was changed")
 
     def require_queue(self, name: str | None) -> None:
-        """Call it on finding nothing, so that a mistyped queue does not look like a healthy one."""
+        """A mistyped queue matches nothing, and must not be mistaken for a healthy one."""
         if name is not None:
             self.client.queues.get(name)

@@ -25,6 +25,9 @@ _AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|an?(?= )) *([a-z]+) *"
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([/.-])(\d\d?)(?:\2(\d{4}|\d\d))?(?![\d:])")
 _DAY_WORD = re.compile(r"\b(today|yesterday)\b", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d:\d\d|\d *[ap]m\b", re.IGNORECASE)
+_MISTYPED_SPAN = re.compile(
+    r"^[-+\d. ]{1,7}$|\d *(?:[hmsdwy]|hours?|minutes?)(?![a-z])", re.IGNORECASE
+)
 _EXAMPLES = "try 6h, '2 hours ago', 14:30, yesterday, 'Dec 30' or 2026-12-30T14:30Z"
 
 
@@ -81,8 +84,10 @@ def _moment_in(text: str, flag: str, now: datetime) -> datetime:
         return now
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    if re.fullmatch(r"[-+\d. ]{1,7}|\d+ *[a-z]|.* ago", text):
-        raise ValueError("dateutil would take a bare number for a day of the month")
+    if re.fullmatch(r"\d{4}-\d\d", text):
+        return datetime.fromisoformat(f"{text}-01")
+    if _MISTYPED_SPAN.search(text):
+        raise ValueError("dateutil would read 6 as a day of the month, and -6h as six o'clock")
 
     def offset_of(zone: str | None, offset: int | None) -> int | None:
         if zone and offset is None:

@@ -19,7 +19,7 @@ from redrive.client.cli.views import letters as views
 from redrive.client.cli.views.layout import moment
 
 Discarded = Annotated[bool, typer.Option("--discarded", help="Look at discarded letters instead.")]
-Ids = Annotated[list[str] | None, typer.Argument(metavar="ID...", help="Or give a filter.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Or give a filter.")]
 
 _TREND_BUCKETS = 16
 # The API leaves these out of lists, so their zeros would mislead.
@@ -108,7 +108,7 @@ def show(
 @command
 def retry(
     session: Session,
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From `redrive list`.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID", help="From `redrive list`.")],
     payload_file: Annotated[
         typer.FileBinaryRead | None,
         typer.Option(metavar="PATH", help="A corrected payload for one letter; - reads stdin."),
@@ -174,9 +174,8 @@ def restore(
         count = letters.restore(ids, reason=reason or "")
     else:
         chosen = filter.fields_for_change(all)
-        count = letters.restore(reason=reason or "", **chosen)
-    if not count:
         session.require_queue(filter.queue)
+        count = letters.restore(reason=reason or "", **chosen)
     _report(session, "Restored", count, ids or (), "discarded")
     if count and ids:
         session.suggest("Try again", "retry", *ids)

@@ -46,6 +46,9 @@ class PaceFlags(Flags):
 
         if not self.words():
             return None
+        # The server would say so too, but only after the operator had answered the question.
+        if self.rate is not None and not self.rate >= 0.001:
+            raise UsageError("--rate must be at least 0.001 letters a second")
         pause = parse_span(self.batch_pause, "--batch-pause") if self.batch_pause else None
         return Pace(max_rate=self.rate, batch_size=self.batch_size, batch_pause=pause)
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 app = group("Find ordered streams that are stuck, and get them going.")
 
-Names = Annotated[list[str] | None, typer.Argument(metavar="NAME...", help="Or give a filter.")]
+Names = Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Or give a filter.")]
 
 _NAMES_SHOWN = 10
 

@@ -57,10 +57,13 @@ def progress(task: "Task") -> RenderableType:
 
 
 def pace_text(task: "Task") -> str:
-    pace = task.to_message().pace
-    rate = f"at most {pace.max_rate:,g} a second" if pace.HasField("max_rate") else "no rate limit"
-    pause = pace.batch_pause.ToMilliseconds()
-    return f"{rate}, {pace.batch_size:,} a batch, {pause:,} ms between batches"
+    pace = record(task.to_message().pace)
+    parts = [f"at most {pace['max_rate']:,g} a second" if pace["max_rate"] else "no rate limit"]
+    if pace["batch_size"] is not None:
+        parts.append(f"{pace['batch_size']:,} a batch")
+    if pace["batch_pause"] is not None:
+        parts.append(f"{pace['batch_pause']:g}s between batches")
+    return ", ".join(parts)
 
 
 def scope_text(task: "Task") -> str:
