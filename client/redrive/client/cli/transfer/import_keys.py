@@ -56,7 +56,7 @@ def _first_payload(letter: Letter) -> bytes:
 def _content(letter: Letter) -> list[str | bytes]:
     assert isinstance(letter.error, Error)
     parts = [
-        *(letter.payload, letter.envelope, letter.kind, letter.name, letter.fingerprint),
+        *(letter.payload, letter.envelope, letter.kind or "", letter.name, letter.fingerprint),
         *(letter.error.type, letter.error.message, letter.error.trace, str(letter.attempts)),
         letter.failed_at.isoformat() if letter.failed_at else "",
         json.dumps(sorted((letter.headers or {}).items())),
