@@ -101,7 +101,7 @@ def letter_message(letter: Letter) -> work_pb2.ReportedLetter:
     return work_pb2.ReportedLetter(
         payload=payload_bytes(payload),
         error=describe(letter.error),
-        kind=None if letter.kind is None else KINDS.number(letter.kind, "kind"),
+        kind=KINDS.number(letter.kind, "kind"),
         name=encodable(letter.name),
         headers={encodable(key): encodable(value) for key, value in (letter.headers or {}).items()},
         idempotency_key=encodable(letter.idempotency_key),
