@@ -58,9 +58,10 @@ class Postgres:
             self._options |= {"user": owner.pw_uid, "group": owner.pw_gid, "extra_groups": []}
         settings = ["--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C"]
         initdb = self._launch("initdb", *settings, "--no-sync")
-        while initdb.exit_code is None:
+        deadline = time.monotonic() + _START_SECONDS
+        while initdb.exit_code is None and time.monotonic() < deadline:
             time.sleep(0.02)
-        if initdb.exit_code:
+        if initdb.exit_code != 0:
             raise PostgresError(f"initdb failed: {initdb.last_words()}")
 
     def start(self) -> None:

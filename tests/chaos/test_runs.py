@@ -1,0 +1,101 @@
+"""The real command, in its short form."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from chaos.rig.postgres import find_binaries
+
+ROOT = Path(__file__).parents[2]
+
+# Beyond the run's own limit, so that a run that is stuck gets to say why.
+pytestmark = pytest.mark.timeout(300)
+
+
+@pytest.fixture
+def scratch():
+    """The run's TMPDIR. Under root, PostgreSQL runs as a user who cannot enter tmp_path."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        yield Path(folder)
+
+
+def need_postgres():
+    if find_binaries() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+
+
+@contextmanager
+def chaos(scratch, *options):
+    with subprocess.Popen(
+        [sys.executable, "-m", "chaos", "--short", *options],
+        cwd=ROOT,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def figure(output, name):
+    return int(re.search(rf"^{name} +([\d,]+)$", output, re.MULTILINE)[1].replace(",", ""))
+
+
+def children_of(pid):
+    listing = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid="], text=True)
+    pairs = (map(int, line.split()) for line in listing.splitlines())
+    return [child for child, parent in pairs if parent == pid]
+
+
+@pytest.mark.parametrize("database", ["postgres", "sqlite"])
+def test_the_short_form_is_clean(scratch, database):
+    if database == "postgres":
+        need_postgres()
+    with chaos(scratch, "--database", database) as process:
+        output = process.communicate()[0]
+    assert process.returncode == 0, output
+    assert (figure(output, "faults"), figure(output, "items")) == (8, 2000)
+    assert figure(output, "letters moved") and figure(output, "writes with an ambiguous outcome")
+    assert not list(scratch.iterdir())
+
+
+def test_a_server_that_stores_a_repeated_key_again_is_caught(scratch, tmp_path):
+    shutil.copytree(ROOT / "store/redrive", tmp_path / "redrive")
+    intake = tmp_path / "redrive/store/work/intake.py"
+    sound, broken = "            if first is None\n", ""
+    assert intake.read_text().count(sound) == 1
+    intake.write_text(intake.read_text().replace(sound, broken))
+    sizes = ["--faults", "1", "--items", "400"]
+    with chaos(scratch, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
+        output = process.communicate()[0]
+    assert process.returncode == 1, output
+    assert re.search(r"FAIL  Nothing acknowledged .*\n +producer-\S+ is stored \d times", output)
+    [kept] = scratch.iterdir()
+    assert (kept / "producers.journal").exists()
+
+
+def test_ctrl_c_leaves_no_process_and_no_file(scratch):
+    need_postgres()
+    with chaos(scratch) as process:
+        assert any(line.startswith("1/8") for line in process.stdout)
+        children = children_of(process.pid)
+        process.send_signal(signal.SIGINT)
+        output = process.communicate()[0]
+    assert process.returncode == 130, output
+    assert len(children) >= 5
+    for pid in children:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
+    assert not list(scratch.iterdir())
