@@ -87,16 +87,16 @@ class Inbox(Protocol):
     def set_aside(self, message: DeadMessage) -> str:
         """Keeps a refused message in the broker, out of the way of the rest. Says where."""
 
-    def keep_alive(self) -> None:
-        """Called while Redrive is away and messages are in hand."""
+    def check_connection(self) -> None:
+        """Called while Redrive is away. Raises if the broker has taken its messages back."""
 
 
 class Outbox(Protocol):
     def send(self, parcels: Sequence[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
         """Yields the answers of each exchange with the broker. The core may stop at any yield."""
 
-    def keep_alive(self) -> None:
-        """Called before each claim."""
+    def check_connection(self) -> None:
+        """Raises if the broker is known to be away, so that nothing is claimed."""
 
 
 class Broker(Protocol):

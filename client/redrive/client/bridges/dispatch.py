@@ -41,8 +41,8 @@ class Dispatch:
         keep_connected("sending to the broker", self.broker.open_outbox, self._step, self.stopping)
 
     def _step(self, outbox: Outbox) -> None:
-        outbox.keep_alive()
-        deliveries = call_redrive("Claim", self._claim, self.stopping, outbox.keep_alive)
+        outbox.check_connection()
+        deliveries = call_redrive("Claim", self._claim, self.stopping, outbox.check_connection)
         if not deliveries:
             return
         unanswered = {delivery.receipt: delivery for delivery in deliveries}

@@ -69,7 +69,7 @@ class Intake:
                 "Report",
                 lambda: self.client.report(self.queue, letters),
                 self.stopping,
-                meanwhile=inbox.keep_alive,
+                meanwhile=inbox.check_connection,
             )
 
         letters = [self._letter(message) for message in messages]

@@ -31,7 +31,8 @@ class RedriveSide:
         str, typer.Option(metavar="NAME", help="The Redrive queue that keeps the letters.")
     ]
     kind: Annotated[
-        Literal["message", "effect", "broadcast"], typer.Option(help="The letters' kind.")
+        Literal["message", "effect", "broadcast"],
+        typer.Option("--kind", metavar="KIND", help="message, effect or broadcast."),
     ] = "message"
     watch_for: Annotated[
         str | None,
@@ -53,7 +54,7 @@ def rabbitmq(
             "--url",
             envvar="REDRIVE_RABBITMQ_URL",
             metavar="URL",
-            help="amqp://USER:PASSWORD@HOST/VHOST, or amqps. The variable keeps it out of `ps`.",
+            help="An amqp or amqps URL. The variable keeps its password out of `ps`.",
         ),
     ],
     source: Annotated[str, typer.Option("--from", metavar="QUEUE", help="The dead-letter queue.")],

@@ -29,12 +29,12 @@ class RabbitMQ:
 
     @contextmanager
     def open_inbox(self) -> Iterator[RabbitInbox]:
-        with connect(self._parameters) as connection:
-            publisher = Publisher(connection, self._parameters.frame_max)
-            yield RabbitInbox(connection, publisher, self._source, self._refused, self._to)
+        with connect(self._parameters) as link:
+            publisher = Publisher(link, self._parameters.frame_max)
+            yield RabbitInbox(link, publisher, self._source, self._refused, self._to)
 
     @contextmanager
     def open_outbox(self) -> Iterator[RabbitOutbox]:
-        with connect(self._parameters) as connection:
-            publisher = Publisher(connection, self._parameters.frame_max)
-            yield RabbitOutbox(connection, publisher, self._to)
+        with connect(self._parameters) as link:
+            publisher = Publisher(link, self._parameters.frame_max)
+            yield RabbitOutbox(link, publisher, self._to)

@@ -4,13 +4,19 @@ import logging
 import re
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 
 import pika
-from pika.adapters.utils.connection_workflow import AMQPConnectorException
+from pika.adapters.select_connection import IOLoop
+from pika.adapters.utils.connection_workflow import (
+    AMQPConnectionWorkflowFailed,
+    AMQPConnectorException,
+    AMQPConnectorPhaseErrorBase,
+)
 from pika.exceptions import AMQPError, ChannelClosedByBroker
 
 from redrive.client.bridges.broker import BrokerOutage, BrokerRefusal
+from redrive.client.bridges.rabbitmq.link import Link
 from redrive.client.bridges.rabbitmq.properties import keep_received_bytes
 
 _CONNECTION_ERRORS = (AMQPError, AMQPConnectorException, OSError)
@@ -42,22 +48,25 @@ def parameters_for(url: str) -> pika.URLParameters:
 
 
 @contextmanager
-def connect(parameters: pika.URLParameters) -> Iterator[pika.BlockingConnection]:
-    # pika logs the body of every returned message.
+def connect(parameters: pika.URLParameters) -> Iterator[Link]:
+    # pika logs whole frames, and a traceback for each try at a broker that is down.
     logging.getLogger("pika").setLevel(logging.CRITICAL)
     keep_received_bytes()
     try:
-        connection = pika.BlockingConnection(parameters)
-        try:
-            yield connection
-        finally:
-            with suppress(*_CONNECTION_ERRORS):
-                connection.close()
+        with closing(IOLoop()) as loop, closing(Link(loop, parameters)) as link:
+            yield link
     except _CONNECTION_ERRORS as error:
         raise _outage(f"{parameters.host}:{parameters.port}", error) from error
 
 
-def _outage(address: str, error: Exception) -> BrokerOutage:
+def _outage(address: str, error: BaseException) -> BrokerOutage:
+    # A failure to connect comes wrapped, first in the list of tries and then in its phase.
+    if error.args and isinstance(error.args[0], AMQPConnectionWorkflowFailed):
+        error = error.args[0]
+    if isinstance(error, AMQPConnectionWorkflowFailed):
+        error = error.exceptions[-1]
+    if isinstance(error, AMQPConnectorPhaseErrorBase):
+        error = error.exception
     if isinstance(error, ChannelClosedByBroker):
         return BrokerRefusal(f"{address}: {error.reply_text}")
     if isinstance(error, ssl.SSLCertVerificationError):

@@ -63,7 +63,9 @@ def read_history(headers: Mapping[str, Any], dead_letter_queue: bytes) -> Histor
     described = frameworks.error_in(texts)
     exchange = _name(headers.get("x-original-exchange"))
     routing_key = _name(headers.get("x-original-routingKey"))
-    queue = _name(frameworks.failed_queue_in(texts)) or (routing_key if exchange == b"" else None)
+    queue = _queue_name(frameworks.failed_queue_in(texts))
+    if queue is None and exchange == b"":
+        queue = _queue_name(headers.get("x-original-routingKey"))
     waited = min(sum(_milliseconds_waited(death) for death in deaths), _YEAR_IN_MS)
 
     # Newest first. An expiry is often just a retry loop's wait, so a consumer's verdict outranks
@@ -76,7 +78,7 @@ def read_history(headers: Mapping[str, Any], dead_letter_queue: bytes) -> Histor
         unexplained = Error(type="unknown", message="dead-lettered with no reason given")
         return History(
             error=described or unexplained,
-            queue=queue if queue and queue != dead_letter_queue else None,
+            queue=queue if queue != dead_letter_queue else None,
             exchange=exchange,
             routing_key=routing_key,
             time_in_retries=timedelta(milliseconds=waited),
@@ -99,7 +101,7 @@ def _deaths(headers: Mapping[str, Any]) -> list[_Death]:
     entries = headers.get("x-death")
     deaths = []
     for entry in entries if isinstance(entries, list) else []:
-        if not isinstance(entry, dict) or not (queue := _name(entry.get("queue"))):
+        if not isinstance(entry, dict) or not (queue := _queue_name(entry.get("queue"))):
             continue
         count, time, keys = entry.get("count"), entry.get("time"), entry.get("routing-keys")
         expiration = _name(entry.get("original-expiration"))
@@ -125,3 +127,8 @@ def _milliseconds_waited(death: _Death) -> int:
 def _name(value: object) -> bytes | None:
     encoded = value.encode() if isinstance(value, str) else value
     return encoded if isinstance(encoded, bytes) and len(encoded) <= _MAX_NAME_BYTES else None
+
+
+def _queue_name(value: object) -> bytes | None:
+    """Unlike a routing key, it is always UTF-8 and never empty."""
+    return _name(value) if value and isinstance(value, str) else None

@@ -4,13 +4,14 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pika import BlockingConnection, spec
+from pika import spec
 
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Undeliverable
 from redrive.client.bridges.rabbitmq.history import is_about_the_failure, read_history
+from redrive.client.bridges.rabbitmq.link import Channel, Link
 from redrive.client.bridges.rabbitmq.properties import Properties, Received, as_text
-from redrive.client.bridges.rabbitmq.publisher import Publisher, as_name
+from redrive.client.bridges.rabbitmq.publisher import Publisher
 
 # Also the most letters that one crash can duplicate.
 _PREFETCH = 100
@@ -28,31 +29,33 @@ class _Arrival:
 class RabbitInbox:
     def __init__(
         self,
-        connection: BlockingConnection,
+        link: Link,
         publisher: Publisher,
         source: bytes,
         refused_queue: bytes,
         to: bytes | None,
     ) -> None:
-        self._connection = connection
+        self._link = link
         self._publisher = publisher
         self._source = source
         self._refused_queue = refused_queue
         self._to = to
         self._arrivals: list[_Arrival] = []
         self._cancelled = False
-        self._channel = connection.channel()
-        self._channel.add_on_cancel_callback(self._on_cancel)
+        self._channel = Channel(link)
+        self._channel.raw.add_on_cancel_callback(self._on_cancel)
         self._consume(_PREFETCH)
 
     def take(self, wait: float) -> list[DeadMessage]:
-        self._listen(0 if self._arrivals else wait)
+        self._link.wait(lambda: self._arrivals, wait)
+        self.check_connection()
         arrivals, self._arrivals = self._arrivals, []
         return [self._describe(arrival) for arrival in arrivals]
 
     def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
         for message in messages:
-            self._channel.basic_ack(message.handle.tag)
+            self._channel.raw.basic_ack(message.handle.tag)
+        self._link.exchange_data()
 
     def set_aside(self, message: DeadMessage) -> str:
         """Requeued or held, it would run into the delivery limit or the consumer timeout."""
@@ -70,17 +73,16 @@ class RabbitInbox:
         self.acknowledge([message])
         return f"now in the queue {as_text(queue)!r}"
 
-    def keep_alive(self) -> None:
-        self._listen(0)
+    def check_connection(self) -> None:
+        self._link.exchange_data()
+        self._channel.raise_if_closed()
+        if self._cancelled:
+            raise BrokerOutage("RabbitMQ cancelled the consumer")
 
     def _consume(self, prefetch: int) -> None:
-        self._channel.basic_qos(prefetch_count=prefetch)
-        self._channel.basic_consume(as_name(self._source), self._on_message)
-
-    def _listen(self, wait: float) -> None:
-        self._connection.process_data_events(wait)
-        if self._cancelled or not self._channel.is_open:
-            raise BrokerOutage("RabbitMQ cancelled the consumer")
+        channel = self._channel
+        channel.call(channel.raw.basic_qos, prefetch_count=prefetch)
+        channel.call(channel.raw.basic_consume, self._source.decode(), self._on_message)
 
     def _on_message(
         self, _: object, method: spec.Basic.Deliver, properties: spec.BasicProperties, body: bytes
@@ -89,6 +91,7 @@ class RabbitInbox:
         self._arrivals.append(
             _Arrival(method.delivery_tag, method.redelivered, properties.encoded, body)
         )
+        self._link.wake()
 
     def _on_cancel(self, _: object) -> None:
         self._cancelled = True

@@ -3,8 +3,6 @@
 import base64
 from collections.abc import Iterator, Sequence
 
-from pika import BlockingConnection
-
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import (
     USUAL_WATCH,
@@ -16,6 +14,7 @@ from redrive.client.bridges.broker import (
     no_destination,
 )
 from redrive.client.bridges.rabbitmq.history import History, is_about_the_failure, read_history
+from redrive.client.bridges.rabbitmq.link import Link
 from redrive.client.bridges.rabbitmq.properties import Properties, as_text
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 from redrive.client.delivery import Delivery
@@ -26,10 +25,8 @@ _MAX_NAME_BYTES = 255
 
 
 class RabbitOutbox:
-    def __init__(
-        self, connection: BlockingConnection, publisher: Publisher, to: bytes | None
-    ) -> None:
-        self._connection = connection
+    def __init__(self, link: Link, publisher: Publisher, to: bytes | None) -> None:
+        self._link = link
         self._publisher = publisher
         self._to = to
 
@@ -41,8 +38,8 @@ class RabbitOutbox:
             except Undeliverable as why:
                 yield [Failed(parcel, why)]
 
-    def keep_alive(self) -> None:
-        self._connection.process_data_events(0)
+    def check_connection(self) -> None:
+        self._link.exchange_data()
 
     def _send(self, parcel: Parcel) -> Sent:
         delivery = parcel.delivery

@@ -2,34 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
-from pika import BlockingConnection
-from pika.adapters.blocking_connection import BlockingChannel
-from pika.exceptions import ChannelClosedByBroker, NackError, UnroutableError
+from pika import spec
+from pika.exceptions import ChannelClosedByBroker
 
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import Undeliverable
+from redrive.client.bridges.rabbitmq.link import Channel, Link
 from redrive.client.bridges.rabbitmq.properties import Properties, Verbatim, as_text
 
-_EXCHANGE_PREFIX = b"redrive.to."
+_EXCHANGE_PREFIX = "redrive.to."
 _MAX_NAME_BYTES = 255
 _HEADER_FRAME_OVERHEAD = 20
 _NOT_FOUND = 404
 
 
-def as_name(name: bytes) -> str:
-    """pika takes bytes wherever it takes a name, though its annotations do not say so."""
-    return name  # type: ignore[return-value]
-
-
 class Publisher:
     """One message at a time, because a refusal closes the channel without naming the message."""
 
-    def __init__(self, connection: BlockingConnection, frame_max: int) -> None:
-        self._connection = connection
+    def __init__(self, link: Link, frame_max: int) -> None:
+        self._link = link
         self._max_properties_size = frame_max - _HEADER_FRAME_OVERHEAD
-        self._open_channel: BlockingChannel | None = None
-        self._exchanges: dict[bytes, bytes] = {}
+        self._open_channel: Channel | None = None
+        self._exchanges: dict[bytes, str] = {}
         self._refused_users: set[bytes] = set()
 
     def publish(
@@ -49,21 +45,22 @@ class Publisher:
 
     def ensure_queue(self, queue: bytes) -> None:
         """One that exists is left as it is, whatever its type."""
-        with suppress(Undeliverable), _refusals(queue):
-            self._channel.queue_declare(as_name(queue), passive=True)
+        with suppress(Undeliverable), _refusals():
+            self._declare(queue, passive=True)
             return
-        with _refusals(queue):
-            self._channel.queue_declare(as_name(queue), durable=True)
+        with _refusals():
+            self._declare(queue, durable=True)
 
     def forget_routes(self) -> None:
         """A queue that was deleted and made again has lost its binding."""
         self._exchanges.clear()
 
     @property
-    def _channel(self) -> BlockingChannel:
-        if self._open_channel is None or not self._open_channel.is_open:
-            self._open_channel = self._connection.channel()
-            self._open_channel.confirm_delivery()
+    def _channel(self) -> Channel:
+        if self._open_channel is None or not self._open_channel.raw.is_open:
+            channel = self._open_channel = Channel(self._link)
+            channel.raw.add_on_return_callback(lambda _, method, *content: channel.answer(method))
+            channel.call(channel.raw.confirm_delivery, lambda frame: channel.answer(frame.method))
         return self._open_channel
 
     def _publish(
@@ -75,42 +72,49 @@ class Publisher:
             raise Undeliverable("HeadersTooLarge", "the headers do not fit in one AMQP frame")
         # The default exchange would also deliver to every queue that CC or BCC names.
         copied = any(name in (b"CC", b"BCC") for name, _ in properties.headers)
-        with _refusals(queue):
-            exchange = self._exchange_to(queue) if copied or routing_key != queue else b""
-            self._channel.basic_publish(
-                as_name(exchange), as_name(routing_key), body, Verbatim(encoded), mandatory=True
-            )
+        with _refusals():
+            exchange = self._exchange_to(queue) if copied or routing_key != queue else ""
+            channel = self._channel
+            # A routing key need not be UTF-8. pika takes bytes, though its annotation says not.
+            key = cast(str, routing_key)
+            channel.raw.basic_publish(exchange, key, body, Verbatim(encoded), mandatory=True)
+            answer = channel.next_answer()
+        if isinstance(answer, spec.Basic.Return):
+            channel.next_answer()  # A returned message is confirmed as well.
+            raise Undeliverable("QueueNotFound", f"RabbitMQ has no queue '{as_text(queue)}'")
+        if not isinstance(answer, spec.Basic.Ack):
+            reason = f"RabbitMQ did not take it; '{as_text(queue)}' may be full or unavailable"
+            raise Undeliverable("Nacked", reason, retryable=True)
 
-    def _exchange_to(self, queue: bytes) -> bytes:
+    def _declare(self, queue: bytes, **options: bool) -> None:
+        channel = self._channel
+        channel.call(channel.raw.queue_declare, queue.decode(), **options)
+
+    def _exchange_to(self, queue: bytes) -> str:
         """An exchange bound to this queue alone, so that a message can keep its routing key.
 
         Consumers dispatch on that key, and a dead-letter exchange routes by it: with another key,
         a message that failed again could match no binding, and be dropped.
         """
         if queue not in self._exchanges:
-            exchange = _EXCHANGE_PREFIX + queue
-            if len(exchange) > _MAX_NAME_BYTES:
-                exchange = _EXCHANGE_PREFIX + stamps.digest(queue).encode()
+            exchange = _EXCHANGE_PREFIX + queue.decode()
+            if len(exchange.encode()) > _MAX_NAME_BYTES:
+                exchange = _EXCHANGE_PREFIX + stamps.digest(queue)
             # First, because an exchange that never had a binding is never deleted.
-            self._channel.queue_declare(as_name(queue), passive=True)
-            self._channel.exchange_declare(
-                as_name(exchange), "fanout", durable=True, auto_delete=True
+            self._declare(queue, passive=True)
+            channel = self._channel
+            channel.call(
+                channel.raw.exchange_declare, exchange, "fanout", durable=True, auto_delete=True
             )
-            self._channel.queue_bind(as_name(queue), as_name(exchange), routing_key="")
+            channel.call(channel.raw.queue_bind, queue.decode(), exchange, routing_key="")
             self._exchanges[queue] = exchange
         return self._exchanges[queue]
 
 
 @contextmanager
-def _refusals(queue: bytes) -> Iterator[None]:
-    name = as_text(queue)
+def _refusals() -> Iterator[None]:
     try:
         yield
-    except UnroutableError:
-        raise Undeliverable("QueueNotFound", f"RabbitMQ has no queue '{name}'") from None
-    except NackError:
-        reason = f"RabbitMQ did not take the message; '{name}' may be full or unavailable"
-        raise Undeliverable("Nacked", reason, retryable=True) from None
     except ChannelClosedByBroker as closed:
         reason = as_text(closed.reply_text)
         if closed.reply_code != _NOT_FOUND:

@@ -74,8 +74,8 @@ class SqsInbox:
             return f"left where it was, as SQS answered {why.error.type!r}"
         return f"hidden for an hour, with the id {raw['MessageId']!r}"
 
-    def keep_alive(self) -> None:
-        """Nothing to do: a message that becomes visible again is known by its id."""
+    def check_connection(self) -> None:
+        """SQS keeps no connection, and a message that becomes visible again is known by its id."""
 
     def _move_out_of_group(self, message: DeadMessage, group: str) -> str:
         """SQS hands out nothing more from a group while its first message is there."""

@@ -42,8 +42,8 @@ class SqsOutbox:
         for address, alike in by_address.items():
             yield from self._send_to(address, alike)
 
-    def keep_alive(self) -> None:
-        """There is no connection to keep."""
+    def check_connection(self) -> None:
+        """SQS keeps no connection."""
 
     def _send_to(self, address: str, parcels: list[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
         try:
