@@ -1,0 +1,132 @@
+"""Uniquely named queues in a real RabbitMQ, with a plain pika producer and consumer."""
+
+import secrets
+from queue import SimpleQueue
+from urllib.parse import urlsplit
+
+import pika
+
+from redrive.client.bridges.rabbitmq import RabbitMQ
+from redrive.client.bridges.rabbitmq.properties import keep_received_bytes
+from tests.support.proxy import Proxy
+from tests.support.waiting import eventually
+
+
+class RabbitSite:
+    def __init__(self, url, queue_type):
+        self.url = url
+        self.queue_type = queue_type
+        self.prefix = f"redrive-test-{secrets.token_hex(6)}."
+        self._queues, self._exchanges = [], []
+
+    def __enter__(self):
+        keep_received_bytes()
+        parameters = pika.URLParameters(self.url)
+        self.connection = pika.Connection(parameters)
+        self.channel = self.connection.channel()
+        self._confirms = SimpleQueue()
+        self.channel.confirm_delivery(self._confirms.put)
+        self.proxy = Proxy(parameters.host, parameters.port).__enter__()
+        self.dlq = self.declare("dlq", dead_letter_to=None)
+        self.refused = f"{self.dlq}.refused"
+        self._queues.append(self.refused)
+        self.work = self.declare("work")
+        return self
+
+    def __exit__(self, *exception):
+        self.proxy.__exit__()
+        channel = self.connection.channel()
+        for queue in self._queues:
+            channel.queue_delete(queue)
+        for exchange in self._exchanges:
+            channel.exchange_delete(exchange)
+        self.connection.close()
+        self.connection._connection.ioloop.close()  # pika leaves its wake-up sockets open.
+
+    def declare(self, name, dead_letter_to="dlq", **arguments):
+        arguments = {f"x-{key.replace('_', '-')}": value for key, value in arguments.items()}
+        arguments.setdefault("x-queue-type", self.queue_type)
+        if dead_letter_to:
+            arguments["x-dead-letter-exchange"] = ""
+            arguments["x-dead-letter-routing-key"] = self.prefix + dead_letter_to
+        self._queues.append(self.prefix + name)
+        self.channel.queue_declare(self.prefix + name, durable=True, arguments=arguments)
+        return self.prefix + name
+
+    def exchange(self, name, exchange_type, bindings):
+        self._exchanges.append(self.prefix + name)
+        self.channel.exchange_declare(self.prefix + name, exchange_type)
+        for queue, key in bindings.items():
+            self.channel.queue_bind(queue, self.prefix + name, key)
+        return self.prefix + name
+
+    def url_at(self, address):
+        parts = urlsplit(self.url)
+        return parts._replace(netloc=f"{parts.netloc.rpartition('@')[0]}@{address}").geturl()
+
+    @property
+    def proxied_url(self):
+        return self.url_at(f"127.0.0.1:{self.proxy.port}")
+
+    def broker(self, to=None, source=None):
+        return RabbitMQ(self.proxied_url, source or self.dlq, to)
+
+    def arguments(self):
+        return ["rabbitmq", "--url", self.proxied_url, "--from", self.dlq]
+
+    def publish(self, body, queue=None, exchange="", properties=None, **fields):
+        properties = properties or pika.BasicProperties(delivery_mode=2, **fields)
+        self.channel.basic_publish(exchange, queue or self.work, body, properties)
+        assert isinstance(self._confirms.get(timeout=30).method, pika.spec.Basic.Ack)
+
+    def receive(self, number, queue=None, reject=False):
+        """Each as (method, properties, body)."""
+        arriving, received = SimpleQueue(), []
+        self.channel.basic_qos(prefetch_count=min(number, 500))
+        consumer = self.channel.basic_consume(
+            queue or self.work, lambda _, *delivery: arriving.put(delivery)
+        )
+        while len(received) < number:
+            received.append(arriving.get(timeout=30))
+            if len(received) == number:
+                self.channel.basic_cancel(consumer)
+            tag = received[-1][0].delivery_tag
+            if reject:
+                self.channel.basic_reject(tag, requeue=False)
+            else:
+                self.channel.basic_ack(tag)
+        return received
+
+    def depth(self, queue=None):
+        return self.channel.queue_declare(queue or self.work, passive=True).method.message_count
+
+    # The rest is what both sorts of site offer.
+
+    def produce(self, bodies):
+        for body in bodies:
+            self.publish(body, message_id=body.decode(), headers={"tenant": "acme"})
+
+    def fail(self, number):
+        self.receive(number, reject=True)
+
+    def kill(self, bodies):
+        self.produce(bodies)
+        self.fail(len(bodies))
+
+    def consume(self, number):
+        """The bodies of messages from `produce`, which must be unchanged but for the stamp."""
+        received = self.receive(number)
+        for method, properties, body in received:
+            assert properties.headers.pop("redrive-stamp")
+            properties.headers.pop("x-delivery-count", None)
+            assert properties.headers == {"tenant": "acme"}
+            assert (properties.message_id, properties.delivery_mode) == (body.decode(), 2)
+            assert method.routing_key == self.work
+        return [body for _, _, body in received]
+
+    def wait_until_drained(self):
+        """A message in a bridge's hands is not counted."""
+        eventually(lambda: self.depth(self.dlq) == 0)
+
+    def delete_work_queue(self):
+        self.channel.queue_delete(self.work)

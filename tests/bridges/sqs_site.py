@@ -1,0 +1,168 @@
+"""Uniquely named queues in moto's SQS server, with a plain boto3 producer and consumer."""
+
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import partial
+
+from redrive.client.bridges.sqs import Sqs, client_for
+from tests.support.processes import clean_environment
+from tests.support.proxy import Proxy
+from tests.support.waiting import eventually
+
+AWS_ENVIRONMENT = {
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "dummy-secret-key",
+    "AWS_SESSION_TOKEN": "dummy-session-token",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "NO_PROXY": "127.0.0.1",
+    "no_proxy": "127.0.0.1",
+}
+
+# One request at a time, because moto's queues are not safe for threads.
+_SERVE = """
+from moto.moto_server.werkzeug_app import create_backend_app
+create_backend_app("sqs").run("127.0.0.1", 0, threaded=False, load_dotenv=False)
+"""
+
+
+@contextmanager
+def moto_server(log_path):
+    with log_path.open("w") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-c", _SERVE],
+            env=clean_environment(**AWS_ENVIRONMENT),
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        yield int(eventually(lambda: re.search(r"127\.0\.0\.1:(\d+)\s", log_path.read_text()))[1])
+    finally:
+        process.kill()
+        process.wait()
+
+
+def text(value):
+    return {"DataType": "String", "StringValue": value}
+
+
+class SqsSite:
+    def __init__(self, port, fifo):
+        self.port = port
+        self.fifo = fifo
+        self.prefix = f"test-{secrets.token_hex(4)}-"
+        self._queues = set()
+
+    def __enter__(self):
+        self.api = client_for("", f"http://127.0.0.1:{self.port}")
+        self.proxy = Proxy("127.0.0.1", self.port).__enter__()
+        self.endpoint = f"http://127.0.0.1:{self.proxy.port}"
+        self.bridge_api = client_for("", self.endpoint)
+        self.dlq = self.declare("dlq", receives=None, VisibilityTimeout=1)
+        self.work = self.declare("work")
+        return self
+
+    def __exit__(self, *exception):
+        self.proxy.__exit__()
+        for url in self._queues:
+            self.api.delete_queue(QueueUrl=url)
+        self.api.close()
+        self.bridge_api.close()
+
+    def declare(self, name, receives=1, **attributes):
+        if receives:
+            policy = {"deadLetterTargetArn": self.arn(self.dlq), "maxReceiveCount": receives}
+            attributes["RedrivePolicy"] = json.dumps(policy)
+        if self.fifo:
+            name += ".fifo"
+            attributes |= {"FifoQueue": "true", "ContentBasedDeduplication": "true"}
+        attributes = {key: str(value) for key, value in attributes.items()}
+        url = self.api.create_queue(QueueName=self.prefix + name, Attributes=attributes)["QueueUrl"]
+        self._queues.add(url)
+        return url
+
+    def attributes(self, url):
+        return self.api.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
+
+    def arn(self, url):
+        return self.attributes(url)["QueueArn"]
+
+    def broker(self, to=None):
+        return Sqs(self.bridge_api, self.dlq, to)
+
+    def arguments(self):
+        return ["sqs", "--from", self.dlq, "--endpoint-url", self.endpoint]
+
+    def publish(self, body, queue=None, group="g", **request):
+        if self.fifo:
+            request["MessageGroupId"] = group
+        self.api.send_message(QueueUrl=queue or self.work, MessageBody=body, **request)
+
+    def receive(self, number, queue=None, reject=False):
+        queue, received = queue or self.work, []
+
+        def poll(most):
+            return self.api.receive_message(
+                QueueUrl=queue,
+                MaxNumberOfMessages=most,
+                MessageAttributeNames=["All"],
+                MessageSystemAttributeNames=["All"],
+                VisibilityTimeout=0 if reject else 30,
+            ).get("Messages", [])
+
+        while len(received) < number:
+            messages = eventually(partial(poll, min(number - len(received), 10)))
+            received += messages
+            if not reject:
+                entries = [
+                    {"Id": str(index), "ReceiptHandle": each["ReceiptHandle"]}
+                    for index, each in enumerate(messages)
+                ]
+                self.api.delete_message_batch(QueueUrl=queue, Entries=entries)
+        # SQS moves a message only when it is next due to be received.
+        while reject and self.depth(queue):
+            assert not poll(1), "there were more messages than expected"
+        return received
+
+    def depth(self, queue=None):
+        counts = self.attributes(queue or self.work)
+        return sum(int(counts[f"ApproximateNumberOfMessages{each}"]) for each in ("", "NotVisible"))
+
+    # The rest is what both sorts of site offer.
+
+    def produce(self, bodies):
+        for body in bodies:
+            self.publish(
+                body.decode(), group=f"g{body[-1] % 5}", MessageAttributes={"tenant": text("acme")}
+            )
+
+    def fail(self, number):
+        self.receive(number, reject=True)
+
+    def kill(self, bodies):
+        self.produce(bodies)
+        self.fail(len(bodies))
+
+    def consume(self, number):
+        """The bodies of messages from `produce`, which must be unchanged but for the stamp."""
+        received = self.receive(number)
+        for message in received:
+            assert message["MessageAttributes"].pop("redrive-stamp")
+            assert message["MessageAttributes"] == {"tenant": text("acme")}
+            group = f"g{ord(message['Body'][-1]) % 5}" if self.fifo else None
+            assert message["Attributes"].get("MessageGroupId") == group
+        return [message["Body"].encode() for message in received]
+
+    def wait_until_drained(self):
+        eventually(lambda: self.depth(self.dlq) == 0)
+
+    def delete_work_queue(self):
+        self.api.delete_queue(QueueUrl=self.work)
+        self._queues.remove(self.work)

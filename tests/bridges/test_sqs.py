@@ -1,0 +1,252 @@
+"""Against moto. What moto never does by itself is added to its answers by botocore's hooks."""
+
+import json
+import os
+from datetime import timedelta
+from io import BytesIO
+
+import pytest
+from botocore.awsrequest import AWSResponse
+from urllib3 import HTTPResponse
+
+from tests.bridges.sqs_site import text
+from tests.bridges.watching import bodies, count, dead_letters, reaches, redrive_all, watch_lasts
+from tests.support.waiting import eventually
+
+TRACE = "Root=1-5759e988-bd862e3fe1be46a994272793;Sampled=1"
+
+
+def on(site, event, operation, hook):
+    site.bridge_api.meta.events.register(f"{event}.sqs.{operation}", hook)
+
+
+def batches_sent(site):
+    batches = []
+    hook = lambda params, **_: batches.append(list(params["Entries"]))  # noqa: E731
+    on(site, "provide-client-params", "SendMessageBatch", hook)
+    return batches
+
+
+def fail_entry_once(site, body, **failure):
+    """Withholds that message from moto, and answers for it as a partly failed batch does."""
+    withheld, pending = [], [body]
+
+    def before(params, **_):
+        entries = params["Entries"]
+        for entry in [each for each in entries if each["MessageBody"] in pending]:
+            assert len(entries) > 1
+            entries.remove(entry)
+            withheld.append({"Id": entry["Id"], **failure})
+            pending.clear()
+
+    def after(parsed, **_):
+        parsed["Failed"] = withheld.copy()
+        withheld.clear()
+
+    on(site, "provide-client-params", "SendMessageBatch", before)
+    on(site, "after-call", "SendMessageBatch", after)
+
+
+@pytest.fixture
+def send_back(client, bridging):
+    def send_back(broker, letters, *, sent=None, **options):
+        with bridging(broker, **options):
+            reaches(client, dead=letters)
+            client.queues.update("q", paused=True)
+            task = redrive_all(client).wait()
+            client.queues.update("q", paused=False)
+            reaches(client, forwarded=letters if sent is None else sent, pending=0, processing=0)
+        return task
+
+    return send_back
+
+
+def test_typed_attributes_the_body_and_the_trace_are_kept(sqs, send_back):
+    attributes = {
+        "price": {"DataType": "Number.cents", "StringValue": "1050"},
+        "signature": {"DataType": "Binary", "BinaryValue": b"\x00\xff"},
+        "note": text("café"),
+    }
+    trace = {"AWSTraceHeader": text(TRACE)}
+    sqs.publish(" 🧾\r\n<&>", MessageAttributes=attributes, MessageSystemAttributes=trace)
+    sqs.fail(1)
+    batches = batches_sent(sqs)
+    send_back(sqs.broker(), 1)
+    [message] = sqs.receive(1)
+    assert message["MessageAttributes"].pop("redrive-stamp")
+    assert (message["Body"], message["MessageAttributes"]) == (" 🧾\r\n<&>", attributes)
+    assert batches[0][0]["MessageSystemAttributes"] == trace  # moto drops it from a batch.
+
+
+@pytest.mark.parametrize("full_of", ["attributes", "bytes"])
+def test_a_full_message_goes_unstamped_and_is_still_known(sqs, client, bridging, full_of):
+    attributes = {f"a{n}": text("v") for n in range(10 if full_of == "attributes" else 1)}
+    sqs.api.set_queue_attributes(QueueUrl=sqs.work, Attributes={"MaximumMessageSize": "2048"})
+    sqs.publish("x" * (2030 if full_of == "bytes" else 1), MessageAttributes=attributes)
+    sqs.fail(1)
+    with bridging(sqs.broker()):
+        [first] = dead_letters(client, 1)
+        task = redrive_all(client)
+        reaches(client, forwarded=1)
+        assert sqs.receive(1, reject=True)[0]["MessageAttributes"] == attributes
+        assert [each.id for each in dead_letters(client, 1)] == [first.id]
+    assert task.refresh().failed_again == 1
+
+
+def test_identical_messages_stay_two_letters(sqs, client, bridging):
+    sqs.kill([b"order", b"order"])
+    with bridging(sqs.broker()):
+        letters = dead_letters(client, 2)
+    assert letters[0].error.message == f"received from {sqs.prefix}work and never deleted"
+
+
+def test_a_stamp_copied_onto_another_message_makes_a_new_letter(sqs, client, bridging, send_back):
+    sqs.kill([b"order"])
+    send_back(sqs.broker(), 1)
+    sqs.publish("invoice", MessageAttributes=sqs.receive(1)[0]["MessageAttributes"])
+    sqs.fail(1)
+    with bridging(sqs.broker()):
+        assert dead_letters(client, 1)[0].payload == b"invoice"
+    assert count(client, "forwarded") == 1
+
+
+def test_it_never_guesses_between_source_queues(sqs, client, send_back):
+    other = sqs.declare("other")
+    sqs.kill([b"order"])
+    send_back(sqs.broker(), 1, sent=0)
+    assert dead_letters(client, 1)[0].error.type == "NoDestination"
+    send_back(sqs.broker(to=other), 1)
+    assert (sqs.depth(), sqs.depth(other)) == (0, 1)
+
+
+def test_the_source_arn_decides_between_them(sqs, send_back):
+    other = sqs.declare("other")
+    arn = sqs.arn(other)
+
+    def name_the_source(parsed, **_):
+        for message in parsed.get("Messages", []):
+            message["Attributes"]["DeadLetterQueueSourceArn"] = arn
+
+    on(sqs, "after-call", "ReceiveMessage", name_the_source)
+    sqs.publish("order", other)
+    sqs.receive(1, other, reject=True)
+    send_back(sqs.broker(), 1)
+    assert (sqs.depth(), sqs.depth(other)) == (0, 1)
+
+
+def test_a_lambda_failure_is_described_and_not_sent_to_the_source_queue(sqs, client, send_back):
+    attributes = {"ErrorCode": text("200"), "ErrorMessage": text("Task timed out")}
+    sqs.publish("event", sqs.dlq, MessageAttributes=attributes)
+    send_back(sqs.broker(), 1, sent=0)
+    errors = [failure.error for failure in dead_letters(client, 1)[0].failures]
+    assert {(each.type, each.message[:14]) for each in errors} == {
+        ("200", "Task timed out"),
+        ("NoDestination", "the broker did"),
+    }
+
+
+def test_a_deleted_queue_leaves_its_letters_dead_with_the_reason(sqs, client, bridging, send_back):
+    sqs.kill([b"order"])
+    with bridging(sqs.broker()):
+        reaches(client, dead=1)
+    sqs.delete_work_queue()
+    send_back(sqs.broker(), 1, sent=0)
+    assert "NonExistentQueue" in dead_letters(client, 1)[0].error.type
+
+
+def test_the_watch_outlasts_the_queues_retries(sqs, server, send_back):
+    slow = sqs.declare("slow", receives=5, VisibilityTimeout=600, DelaySeconds=900)
+    sqs.kill([b"order"])
+    watch_lasts(server, send_back(sqs.broker(to=slow), 1, watch_for=None), 900 + 5 * 600 + 60)
+
+
+def test_the_watch_allows_for_the_wait_in_a_fifo_group(fifo, server, send_back):
+    slow = fifo.declare("slow", receives=5, VisibilityTimeout=600)
+    for body in ("first", "second"):
+        fifo.publish(body)
+    fifo.fail(2)
+    task = send_back(fifo.broker(to=slow), 2, watch_for=None)
+    server.advance(timedelta(seconds=3060))
+    eventually(lambda: task.refresh().forwarded == 1)
+    server.advance(timedelta(seconds=2700))
+    assert task.refresh().in_flight == 1
+
+
+def test_large_messages_are_split_across_batches(sqs, send_back):
+    for letter in "abcd":
+        sqs.publish(letter * 300_000)
+    sqs.fail(4)
+    batches = batches_sent(sqs)
+    send_back(sqs.broker(), 4)
+    assert [len(batch) for batch in batches] == [1, 1, 1, 1]
+
+
+def test_a_message_that_fails_the_whole_call_is_singled_out(sqs, client, send_back):
+    small = sqs.declare("small", MaximumMessageSize=1024)
+    sqs.kill([b"one", b"x" * 2000, b"two"])
+    send_back(sqs.broker(to=small), 3, sent=2)
+    assert dead_letters(client, 1)[0].error.type == "InvalidParameterValue"
+    assert sqs.depth(small) == 2
+
+
+def test_a_refused_entry_fails_alone(sqs, client, send_back):
+    sqs.kill(bodies(3))
+    fail_entry_once(sqs, "order 1", SenderFault=True, Code="InvalidMessageContents", Message="no")
+    send_back(sqs.broker(), 3, sent=2)
+    [letter] = dead_letters(client, 1)
+    assert (letter.payload, letter.error.type) == (b"order 1", "InvalidMessageContents")
+
+
+def test_a_partly_failed_batch_keeps_fifo_order_and_uses_no_attempt(fifo, client, send_back):
+    client.queues.update("q", max_attempts=1)
+    for body in ("a1", "b1", "a2", "b2", "a3"):
+        fifo.publish(body, fifo.dlq, group=body[0])  # moto's own move does not keep the order.
+    fail_entry_once(fifo, "a1", SenderFault=False, Code="InternalError")
+    send_back(fifo.broker(), 5)
+    arrived = [message["Body"] for message in fifo.receive(5)]
+    assert sorted(arrived, key=lambda body: body[0]) == ["a1", "a2", "a3", "b1", "b2"]
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(400, "RequestThrottled"), (403, "ExpiredToken"), (503, "Whatever")]
+)
+def test_throttling_and_stale_credentials_use_no_attempt(
+    sqs, client, send_back, caplog, status, code
+):
+    client.queues.update("q", max_attempts=1)
+    sqs.kill([b"order"])
+    body = json.dumps({"__type": code, "message": "token: dummy-session-token"}).encode()
+    answers = [AWSResponse("", status, {}, HTTPResponse(BytesIO(body), preload_content=False))]
+    on(sqs, "before-send", "SendMessageBatch", lambda **_: answers.pop() if answers else None)
+    send_back(sqs.broker(), 1)
+    assert code in caplog.text and "dummy-session-token" not in caplog.text
+
+
+def test_each_redrive_has_a_deduplication_id_of_its_own(fifo, send_back):
+    fifo.kill([b"order"])
+    batches = batches_sent(fifo)
+    send_back(fifo.broker(), 1)
+    fifo.fail(1)
+    send_back(fifo.broker(), 1)
+    assert len({entry["MessageDeduplicationId"] for [entry] in batches}) == 2
+
+
+def test_a_payload_that_is_not_text_stays_dead(sqs, client, bridging):
+    client.enqueue("q", b"\xff")
+    with bridging(sqs.broker(to=sqs.work)):
+        assert dead_letters(client, 1)[0].error.type == "InvalidMessageContents"
+
+
+@pytest.mark.parametrize("kind", ["standard", "fifo"])
+def test_a_refused_message_stays_without_holding_up_the_rest(
+    open_site, client, bridging, caplog, kind
+):
+    site = open_site(kind)
+    huge = {"blob": {"DataType": "Binary", "BinaryValue": os.urandom(250_000)}}
+    site.publish("too big", site.dlq, MessageAttributes=huge)
+    with bridging(site.broker()):
+        eventually(lambda: "hidden for an hour" in caplog.text)
+        site.publish("next in its group", site.dlq)
+        assert dead_letters(client, 1)[0].payload == b"next in its group"
+    assert site.depth(site.dlq) == 1
+    assert site.attributes(site.dlq)["ApproximateNumberOfMessagesNotVisible"] == "1"
