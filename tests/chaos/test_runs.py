@@ -94,7 +94,7 @@ def test_ctrl_c_leaves_no_process_and_no_file(scratch):
         process.send_signal(signal.SIGINT)
         output = process.communicate()[0]
     assert process.returncode == 130, output
-    assert len(children) >= 5
+    assert len(children) >= 3  # Of seven, some of which faults have just killed.
     for pid in children:
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
