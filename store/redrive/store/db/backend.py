@@ -30,6 +30,9 @@ class Backend(Protocol):
     def begin_migration(self, connection: Connection) -> None:
         """Starts a transaction that shuts out every other migration."""
 
+    def walking_indexes(self, connection: Connection) -> AbstractContextManager[object]:
+        """Within it, a read takes rows from indexes in their order, as every write does."""
+
     def clock(self, connection: Connection) -> Micros: ...
 
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:

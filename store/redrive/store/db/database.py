@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import URL, Connection, CursorResult, Executable, Table, insert, make_url
@@ -47,6 +47,10 @@ class Transaction:
 
     def take_numbers(self, count: int) -> Sequence[int]:
         return self._database.backend.take_numbers(self.connection, count) if count else ()
+
+    def walking_indexes(self) -> AbstractContextManager[object]:
+        """For a read of a few rows, which stale statistics must not turn into a scan."""
+        return self._database.backend.walking_indexes(self.connection)
 
     def read_clock(self) -> Micros:
         """The time at this instant, where `now` is the time at the start."""

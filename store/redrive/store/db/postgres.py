@@ -2,8 +2,8 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
@@ -43,10 +43,13 @@ _BEGIN_READ = (
 )
 # An incident turns the statistics upside down within seconds. Every write is meant to walk an
 # index in order, so the planner is not given the choice.
+_OTHER_PLANS = [
+    f"enable_{plan}" for plan in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")
+]
+_WALK_INDEXES = "".join(f"SET LOCAL {plan} = off;" for plan in _OTHER_PLANS)
+_PLAN_FREELY = "".join(f"SET LOCAL {plan} = DEFAULT;" for plan in _OTHER_PLANS)
 _BEGIN_WRITE = (
-    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}"
-    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
-    f"SET LOCAL enable_sort = off;{_CLOCK}"
+    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}{_WALK_INDEXES}{_CLOCK}"
 )
 _TAKE_NUMBERS = text("SELECT nextval('redrive_numbers') FROM generate_series(1, :count)")
 _NOTIFY = text("SELECT pg_notify(:channel, notice) FROM unnest(CAST(:notices AS text[])) notice")
@@ -79,6 +82,12 @@ class Postgres:
     def begin_migration(self, connection: Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+
+    @contextmanager
+    def walking_indexes(self, connection: Connection) -> Iterator[None]:
+        _driver(connection).execute(_WALK_INDEXES)
+        yield
+        _driver(connection).execute(_PLAN_FREELY)
 
     def clock(self, connection: Connection) -> Micros:
         return int(connection.exec_driver_sql(_CLOCK).scalar_one())

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,10 @@ class Sqlite:
 
     def begin_migration(self, connection: Connection) -> None:
         self.begin(connection, write=True)
+
+    def walking_indexes(self, connection: Connection) -> AbstractContextManager[object]:
+        # Nothing runs ANALYZE, so the planner goes by the indexes' shapes alone.
+        return nullcontext()
 
     def clock(self, connection: Connection) -> Micros:
         # SQLite runs in this process, so this is its clock.

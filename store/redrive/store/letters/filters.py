@@ -82,6 +82,11 @@ class DeadLetterFilter:
                 "filter", "is empty; narrow it, as with `queue`, or set `all` to take every letter"
             )
 
+    @property
+    def is_indexed(self) -> bool:
+        """Whether `indexed_conditions` are all that it asks."""
+        return self.narrowing().keys() <= {"queue"}
+
     def indexed_conditions(self) -> list[ColumnElement[bool]]:
         """The part of `conditions` that an index answers in order of death."""
         in_queue = [] if self.queue is None else [items.c.queue == self.queue]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -111,8 +112,10 @@ def _page_of_rows(
         .order_by(death.desc() if newest_first else death)
         .limit(pager.size + 1)
     )
-    numbers = tx.execute(chosen).scalars().all()
-    rows = tx.execute(_SUMMARIES.where(among(items.c.number, numbers)))
+    with tx.walking_indexes() if filter.is_indexed else nullcontext():
+        numbers = tx.execute(chosen).scalars().all()
+    with tx.walking_indexes():
+        rows = tx.execute(_SUMMARIES.where(among(items.c.number, numbers))).all()
     return sorted(rows, key=lambda row: row.death, reverse=newest_first)
 
 

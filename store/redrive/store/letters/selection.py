@@ -36,7 +36,8 @@ class Selection:
         include_parked: bool = True,
     ) -> "Selection":
         latest = select(items.c.death).where(item_is(filter.state)).order_by(items.c.death.desc())
-        cutoff = tx.execute(latest.limit(1)).scalar() or 0
+        with tx.walking_indexes():
+            cutoff = tx.execute(latest.limit(1)).scalar() or 0
         return cls(filter, limit, include_parked, tx.now, cutoff, limit)
 
     def conditions(self) -> list[ColumnElement[bool]]:
@@ -104,7 +105,7 @@ def count_parked_left_out(tx: Transaction, selection: Selection) -> int:
 
 
 def _horizon(tx: Transaction, selection: Selection, cursor: int) -> int:
-    if selection.filter.narrowing().keys() <= {"queue"}:
+    if selection.filter.is_indexed:
         return selection.cutoff
     ahead = select(items.c.death).where(
         *selection.filter.indexed_conditions(), items.c.death > cursor
