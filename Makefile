@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run demo practice demo-picture test test-full-size chaos lint format proto
+.PHONY: run demo practice demo-picture test test-full-size coverage bench chaos lint format proto
 
 run: .venv/.run
 	@$(BIN)/redrive-server serve
@@ -21,6 +21,12 @@ test: .venv/.test
 
 test-full-size: .venv/.test
 	$(BIN)/pytest -m full_size $(PYTEST_FLAGS)
+
+coverage: .venv/.test
+	$(BIN)/pytest --numprocesses=auto --cov $(PYTEST_FLAGS)
+
+bench: .venv/.bench
+	@$(BIN)/python -m bench $(BENCH_FLAGS)
 
 chaos: .venv/.run
 	@$(BIN)/python -m chaos $(CHAOS_FLAGS)

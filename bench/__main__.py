@@ -1,0 +1,36 @@
+import argparse
+import os
+import platform
+import sys
+
+from bench import claiming, latency, moving, recovery, scale
+
+BENCHMARKS = {
+    "peers": (recovery.beside_peers, "Dead to handled, on PostgreSQL"),
+    "guard": (recovery.guard, "Dead to handled, with the guard and without"),
+    "moving": (moving.run, "Moving alone"),
+    "scale": (scale.run, "At 10,000 dead letters; at a million"),
+    "claiming": (claiming.run, "Claims beside idle data"),
+    "live": (latency.beside_a_redrive, "Live work during a redrive of a million"),
+    "crowd": (latency.beside_a_crowd, "A call beside many open ones"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m bench")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--runs", type=int, default=3, help="how many to take the median of")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
+        parser.error(f"there is no benchmark called {unknown[0]}")
+    if not os.environ.get("REDRIVE_TEST_POSTGRES_URL"):
+        sys.exit("Set REDRIVE_TEST_POSTGRES_URL to a PostgreSQL where you are a superuser.")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    for name in arguments.names or BENCHMARKS:
+        run, title = BENCHMARKS[name]
+        print(f"{title}:", flush=True)
+        run(arguments.runs)
+
+
+if __name__ == "__main__":
+    main()

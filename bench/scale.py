@@ -1,0 +1,55 @@
+"""Operator calls at a million dead letters, against the same calls at ten thousand."""
+
+from statistics import median
+
+import grpc
+
+from bench import harness
+from bench.harness import QUEUE, median_ms, show
+from redrive.client import Pace
+from redrive.v1.dead_letters_pb2 import ListDeadLettersRequest
+from redrive.v1.recovery_pb2_grpc import RecoveryServiceStub
+
+SMALL, LARGE = 10_000, 1_000_000
+
+
+def measure(backend: str, letters: int) -> dict[str, float]:
+    with harness.migrated(backend) as (url, database):
+        harness.bury(database, letters)
+        with harness.serving(url) as server, grpc.insecure_channel(server.process.address) as wire:
+            stub, dead = RecoveryServiceStub(wire), server.client.dead_letters
+            token = [("authorization", f"Bearer {server.process.token}")]
+
+            def page(page_token: str = "", size: int = 100) -> str:
+                request = ListDeadLettersRequest(page_token=page_token, page_size=size)
+                return stub.ListDeadLetters(request, metadata=token).next_page_token
+
+            def start() -> float:
+                tasks = []
+                slowly = Pace(batch_size=1, batch_pause=60)
+                elapsed = harness.seconds_for(
+                    lambda: tasks.append(dead.redrive(queue=QUEUE, pace=slowly))
+                )
+                tasks[0].cancel()
+                return elapsed * 1000
+
+            last_page = ""
+            for size in [1000] * (letters // 1000 - 1) + [900]:
+                last_page = page(last_page, size)
+            assert last_page and not page(last_page)
+            assert sum(group.count for group in dead.groups()) == letters
+            return {
+                "groups, ms": median_ms(lambda: list(dead.groups()), 7),
+                "first page, ms": median_ms(page),
+                "last page, ms": median_ms(lambda: page(last_page)),
+                "start of a redrive, ms": median(start() for _ in range(15)),
+                "server's peak memory, MB": server.peak_memory_mb(),
+            }
+
+
+def run(runs: int) -> None:
+    for backend in ("postgres", "sqlite"):
+        small, large = measure(backend, SMALL), measure(backend, LARGE)
+        for name in small:
+            ratio = large[name] / small[name]
+            show(f"{backend}: {name}", f"{small[name]:.1f}; {large[name]:.1f}; {ratio:.1f}x")
