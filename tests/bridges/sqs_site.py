@@ -26,10 +26,22 @@ AWS_ENVIRONMENT = {
     "no_proxy": "127.0.0.1",
 }
 
-# One request at a time, because moto's queues are not safe for threads.
+# moto's queues are not safe for threads, so requests take turns, and a long poll yields its turn.
 _SERVE = """
+import threading
 from moto.moto_server.werkzeug_app import create_backend_app
-create_backend_app("sqs").run("127.0.0.1", 0, threaded=False, load_dotenv=False)
+from moto.sqs.models import Queue
+from werkzeug.serving import run_simple
+
+app = create_backend_app("sqs")
+turn = threading.Condition()
+Queue.wait_for_messages = lambda queue, timeout: turn.wait(0.05)
+
+def serve(*request):
+    with turn:
+        return app(*request)
+
+run_simple("127.0.0.1", 0, serve, threaded=True)
 """
 
 
