@@ -227,7 +227,7 @@ def test_a_foreign_envelope_fails_only_its_letter(site, client, bridging, envelo
 
 
 def test_an_item_from_no_broker_needs_a_destination(site, client, bridging):
-    client.enqueue("q", "order", headers={"tenant": "acme"})
+    client.enqueue("q", "order", kind="effect", headers={"tenant": "acme"})
     with bridging(site.broker()):
         [letter] = dead_letters(client, 1)
     assert letter.error.type == "NoDestination" and "--to" in letter.error.message

@@ -23,7 +23,7 @@ class Bridge:
         broker: Broker,
         queue: str,
         *,
-        kind: Kind = "message",
+        kind: Kind | None = None,
         watch_for: timedelta | None = None,
         lease: float = 30,
         poll: float = 2,
@@ -31,7 +31,7 @@ class Bridge:
         """Joins one dead-letter queue to one Redrive queue.
 
         Args:
-            kind: The kind of the letters that it reports.
+            kind: The kind of its letters. By default a new one is a message; a return is any kind.
             watch_for: How long a return counts against its redrive. By default the broker says.
             lease: Seconds for which claimed letters stay held if the bridge dies.
             poll: Seconds that each wait for work lasts, and so how soon a stop is noticed.

@@ -36,7 +36,7 @@ class Intake:
     client: Client
     broker: Broker
     queue: str
-    kind: Kind
+    kind: Kind | None
     poll: float
     stopping: threading.Event
 

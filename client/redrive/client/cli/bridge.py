@@ -31,9 +31,9 @@ class RedriveSide:
         str, typer.Option(metavar="NAME", help="The Redrive queue that keeps the letters.")
     ]
     kind: Annotated[
-        Literal["message", "effect", "broadcast"],
-        typer.Option("--kind", metavar="KIND", help="message, effect or broadcast."),
-    ] = "message"
+        Literal["message", "effect", "broadcast"] | None,
+        typer.Option("--kind", metavar="KIND", help="message (the default), effect or broadcast."),
+    ] = None
     watch_for: Annotated[
         str | None,
         typer.Option(
