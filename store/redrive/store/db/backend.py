@@ -1,14 +1,16 @@
 """What the store needs from a database, beyond the SQL that all of them share."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
-from typing import Protocol
+from typing import Any, Protocol, TypeAlias
 
 from sqlalchemy import Connection, Engine, Insert, Table
 
 from redrive.store.values import Micros
+
+Row: TypeAlias = Sequence[Any]
 
 
 class Trouble(Enum):
@@ -37,6 +39,11 @@ class Backend(Protocol):
 
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
         """Rising numbers, each above every number committed so far."""
+
+    def insert_rows(
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
+    ) -> None:
+        """The driver's quickest way in. The values are already in their stored form."""
 
     def insert_if_absent(self, table: Table) -> Insert: ...
 

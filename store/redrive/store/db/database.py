@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import URL, Connection, CursorResult, Executable, Table, insert, make_url
+from sqlalchemy import URL, Connection, CursorResult, Executable, Table, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from redrive.store.db.backend import Backend, Trouble
+from redrive.store.db.sql import stored_form
 from redrive.store.db.sqlite import Sqlite
 from redrive.store.errors import Contention, DatabaseFault, DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
@@ -35,8 +36,15 @@ class Transaction:
         return self.connection.execute(statement, parameters)
 
     def insert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            self.execute(insert(table), rows)
+        if not rows:
+            return
+        dialect = self.connection.dialect
+        columns = {
+            name: stored_form(table.c[name], [row[name] for row in rows], dialect)
+            for name in rows[0]
+        }
+        stored = zip(*columns.values(), strict=True)
+        self._database.backend.insert_rows(self.connection, table, list(columns), stored)
 
     def insert_if_absent(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> set[Any]:
         """Returns the first column of the rows that were new. Waits for a rival's commit."""

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from redrive.store.db.backend import Trouble
+from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.sql import Among, Find
 from redrive.store.values import Micros
 
@@ -94,6 +94,15 @@ class Postgres:
 
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
         return connection.execute(_TAKE_NUMBERS, {"count": count}).scalars().all()
+
+    def insert_rows(
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
+    ) -> None:
+        names = '", "'.join(columns)
+        statement = f'COPY {table.name} ("{names}") FROM STDIN'
+        with _driver(connection).cursor() as cursor, cursor.copy(statement.encode()) as copy:
+            for row in rows:
+                copy.write_row(row)
 
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()

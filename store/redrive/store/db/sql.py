@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     ColumnElement,
     Dialect,
@@ -54,6 +55,14 @@ class Headers(TypeDecorator[Mapping[str, str]]):
 def header_line(key: str, value: str) -> str:
     # JSON escapes every newline inside a string, so this can only match a whole entry.
     return f"\n{json.dumps(key)}:{json.dumps(value)}"
+
+
+def stored_form(column: ColumnElement[Any], values: list[Any], dialect: Dialect) -> list[Any]:
+    """One column's values as the driver takes them, for writes that go around SQLAlchemy."""
+    if isinstance(column.type, TypeDecorator):
+        convert = column.type.process_bind_param
+        return [convert(value, dialect) for value in values]
+    return list(map(json.dumps, values)) if isinstance(column.type, JSON) else values
 
 
 class _NumberList(TypeDecorator[Sequence[int]]):

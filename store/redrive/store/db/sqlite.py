@@ -3,8 +3,8 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from redrive.store.db.backend import Trouble
+from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
 from redrive.store.db.sql import Among, Find
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
@@ -73,6 +73,14 @@ class Sqlite:
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
         last = connection.execute(_TAKE_NUMBERS, {"count": count}).scalar_one()
         return range(last - count + 1, last + 1)
+
+    def insert_rows(
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
+    ) -> None:
+        names, marks = '", "'.join(columns), ", ".join("?" * len(columns))
+        statement = f'INSERT INTO {table.name} ("{names}") VALUES ({marks})'
+        with closing(connection.connection.cursor()) as cursor:
+            cursor.executemany(statement, list(rows))
 
     def insert_if_absent(self, table: Table) -> Insert:
         return insert(table).on_conflict_do_nothing()

@@ -5,14 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from sqlalchemy import BigInteger, SmallInteger, bindparam, insert, select
+
 from redrive.store import topics
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import outcomes, tallies
+from redrive.store.db.schema import items, outcomes, tallies
+from redrive.store.db.sql import among
 from redrive.store.limits import clip_error
 from redrive.store.values import Error, ItemState, Micros, RedriveResult
 from redrive.store.work.locking import Item
 
 _ERRORS_KEPT = 5
+
+_COPY_OUTCOMES = insert(outcomes).from_select(
+    ["redrive", "item", "item_id", "decided_at", "result"],
+    select(
+        *(items.c.redrive, items.c.number, items.c.id),
+        *(bindparam("now", type_=BigInteger), bindparam("as", type_=SmallInteger)),
+    ).where(among(items.c.number)),
+)
 
 
 @dataclass(slots=True)
@@ -28,17 +39,20 @@ class Results:
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
-        self._tallies: dict[tuple[int, int | None], _Tally] = defaultdict(_Tally)
-        self._outcomes: list[dict[str, Any]] = []
+        self._tallies: dict[tuple[int | None, int | None], _Tally] = defaultdict(_Tally)
+        self._failed_again: list[dict[str, Any]] = []
         self._headlines: dict[str, str] = {}
 
-    def recovered(self, done: Sequence[Item]) -> None:
-        for item in done:
-            self._passed(item, RedriveResult.RECOVERED)
-
-    def forwarded(self, unreported: Sequence[Item]) -> None:
-        for item in unreported:
-            self._passed(item, RedriveResult.FORWARDED)
+    def passed(self, unharmed: Sequence[Item], result: RedriveResult) -> None:
+        """Call it before the items are released from their tasks: it copies from their rows."""
+        moved = [item for item in unharmed if item.redrive is not None]
+        if not moved:
+            return
+        numbers = [item.number for item in moved]
+        self._tx.execute(_COPY_OUTCOMES, {"numbers": numbers, "now": self._tx.now, "as": result})
+        for key, count in Counter((item.redrive, item.round) for item in moved).items():
+            self._tallies[key].results[result] += count
+            self._tallies[key].passed += count if key[1] is not None else 0
 
     def watching(self, handed_over: Sequence[Item], until: Micros) -> None:
         """No news is expected before `until`, so the guard must not take that for silence."""
@@ -56,48 +70,32 @@ class Results:
     def died(self, item: Item, error: Error, fingerprint: str) -> None:
         if item.state == ItemState.FORWARDED and item.due_at <= self._tx.now:
             # Its watch ended before this report, though no sweep has said so yet.
-            self._passed(item, RedriveResult.FORWARDED)
+            self.passed([item], RedriveResult.FORWARDED)
         elif item.redrive is not None:
             self.attempt_failed(item, error, fingerprint)
-            self._decide(item, item.redrive, RedriveResult.FAILED_AGAIN, fingerprint, error)
+            self._tallies[item.redrive, item.round].results[RedriveResult.FAILED_AGAIN] += 1
+            kept = clip_error(error)
+            self._failed_again.append(
+                {
+                    "redrive": item.redrive,
+                    "item": item.number,
+                    "item_id": item.id,
+                    "decided_at": self._tx.now,
+                    "result": RedriveResult.FAILED_AGAIN,
+                    "fingerprint": fingerprint,
+                    "error_type": kept.type,
+                    "error_message": kept.message,
+                }
+            )
 
     def save(self) -> None:
-        self._tx.insert(outcomes, self._outcomes)
+        self._tx.insert(outcomes, self._failed_again)
         rows = [self._row(task, round, tally) for (task, round), tally in self._tallies.items()]
         self._tx.insert(tallies, rows)
         if rows:
             self._tx.wake(topics.REDRIVES)
 
-    def _passed(self, item: Item, result: RedriveResult) -> None:
-        if item.redrive is not None:
-            self._decide(item, item.redrive, result).passed += item.round is not None
-
-    def _decide(
-        self,
-        item: Item,
-        task: int,
-        result: RedriveResult,
-        fingerprint: str | None = None,
-        error: Error | None = None,
-    ) -> _Tally:
-        error = error and clip_error(error)
-        self._outcomes.append(
-            {
-                "redrive": task,
-                "item": item.number,
-                "decided_at": self._tx.now,
-                "result": result,
-                "item_id": item.id,
-                "fingerprint": fingerprint,
-                "error_type": error and error.type,
-                "error_message": error and error.message,
-            }
-        )
-        tally = self._tallies[task, item.round]
-        tally.results[result] += 1
-        return tally
-
-    def _row(self, task: int, round: int | None, tally: _Tally) -> dict[str, Any]:
+    def _row(self, task: int | None, round: int | None, tally: _Tally) -> dict[str, Any]:
         return {
             "redrive": task,
             "recovered": tally.results[RedriveResult.RECOVERED],

@@ -188,8 +188,8 @@ def _pick_items(
 def _lease_items(tx: Transaction, numbers: list[int], lease: dict[str, Any]) -> list[Delivery]:
     if not numbers:
         return []
-    leased = {row[0]: row for row in tx.execute(_LEASE, {"numbers": numbers, **lease})}
-    stored = {row[0]: row for row in tx.execute(_CONTENTS, {"numbers": numbers})}
+    leased = {row[0]: row for row in tx.execute(_LEASE, {"numbers": numbers, **lease}).all()}
+    stored = {row[0]: row for row in tx.execute(_CONTENTS, {"numbers": numbers}).all()}
     deliveries = []
     for number in numbers:
         _, id, kind, attempt, parked, isolated = leased[number]

@@ -8,7 +8,7 @@ from redrive.store.db.sql import among
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.redrives.results import Results
 from redrive.store.streams import cursors
-from redrive.store.values import ItemState, StreamState
+from redrive.store.values import ItemState, RedriveResult, StreamState
 from redrive.store.work import deaths
 from redrive.store.work.locking import SELECT_ITEMS, Item
 from redrive.store.work.retry_policy import LEASE_EXPIRED
@@ -66,9 +66,9 @@ def _end_watches(tx: Transaction) -> int:
     query = _OLDEST_ITEMS.where(*_EXPIRED_WATCH).with_for_update(skip_locked=True)
     unreported = list(map(Item._make, tx.execute(query, {"now": tx.now})))
     if unreported:
+        results = Results(tx)
+        results.passed(unreported, RedriveResult.FORWARDED)
         chosen = among(items.c.number, [item.number for item in unreported])
         tx.execute(update(items).where(chosen).values(redrive=None, round=None))
-        results = Results(tx)
-        results.forwarded(unreported)
         results.save()
     return len(unreported)

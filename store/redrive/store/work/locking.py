@@ -38,7 +38,7 @@ _LOCK = SELECT_ITEMS.where(among(items.c.number)).order_by(items.c.number).with_
 def lock(tx: Transaction, numbers: Collection[int]) -> list[Item]:
     if not numbers:
         return []
-    return list(map(Item._make, tx.execute(_LOCK, {"numbers": list(numbers)})))
+    return list(map(Item._make, tx.execute(_LOCK, {"numbers": list(numbers)}).all()))
 
 
 def lock_by_id(tx: Transaction, wanted: Collection[str]) -> dict[str, Item]:

@@ -15,7 +15,7 @@ from redrive.store.limits import check_entries, check_span, check_text
 from redrive.store.redrives.results import Results
 from redrive.store.streams import cursors
 from redrive.store.streams.cursors import Cursor
-from redrive.store.values import DAY, Caller, ItemState, Kind, Micros, Scope
+from redrive.store.values import DAY, Caller, ItemState, Kind, Micros, RedriveResult, Scope
 from redrive.store.work import deaths, locking
 from redrive.store.work.deliveries import Done, Forwarded, Outcome, Released, check_lease
 from redrive.store.work.locking import Item
@@ -127,8 +127,8 @@ def _settle_items(tx: Transaction, settled: Sequence[tuple[Item, Outcome]]) -> N
         else:
             others[outcome].append(item)
     if done:
+        results.passed(done, RedriveResult.RECOVERED)
         tx.execute(_FINISH, {"numbers": [item.number for item in done], "due_at": tx.now})
-        results.recovered(done)
     deaths.fail_attempts(tx, failed, results)
     for outcome, alike in others.items():
         if isinstance(outcome, Released):
