@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from datetime import timedelta
 from multiprocessing.connection import Connection
 
 import asyncpg
@@ -20,7 +21,7 @@ def pgqueuer(count: int, batch_size: int) -> float:
         queries = Queries(AsyncpgDriver(connection))
         await queries.install()
         ids = await queries.enqueue(["job"] * count, [PAYLOAD] * count, [0] * count)
-        await connection.execute("UPDATE pgqueuer SET status = 'failed'")
+        await _fail_all(connection, "pgqueuer")
 
         async def requeue() -> None:
             for start in range(0, count, 1000):
@@ -42,7 +43,9 @@ def _pgqueuer_worker(pipe: Connection, url: str, batch_size: int) -> None:
         async def handle(job: Job) -> None:
             seen.append(job.id)
 
-        running = asyncio.create_task(manager.run(batch_size=batch_size))
+        # With the default of 30 s, one missed notification would be most of the measurement.
+        poll = timedelta(milliseconds=20)
+        running = asyncio.create_task(manager.run(dequeue_timeout=poll, batch_size=batch_size))
         await told_to_stop(pipe)
         pipe.send(seen)
         await running
@@ -58,7 +61,7 @@ def procrastinate_(count: int, concurrency: int) -> float:
             jobs = [{"payload": PAYLOAD[:128].hex()}] * count
             ids = await app.tasks["job"].batch_defer_async(*jobs)
             connection = await asyncpg.connect(url)
-            await connection.execute("UPDATE procrastinate_jobs SET status = 'failed'")
+            await _fail_all(connection, "procrastinate_jobs")
             now = await connection.fetchval("SELECT now()")
 
             async def retry() -> None:
@@ -98,6 +101,15 @@ def _procrastinate_worker(pipe: Connection, url: str, concurrency: int) -> None:
     uvloop.run(work())
 
 
+async def _fail_all(connection: asyncpg.Connection, table: str) -> None:
+    """The statistics are left showing a full queue. Showing none, they slow a peer severalfold."""
+    await connection.execute("ANALYZE")
+    await connection.execute(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+    await connection.execute(f"UPDATE {table} SET status = 'failed'")
+    await connection.execute("VACUUM")
+    await connection.execute("CHECKPOINT")
+
+
 async def _timed(
     connection: asyncpg.Connection,
     ids: list[int],
@@ -106,8 +118,6 @@ async def _timed(
     *worker: object,
 ) -> float:
     """As for Redrive, the worker is already waiting, and time stops once the database knows."""
-    await connection.execute("VACUUM ANALYZE")
-    await connection.execute("CHECKPOINT")
     with in_process(*worker) as stop:
         began = time.perf_counter()
         await requeue()

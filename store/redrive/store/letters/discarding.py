@@ -13,7 +13,7 @@ from redrive.store.errors import InvalidArgument
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import select_previewed
 from redrive.store.letters.retry import check_ids
-from redrive.store.letters.selection import Selection, lock_batch
+from redrive.store.letters.selection import Selection, next_batch
 from redrive.store.letters.wording import describe_filter
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.values import Caller, ItemState, Kind, Scope
@@ -99,9 +99,10 @@ def _by_batch(
     reason: str,
     so_far: _SoFar,
 ) -> _SoFar:
-    batch = lock_batch(tx, selection, so_far.cursor, selection.room(so_far.count, MAX_ENTRIES))
-    change.apply(tx, batch.numbers)
-    count = so_far.count + len(batch.numbers)
+    batch = next_batch(tx, selection, so_far.cursor, selection.room(so_far.count, MAX_ENTRIES))
+    numbers = batch.lock(tx)
+    change.apply(tx, numbers)
+    count = so_far.count + len(numbers)
     entry = audit.row(
         tx,
         caller,

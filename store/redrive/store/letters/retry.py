@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select, update
+from sqlalchemy import Update, select, update
 
 from redrive.store import audit, topics
 from redrive.store.db.database import Transaction, writes
@@ -11,14 +11,8 @@ from redrive.store.db.schema import audit_events, contents, failures, items
 from redrive.store.db.sql import among, constant
 from redrive.store.errors import InvalidArgument, NotFound
 from redrive.store.limits import MAX_PAYLOAD_BYTES, check_bytes, check_entries, check_name
-from redrive.store.values import Caller, ItemState, Kind
+from redrive.store.values import Caller, ItemState, Kind, Micros
 from redrive.store.work import locking
-
-_REVIVE = (
-    update(items)
-    .where(among(items.c.number))
-    .values(state=constant(ItemState.PENDING), attempts=0, isolated=False, death=None)
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +22,18 @@ class RetryResult:
     state: ItemState
 
 
-def revive(
-    tx: Transaction, numbers: Sequence[int], redrive: int | None = None, round: int | None = None
-) -> None:
-    """The locked dead letters become due now, with no attempts used and their history kept."""
-    if numbers:
-        moved_by = {"redrive": redrive, "round": round, "redriven": redrive is not None}
-        tx.execute(_REVIVE, {"numbers": numbers, "due_at": tx.now, **moved_by})
+def revival(now: Micros, redrive: int | None = None, round: int | None = None) -> Update:
+    """Makes dead letters due now, with no attempts used and their history kept."""
+    return update(items).values(
+        state=constant(ItemState.PENDING),
+        due_at=now,
+        attempts=0,
+        isolated=False,
+        death=None,
+        redriven=redrive is not None,
+        redrive=redrive,
+        round=round,
+    )
 
 
 def check_ids(ids: Sequence[str]) -> None:
@@ -79,7 +78,7 @@ def retry(
             )
     if payload is not None and revived:
         _replace_payload(tx, revived[ids[0]], payload)
-    revive(tx, list(revived.values()))
+    tx.execute(revival(tx.now).where(among(items.c.number, list(revived.values()))))
     tx.insert(audit_events, list(presses.values()))
     return results
 

@@ -1,13 +1,14 @@
 """A filter pinned to a moment, and the bounded batches in which its letters are taken."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, false, func, select
+from sqlalchemy import ColumnElement, Update, false, func, select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import item_is, items
+from redrive.store.errors import Contention
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.values import Micros
 
@@ -40,8 +41,9 @@ class Selection:
             cutoff = tx.execute(latest.limit(1)).scalar() or 0
         return cls(filter, limit, include_parked, tx.now, cutoff, limit)
 
-    def conditions(self) -> list[ColumnElement[bool]]:
-        found = [*self.filter.conditions(self.as_of), items.c.death <= self.cutoff]
+    def conditions(self, up_to: int | None = None) -> list[ColumnElement[bool]]:
+        last = self.cutoff if up_to is None else up_to
+        found = [*self.filter.conditions(self.as_of), items.c.death <= last]
         return found if self.include_parked else [*found, items.c.parked == false()]
 
     def room(self, taken: int, wanted: int) -> int:
@@ -58,29 +60,46 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    numbers: list[int]
-    queues: set[str]
+    """A span of death numbers, so that its letters can change without being fetched.
+
+    Taking it waits for a rival's lock where a claim would skip it: the rival may roll back, and the
+    cursor never returns. What the rival does take only makes this batch smaller.
+    """
+
+    conditions: list[ColumnElement[bool]]
+    size: int
     cursor: int
     """Every matching letter up to this death number is in this batch or an earlier one."""
     more: bool
     """Another matching letter was seen. If not, look on until `cursor` reaches the cutoff."""
 
+    def run(self, tx: Transaction, change: Update) -> int:
+        """Returns how many letters changed."""
+        count = tx.execute(change.where(*self.conditions)).rowcount if self.size else 0
+        self._check(count)
+        return count
 
-def lock_batch(tx: Transaction, selection: Selection, cursor: int, size: int) -> Batch:
-    """Locks the next letters after `cursor`, oldest death first. A size of 0 only looks ahead."""
+    def lock(self, tx: Transaction) -> Sequence[int]:
+        """Returns the letters' numbers, oldest death first."""
+        in_order = select(items.c.number).where(*self.conditions).order_by(items.c.death)
+        numbers = tx.execute(in_order.with_for_update()).scalars().all()
+        self._check(len(numbers))
+        return numbers
+
+    def _check(self, count: int) -> None:
+        if count > self.size:
+            raise Contention  # A death with an early number was committed since the look ahead.
+
+
+def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) -> Batch:
+    """Up to `size` letters after `cursor`, oldest death first. A size of 0 only looks ahead."""
     horizon = _horizon(tx, selection, cursor)
-    query = (
-        select(items.c.number, items.c.death, items.c.queue)
-        .where(*selection.conditions(), items.c.death > cursor, items.c.death <= horizon)
-        .order_by(items.c.death)
-        .limit(size + 1)
-    )
-    # This waits for a rival's lock where a claim would skip it: the rival may roll back, and the
-    # cursor never returns. Rows that the rival did take are replaced by later ones.
-    rows = tx.execute(query.with_for_update() if size else query).all()
-    taken, more = rows[:size], len(rows) > size
-    reached = rows[size][1] - 1 if more else horizon
-    return Batch([row[0] for row in taken], {row[2] for row in taken}, reached, more)
+    ahead = [*selection.conditions(up_to=horizon), items.c.death > cursor]
+    in_order = select(items.c.death).where(*ahead).order_by(items.c.death)
+    beyond = tx.execute(in_order.offset(size).limit(1)).scalar()
+    reached = horizon if beyond is None else beyond - 1
+    span = [*selection.conditions(up_to=reached), items.c.death > cursor]
+    return Batch(span, size, reached, more=beyond is not None)
 
 
 def count_after(tx: Transaction, selection: Selection, cursor: int, most: int | None) -> int:

@@ -8,8 +8,8 @@ from redrive.store import topics
 from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import TASK_IS_RUNNING, item_is, items, queues, redrives, tallies
 from redrive.store.db.sql import among
-from redrive.store.letters.retry import revive
-from redrive.store.letters.selection import lock_batch
+from redrive.store.letters.retry import revival
+from redrive.store.letters.selection import Batch, next_batch
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.redrives import tasks
 from redrive.store.redrives.guard import SILENCE, News
@@ -69,7 +69,7 @@ def step(tx: Transaction, number: int, default_pace: Pace) -> Micros | None:
         task.speed = task.speed.after(task.progress, tx.now)
     elif task.pause_cause in (PauseCause.FAILING, PauseCause.SILENCE):
         # Its other letters may have been retried or discarded by hand since.
-        task.cursor = lock_batch(tx, task.selection, task.cursor, size=0).cursor
+        task.cursor = next_batch(tx, task.selection, task.cursor, size=0).cursor
         if _is_complete(task):
             tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
     if task != before:
@@ -103,7 +103,7 @@ def _run(tx: Transaction, task: Task, default_pace: Pace) -> Micros | None:
         detail = f"No moved letter has had its first attempt for {SILENCE // MINUTE} minutes."
         tasks.pause(tx, task, SUPERVISOR, PauseCause.SILENCE, detail)
     elif more_to_move and (task.unguarded or guard.allowance):
-        return max(task.next_batch_at - tx.read_clock(), 0)
+        return max(task.next_batch_at - tx.read_clock(), 0) if task.next_batch_at > tx.now else 0
     return None
 
 
@@ -122,21 +122,27 @@ def _move_batch(tx: Transaction, task: Task, default_pace: Pace) -> bool:
     size = pace.letters_per_batch if tx.now >= task.next_batch_at else 0
     if not task.unguarded:
         size = min(size, task.guard.allowance)
-    batch = lock_batch(tx, task.selection, task.cursor, task.selection.room(task.moved, size))
+    batch = next_batch(tx, task.selection, task.cursor, task.selection.room(task.moved, size))
     task.cursor = batch.cursor
-    if batch.numbers:
-        count = len(batch.numbers)
-        revive(tx, batch.numbers, task.number, None if task.unguarded else task.guard.round)
+    its_queues = _queues_in(tx, task, batch)
+    round = None if task.unguarded else task.guard.round
+    if count := batch.run(tx, revival(tx.now, task.number, round)):
         task.moved += count
         if not task.unguarded:
             task.guard = task.guard.after_moving(count, tx.now)
-        new_queues = sorted(batch.queues.difference(task.queues))
+        new_queues = sorted(its_queues.difference(task.queues))
         task.queues = (*task.queues, *new_queues)[:_QUEUES_REMEMBERED]
         ended_at = tx.read_clock() if pace.batch_pause else tx.now
         task.next_batch_at = pace.next_batch_at(count, tx.now, ended_at)
-        for queue in batch.queues:
+        for queue in its_queues:
             tx.wake(topics.queue(queue))
     return batch.more and not task.has_moved_all
+
+
+def _queues_in(tx: Transaction, task: Task, batch: Batch) -> set[str]:
+    if (named := task.selection.filter.queue) is not None:
+        return {named}
+    return set(tx.execute(select(items.c.queue).where(*batch.conditions)).scalars().all())
 
 
 def _choose_pace(tx: Transaction, task: Task, default_pace: Pace) -> Pace:
