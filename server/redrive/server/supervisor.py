@@ -33,7 +33,9 @@ class Supervisor:
         self._stopping = False
         self._next_sweep_at = 0.0
         self._next_retention_at = 0.0
+        self._next_listing_at = 0.0
         self._next_look_at_paused = 0.0
+        self._tasks: list[int] = []
         self._overdue: list[tuple[str, ItemState]] = []
         self._next_complaint_at = 0.0
         self._thread = threading.Thread(target=self._run, name="redrive-supervisor", daemon=True)
@@ -48,7 +50,6 @@ class Supervisor:
 
     def _run(self) -> None:
         while not self._stopping:
-            self._woken.clear()
             next_at = min(map(self._survive, (self._sweep, self._advance_tasks, self._delete_old)))
             if not self._stopping:
                 self._woken.wait(max(next_at - time.monotonic(), 0))
@@ -73,11 +74,15 @@ class Supervisor:
 
     def _advance_tasks(self) -> float:
         """Tasks take turns, one batch each, and one that keeps failing holds up no other."""
-        if paused_too := time.monotonic() >= self._next_look_at_paused:
-            self._next_look_at_paused = time.monotonic() + _PAUSED_EVERY_SECONDS
-        numbers = batches.needing_a_step(self._database, paused_too=paused_too)
-        due = [self._survive(self._step, number) for number in numbers]
-        return min(due, default=time.monotonic() + _TICK_SECONDS)
+        now = time.monotonic()
+        if self._woken.is_set() or now >= self._next_listing_at:
+            self._woken.clear()
+            self._next_listing_at = now + _TICK_SECONDS
+            if paused_too := now >= self._next_look_at_paused:
+                self._next_look_at_paused = now + _PAUSED_EVERY_SECONDS
+            self._tasks = batches.needing_a_step(self._database, paused_too=paused_too)
+        due = [self._survive(self._step, number) for number in self._tasks]
+        return min([*due, self._next_listing_at])
 
     def _step(self, number: int) -> float:
         wait = batches.step(self._database, number, self._settings.pace)

@@ -1,9 +1,11 @@
 """`serve` and `migrate`."""
 
 import asyncio
+import gc
 import logging
 import shlex
 import signal
+import sys
 from contextlib import closing
 from typing import Annotated
 
@@ -41,6 +43,7 @@ async def _serve_until_signalled(settings: Settings) -> None:
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
     async with Server(settings) as server:
+        _tune_interpreter()
         database = server.parts.database.address
         addresses = {"address": server.address, "metrics": server.metrics_address}
         log.info("serving", extra={**addresses, "database": database})
@@ -48,6 +51,15 @@ async def _serve_until_signalled(settings: Settings) -> None:
         print(f"  {_grpcurl_line(settings, server.address)}\n", flush=True)
         await stopping.wait()
         log.info("stopping")
+
+
+def _tune_interpreter() -> None:
+    # A thread back from the database waits this long for a busy one, at every statement.
+    sys.setswitchinterval(0.0005)
+    # A batch makes thousands of short-lived tuples, which would keep the collector walking
+    # everything that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _grpcurl_line(settings: Settings, address: str) -> str:

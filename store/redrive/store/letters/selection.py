@@ -41,9 +41,12 @@ class Selection:
             cutoff = tx.execute(latest.limit(1)).scalar() or 0
         return cls(filter, limit, include_parked, tx.now, cutoff, limit)
 
-    def conditions(self, up_to: int | None = None) -> list[ColumnElement[bool]]:
-        last = self.cutoff if up_to is None else up_to
-        found = [*self.filter.conditions(self.as_of), items.c.death <= last]
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [*self.matching(), items.c.death <= self.cutoff]
+
+    def matching(self) -> list[ColumnElement[bool]]:
+        """The conditions without the cutoff."""
+        found = self.filter.conditions(self.as_of)
         return found if self.include_parked else [*found, items.c.parked == false()]
 
     def room(self, taken: int, wanted: int) -> int:
@@ -94,12 +97,11 @@ class Batch:
 def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) -> Batch:
     """Up to `size` letters after `cursor`, oldest death first. A size of 0 only looks ahead."""
     horizon = _horizon(tx, selection, cursor)
-    ahead = [*selection.conditions(up_to=horizon), items.c.death > cursor]
-    in_order = select(items.c.death).where(*ahead).order_by(items.c.death)
-    beyond = tx.execute(in_order.offset(size).limit(1)).scalar()
+    ahead = [*selection.matching(), items.c.death > cursor]
+    in_order = select(items.c.death).where(*ahead, items.c.death <= horizon)
+    beyond = tx.execute(in_order.order_by(items.c.death).offset(size).limit(1)).scalar()
     reached = horizon if beyond is None else beyond - 1
-    span = [*selection.conditions(up_to=reached), items.c.death > cursor]
-    return Batch(span, size, reached, more=beyond is not None)
+    return Batch([*ahead, items.c.death <= reached], size, reached, more=beyond is not None)
 
 
 def count_after(tx: Transaction, selection: Selection, cursor: int, most: int | None) -> int:

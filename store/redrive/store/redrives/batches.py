@@ -72,8 +72,7 @@ def step(tx: Transaction, number: int, default_pace: Pace) -> Micros | None:
         task.cursor = next_batch(tx, task.selection, task.cursor, size=0).cursor
         if _is_complete(task):
             tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
-    if task != before:
-        tasks.save(tx, task)
+    tasks.save(tx, task, before)
     return 0 if more_news else wait
 
 

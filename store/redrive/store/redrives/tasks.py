@@ -1,6 +1,7 @@
 """A task's row, as a value that an operation changes and saves."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -17,6 +18,7 @@ from redrive.store.redrives.guard import Guard
 from redrive.store.redrives.pace import Pace, Speed
 from redrive.store.values import Caller, Micros, RedriveState
 
+_COLUMNS = redrives.c.keys()
 SELECT_ONE = select(redrives).where(redrives.c.number == bindparam("task"))
 _SAVE = update(redrives).where(redrives.c.number == bindparam("task"))
 
@@ -69,10 +71,8 @@ class Task:
         }
         return cls(**(row._asdict() | typed))
 
-    def to_row(self) -> dict[str, Any]:
-        row = {field.name: getattr(self, field.name) for field in fields(self)}
-        as_json = {name: asdict(row[name]) for name in ("pace", "guard", "speed")}
-        return row | as_json | {"selection": self.selection.to_json()}
+    def to_row(self, columns: Iterable[str] = _COLUMNS) -> dict[str, Any]:
+        return {name: _stored(getattr(self, name)) for name in columns}
 
     @property
     def in_flight(self) -> int:
@@ -109,10 +109,13 @@ def find(tx: Transaction, caller: Caller, id: str, *, lock: bool = False) -> Tas
     return task
 
 
-def save(tx: Transaction, task: Task) -> None:
-    row = task.to_row()
-    del row["selection"]
-    tx.execute(_SAVE, {"task": row.pop("number"), **row})
+def save(tx: Transaction, task: Task, before: Task | None = None) -> None:
+    """Writes what differs from `before`, or else everything."""
+    changed = [
+        name for name in _COLUMNS if not before or getattr(task, name) != getattr(before, name)
+    ]
+    if changed:
+        tx.execute(_SAVE, {"task": task.number, **task.to_row(changed)})
 
 
 def pause(
@@ -149,3 +152,9 @@ def announce(
     audit.record(tx, entry)
     tx.wake(topics.REDRIVES)
     tx.wake(topics.task(task.id))
+
+
+def _stored(value: object) -> object:
+    if isinstance(value, Selection):
+        return value.to_json()
+    return asdict(value) if isinstance(value, Pace | Guard | Speed) else value
