@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import grpc
 import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from redrive.server import lanes, long_polls, watching
 from redrive.store import tokens
@@ -91,3 +92,12 @@ def test_a_token_expires(server):
         server.advance(timedelta(hours=1))
         with refused("UNAUTHENTICATED", saying="expired"):
             brief.ListQueues()
+
+
+def test_a_burst_of_calls_waits_its_turn_and_is_not_cancelled(api, server):
+    stub, backlog_taken = health_pb2_grpc.HealthStub(api.channel), threading.Event()
+    api.health()
+    server._loop.call_soon_threadsafe(backlog_taken.wait, 30)
+    calls = [stub.Check.future(health_pb2.HealthCheckRequest(), timeout=60) for _ in range(3500)]
+    backlog_taken.set()
+    assert {call.code() for call in calls} == {grpc.StatusCode.OK}

@@ -14,12 +14,12 @@ from redrive.server.access.authentication import Authenticator
 from redrive.server.calls import Parts
 from redrive.server.health import Health
 from redrive.server.lanes import Lanes
-from redrive.server.long_polls import LongPolls
+from redrive.server.long_polls import MOST_LONG_POLLS, LongPolls
 from redrive.server.metrics import Metrics
 from redrive.server.settings import Settings, host_of
 from redrive.server.supervisor import Supervisor
 from redrive.server.wakeups import Wakeups
-from redrive.server.watching import Watchers
+from redrive.server.watching import MOST_WATCHERS, Watchers
 from redrive.store.db import migrate
 from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.limits import MIB
@@ -28,11 +28,16 @@ log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 16 * MIB
 _GRACE_SECONDS = 10
+_MOST_AT_ONCE = MOST_WATCHERS + MOST_LONG_POLLS
 
 _GRPC_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # gRPC's default lets a second server share the port and silently take half the calls.
     ("grpc.so_reuseport", 0),
+    # Past 1,000 calls that the event loop has not yet picked up, gRPC starts cancelling them. A
+    # restart brings every watcher and waiting claim back at once.
+    ("grpc.server.max_pending_requests", _MOST_AT_ONCE),
+    ("grpc.server.max_pending_requests_hard_limit", 2 * _MOST_AT_ONCE),
     # Notices callers that vanished, and lets callers do the same.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_permit_without_calls", 1),
