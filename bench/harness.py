@@ -26,6 +26,8 @@ QUEUE = "q"
 PAYLOAD = random.Random(0).randbytes(256)
 CALLER = Caller("bench")
 CAUSES = 20
+# Recovered before the clock starts, so that connections are open as in a running service.
+WARM_UP = 1_000
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from bench.harness import PAYLOAD, QUEUE, Running, percentile, show
 from redrive.client import AsyncClient, Pace
 
 LETTERS = 1_000_000
-LIVE_PER_SECOND = 50
-LIVE_SECONDS = 20
+LIVE_PER_SECOND = 20
+LIVE_SECONDS = 25
 WATCHERS, LONG_POLLS = 1_000, 200
 
 
@@ -77,7 +77,7 @@ def _crowd(pipe: Connection, address: str, token: str, task_id: str) -> None:
             while not all(messages):
                 await asyncio.sleep(0.1)
             await harness.told_to_stop(pipe)
-            pipe.send(min(messages) if not running.done() else 0)
+            pipe.send(running.result() if running.done() else min(messages))
             await running
 
     asyncio.run(gather())

@@ -11,7 +11,7 @@ import procrastinate
 import uvloop
 from pgqueuer import AsyncpgDriver, AsyncpgPoolDriver, Job, Queries, QueueManager
 
-from bench.harness import PAYLOAD, in_process, told_to_stop
+from bench.harness import PAYLOAD, WARM_UP, in_process, told_to_stop
 from tests.support.databases import empty_database
 
 
@@ -20,14 +20,15 @@ def pgqueuer(count: int, batch_size: int) -> float:
         connection = await asyncpg.connect(url)
         queries = Queries(AsyncpgDriver(connection))
         await queries.install()
-        ids = await queries.enqueue(["job"] * count, [PAYLOAD] * count, [0] * count)
+        total = WARM_UP + count
+        ids = await queries.enqueue(["job"] * total, [PAYLOAD] * total, [0] * total)
         await _fail_all(connection, "pgqueuer")
 
-        async def requeue() -> None:
-            for start in range(0, count, 1000):
-                await queries.requeue_jobs(ids[start : start + 1000])
+        async def requeue(some: list[int]) -> None:
+            for start in range(0, len(some), 1000):
+                await queries.requeue_jobs(some[start : start + 1000])
 
-        left = "SELECT max(id) FROM pgqueuer"
+        left = "SELECT max(id) FROM pgqueuer WHERE id <= $1"
         return await _timed(connection, ids, requeue, left, _pgqueuer_worker, url, batch_size)
 
     with empty_database("postgres") as url:
@@ -58,17 +59,17 @@ def procrastinate_(count: int, concurrency: int) -> float:
         app, _ = _procrastinate_app(url)
         async with app.open_async():
             await app.schema_manager.apply_schema_async()
-            jobs = [{"payload": PAYLOAD[:128].hex()}] * count
+            jobs = [{"payload": PAYLOAD[:128].hex()}] * (WARM_UP + count)
             ids = await app.tasks["job"].batch_defer_async(*jobs)
             connection = await asyncpg.connect(url)
             await _fail_all(connection, "procrastinate_jobs")
             now = await connection.fetchval("SELECT now()")
 
-            async def retry() -> None:
-                for id in ids:
+            async def retry(some: list[int]) -> None:
+                for id in some:
                     await app.job_manager.retry_job_by_id_async(id, now)
 
-            left = "SELECT max(id) FROM procrastinate_jobs WHERE status <> 'succeeded'"
+            left = "SELECT max(id) FROM procrastinate_jobs WHERE status <> 'succeeded' AND id <= $1"
             return await _timed(
                 connection, ids, retry, left, _procrastinate_worker, url, concurrency
             )
@@ -113,17 +114,18 @@ async def _fail_all(connection: asyncpg.Connection, table: str) -> None:
 async def _timed(
     connection: asyncpg.Connection,
     ids: list[int],
-    requeue: Callable[[], Awaitable[None]],
+    requeue: Callable[[list[int]], Awaitable[None]],
     any_left: str,
     *worker: object,
 ) -> float:
     """As for Redrive, the worker is already waiting, and time stops once the database knows."""
     with in_process(*worker) as stop:
-        began = time.perf_counter()
-        await requeue()
-        while await connection.fetchval(any_left) is not None:
-            await asyncio.sleep(0.02)
-        elapsed = time.perf_counter() - began
+        for some in (ids[:WARM_UP], ids[WARM_UP:]):
+            began = time.perf_counter()
+            await requeue(some)
+            while await connection.fetchval(any_left, max(some)) is not None:
+                await asyncio.sleep(0.02)
+            elapsed = time.perf_counter() - began
         assert sorted(stop()) == sorted(ids), "not every job was handled exactly once"
     await connection.close()
     return elapsed

@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 from bench import harness
-from bench.harness import QUEUE, show
+from bench.harness import QUEUE, WARM_UP, show
 from redrive.client import Pace
 
 LETTERS = 50_000
@@ -14,7 +14,7 @@ PROCRASTINATE_JOBS = 3_000
 
 def recover(backend: str, *, guarded: bool) -> float:
     with harness.migrated(backend) as (url, database):
-        harness.bury(database, LETTERS)
+        harness.bury(database, WARM_UP + LETTERS)
         with (
             harness.serving(url) as server,
             harness.in_process(
@@ -22,6 +22,7 @@ def recover(backend: str, *, guarded: bool) -> float:
             ) as stop,
         ):
             dead = [each.id for each in server.client.dead_letters.list()]
+            server.client.dead_letters.redrive(queue=QUEUE, limit=WARM_UP).wait()
             flat_out = {"unguarded": True, "pace": Pace(batch_size=1000, batch_pause=0)}
             began = time.perf_counter()
             task = server.client.dead_letters.redrive(queue=QUEUE, **({} if guarded else flat_out))

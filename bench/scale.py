@@ -1,16 +1,19 @@
 """Operator calls at a million dead letters, against the same calls at ten thousand."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 import grpc
 
 from bench import harness
 from bench.harness import QUEUE, median_ms, show
-from redrive.client import Pace
+from redrive.client import Pace, settlements
 from redrive.v1.dead_letters_pb2 import ListDeadLettersRequest
 from redrive.v1.recovery_pb2_grpc import RecoveryServiceStub
 
 SMALL, LARGE = 10_000, 1_000_000
+SLOWLY = Pace(batch_size=1, batch_pause=60)
 
 
 def measure(backend: str, letters: int) -> dict[str, float]:
@@ -26,11 +29,21 @@ def measure(backend: str, letters: int) -> dict[str, float]:
 
             def start() -> float:
                 tasks = []
-                slowly = Pace(batch_size=1, batch_pause=60)
                 elapsed = harness.seconds_for(
-                    lambda: tasks.append(dead.redrive(queue=QUEUE, pace=slowly))
+                    lambda: tasks.append(dead.redrive(queue=QUEUE, pace=SLOWLY))
                 )
                 tasks[0].cancel()
+                return elapsed * 1000
+
+            def first_letter() -> float:
+                """The first message waits for an exact `remaining`; the first batch does not."""
+                with ThreadPoolExecutor() as pool:
+                    began = time.perf_counter()
+                    starting = pool.submit(dead.redrive, queue=QUEUE, pace=SLOWLY)
+                    held = server.client.claim(QUEUE, wait=30)
+                    elapsed = time.perf_counter() - began
+                server.client.settle(map(settlements.done, held))
+                starting.result().cancel()
                 return elapsed * 1000
 
             last_page = ""
@@ -42,7 +55,8 @@ def measure(backend: str, letters: int) -> dict[str, float]:
                 "groups, ms": median_ms(lambda: list(dead.groups()), 7),
                 "first page, ms": median_ms(page),
                 "last page, ms": median_ms(lambda: page(last_page)),
-                "start of a redrive, ms": median(start() for _ in range(15)),
+                "redrive to first letter claimed, ms": median(first_letter() for _ in range(15)),
+                "redrive to first message, ms": median(start() for _ in range(15)),
                 "server's peak memory, MB": server.peak_memory_mb(),
             }
 

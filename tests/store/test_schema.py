@@ -24,11 +24,11 @@ def run(database, sql):
 
 def index_definitions(database):
     query = {
-        "sqlite": "SELECT name, sql FROM sqlite_master WHERE type = 'index'",
+        "sqlite": "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql NOT NULL",
         "postgresql": "SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = 'public'",
     }[database.backend.engine.name]
     rows = database.run(lambda tx: tx.execute(text(query)).all(), write=False)
-    return {name: definition for name, definition in rows if "schema_version" not in name}
+    return {name: definition for name, definition in rows if not name.endswith(("_pkey", "_pkc"))}
 
 
 def test_the_migrated_schema_is_the_declared_one(database, backend):

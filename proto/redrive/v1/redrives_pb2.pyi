@@ -228,7 +228,9 @@ class RedriveTask(_message.Message):
 
     @_builtins.property
     def pace(self) -> Global___Pace:
-        """The pace in force."""
+        """The pace in force. A guarded task that was given no batch size or pause shows none: the
+        server chooses them batch by batch.
+        """
 
     @_builtins.property
     def started_at(self) -> _timestamp_pb2.Timestamp:

@@ -52,7 +52,7 @@ _BEGIN_WRITE = (
     f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}{_WALK_INDEXES}{_CLOCK}"
 )
 _TAKE_NUMBERS = text("SELECT nextval('redrive_numbers') FROM generate_series(1, :count)")
-_NOTIFY = text("SELECT pg_notify(:channel, notice) FROM unnest(CAST(:notices AS text[])) notice")
+_NOTIFY = "SELECT pg_notify(%s, notice) FROM unnest(CAST(%s AS text[])) notice"
 
 
 class Postgres:
@@ -128,8 +128,8 @@ class Postgres:
         # Sent after the commit it tells of: NOTIFY inside would make all commits take turns.
         notices = [f"{self._sender} {topic}" for topic in topics]
         with self.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            connection.execute(_NOTIFY, {"channel": _CHANNEL, "notices": notices})
+            _driver(connection).execute(_NOTIFY, (_CHANNEL, notices))
+            _driver(connection).commit()
 
     def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
         with self.engine.connect() as connection:

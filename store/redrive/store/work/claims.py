@@ -76,7 +76,8 @@ _SURVEY = select(
 ).where(schema.queues.c.name == bindparam("queue"))
 
 _CANDIDATES = {
-    lane: select(items.c.number, items.c.size, items.c.isolated)
+    lane: select(items.c.number, items.c.size, items.c.isolated, items.c.id)
+    .add_columns(items.c.kind, items.c.attempts, items.c.parked)
     .where(*_pending_in(lane), items.c.due_at <= bindparam("now"))
     .order_by(items.c.due_at, items.c.number)
     .limit(bindparam("room"))
@@ -87,10 +88,6 @@ _LEASE = (
     update(items)
     .where(among(items.c.number))
     .values(state=constant(ItemState.PROCESSING), attempts=items.c.attempts + 1)
-    .returning(
-        *(items.c.number, items.c.id, items.c.kind, items.c.attempts),
-        *(items.c.parked, items.c.isolated),
-    )
 )
 _CONTENTS = select(
     *(contents.c.item, contents.c.name, contents.c.payload, contents.c.headers),
@@ -124,7 +121,7 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
 
     turn = full_claims % FAIR_TURN
     basket = Basket(request.max_deliveries)
-    picked: dict[_Lane, list[int]] = {_Lane.LIVE: [], _Lane.REDRIVEN: []}
+    picked: dict[_Lane, list[Any]] = {_Lane.LIVE: [], _Lane.REDRIVEN: []}
     runs: list[stream_delivery.Run] = []
     for lane in _lanes(turn):
         if not basket.room:
@@ -177,28 +174,37 @@ def _lanes(turn: int) -> list[_Lane]:
 
 def _pick_items(
     tx: Transaction, queue: str, lane: _Lane, kinds: Sequence[Kind], basket: Basket
-) -> list[int]:
+) -> list[Any]:
     query = _CANDIDATES[lane]
     if len(kinds) < len(Kind):
         query = query.where(items.c.kind.in_(kinds))
     candidates = tx.execute(query, {"queue": queue, "now": tx.now, "room": basket.room}).all()
-    return [number for number, size, isolated in candidates if basket.admit(size, isolated)]
+    return [each for each in candidates if basket.admit(size=each[1], isolated=each[2])]
 
 
-def _lease_items(tx: Transaction, numbers: list[int], lease: dict[str, Any]) -> list[Delivery]:
-    if not numbers:
+def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) -> list[Delivery]:
+    if not picked:
         return []
-    leased = {row[0]: row for row in tx.execute(_LEASE, {"numbers": numbers, **lease}).all()}
+    numbers = [candidate[0] for candidate in picked]
+    tx.execute(_LEASE, {"numbers": numbers, **lease})
     stored = {row[0]: row for row in tx.execute(_CONTENTS, {"numbers": numbers}).all()}
     deliveries = []
-    for number in numbers:
-        _, id, kind, attempt, parked, isolated = leased[number]
+    for number, _, isolated, id, kind, used, parked in picked:
         _, name, payload, headers, envelope, stream, position = stored[number]
-        receipt = ids.item_receipt(number, lease["lease"])
         deliveries.append(
             Delivery(
-                *(id, receipt, kind, name, payload, headers, envelope),
-                *(attempt, stream, position, parked, isolated),
+                id,
+                ids.item_receipt(number, lease["lease"]),
+                kind,
+                name,
+                payload,
+                headers,
+                envelope,
+                used + 1,
+                stream,
+                position,
+                parked,
+                isolated,
             )
         )
     return deliveries

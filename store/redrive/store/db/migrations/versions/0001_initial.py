@@ -23,6 +23,8 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         # With a cache of 1, a number taken later is always higher, whichever session takes it.
         op.execute("CREATE SEQUENCE redrive_numbers CACHE 1")
+        # Each change of state adds an entry for the same key. Room for them saves splitting pages.
+        op.execute("ALTER INDEX redrive_items_pkey SET (fillfactor = 40)")
         for table in ("redrive_items", "redrive_streams"):
             # Their partial indexes fill with dead entries long before the default 20% is reached.
             op.execute(f"ALTER TABLE {table} SET (autovacuum_vacuum_scale_factor = 0.02)")
