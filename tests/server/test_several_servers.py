@@ -1,6 +1,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import timedelta
 
 import psycopg
@@ -10,6 +10,7 @@ from redrive.client import AsyncClient, Client, Pace, Worker
 from redrive.server import long_polls
 from redrive.server.testing import ThrowawayServer
 from redrive.store import tokens
+from redrive.store.db.database import Database
 from redrive.store.db.postgres import Postgres
 from redrive.store.values import Caller
 from tests.support.api import Api, refused
@@ -130,3 +131,12 @@ def test_a_revoked_token_loses_its_open_calls_on_every_server(pair, apis):
         for finish in (lambda: list(watcher), *(poll.result for poll in polls)):
             with refused("UNAUTHENTICATED", saying="revoked"):
                 finish()
+
+
+def test_notices_that_a_pooler_hands_to_a_working_connection_do_not_pile_up(shared_url):
+    with closing(Database(shared_url)) as database, database.backend.engine.connect() as pooled:
+        # A transaction pooler lends out the very session that LISTEN ran on.
+        pooled.exec_driver_sql("LISTEN redrive")
+        pooled.exec_driver_sql("NOTIFY redrive")
+        pooled.commit()
+        assert not pooled.connection.driver_connection._notifies_backlog

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, text
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, text
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -66,6 +66,9 @@ class Postgres:
             use_native_hstore=False,
             connect_args={"prepare_threshold": None},
         )
+        # A transaction pooler lends out the session that LISTEN ran on, and psycopg keeps every
+        # notice that a connection has no handler for.
+        event.listen(self.engine, "connect", lambda driver, _: driver.add_notify_handler(_ignore))
         self._sender = secrets.token_hex(4)
 
     def writer_turn(self) -> AbstractContextManager[object]:
@@ -135,6 +138,7 @@ class Postgres:
         with self.engine.connect() as connection:
             driver = _driver(connection)
             try:
+                driver.remove_notify_handler(_ignore)
                 driver.autocommit = True
                 driver.execute(f"LISTEN {_CHANNEL}")
                 while not stop.is_set():
@@ -144,6 +148,10 @@ class Postgres:
                             hear([topic])
             finally:
                 connection.invalidate()
+
+
+def _ignore(notice: psycopg.Notify) -> None:
+    pass
 
 
 def _driver(connection: Connection) -> psycopg.Connection[Any]:
