@@ -102,6 +102,8 @@ def test_a_worker_gets_and_settles_only_its_queues_and_kinds(api, holder_of):
     assert worker.finish(held) == worker.Extend(receipts=receipts).rejected == receipts
     assert api.letter(elsewhere).state == PROCESSING
     assert worker.Report(queue="q", letters=[{}]).results[0].refusal
+    with refused("PERMISSION_DENIED"):
+        worker.bury(kind=BROADCAST)
     for call in (
         lambda: worker.claim(queue="mail"),
         worker.enqueue,

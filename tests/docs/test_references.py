@@ -16,7 +16,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_to_its_file_heading_or_test(page):
-    for text, target in re.findall(r"\[([^]]*)\]\((?!https?:)([^) ]+)\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for text, target in re.findall(r"\[([^]]*)\]\((?!https?:)([^) ]+)\)", prose):
         path, _, anchor = target.partition("#")
         linked = page.parent / path if path else page
         assert linked.exists(), target

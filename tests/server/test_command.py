@@ -121,3 +121,11 @@ def test_a_second_server_on_a_taken_port_fails_loudly(tmp_path):
     with ServerProcess(tmp_path) as first:
         second = run_server_command(tmp_path, "serve", "--listen", first.address)
     assert second.returncode == 1 and "another server using that port" in second.stderr
+
+
+def test_a_token_for_a_database_that_did_not_exist_comes_with_a_warning(tmp_path):
+    first, second = (
+        run_server_command(tmp_path / "typo", "token", "create", name, "--role", "viewer")
+        for name in ("a", "b")
+    )
+    assert "typo/redrive.db was empty" in first.stderr and not second.stderr

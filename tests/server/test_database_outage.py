@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
-from sqlalchemy import event, make_url
+from sqlalchemy import event, func, make_url, select
 
 from redrive.server.testing import ThrowawayServer
+from redrive.store.db.database import Database
 from tests.support.api import COMPLETED, Api, refused
 from tests.support.databases import empty_database
 from tests.support.proxy import Proxy
@@ -61,3 +64,16 @@ def test_a_full_disk_fails_calls_clearly_shows_in_health_and_loses_nothing():
         eventually(lambda: api.health() == "SERVING")
         ids += api.bury(2, payload=b"x" * 2**20)
         assert api.dead_ids() == ids
+
+
+def test_a_connection_that_is_in_use_when_another_dies_is_still_closed_in_the_end():
+    with empty_database("postgres") as url, closing(Database(url)) as database:
+        with database.backend.engine.connect() as in_use:
+            driver = in_use.connection.driver_connection
+            pid = database.run(
+                lambda tx: tx.execute(select(func.pg_backend_pid())).scalar(), write=False
+            )
+            in_use.execute(select(func.pg_terminate_backend(pid, 30_000)))
+            database.run(lambda tx: None, write=False)
+        database.close()
+        assert driver.closed

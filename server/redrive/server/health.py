@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from grpc_health.v1 import health_pb2
 from grpc_health.v1.health import aio
@@ -24,6 +25,7 @@ class Health:
         self._database = database
         self._services = ["", *services]
         self.servicer = aio.HealthServicer()
+        self._thread = ThreadPoolExecutor(1, "redrive-health")
         self._trouble: str | None = None
 
     async def start(self) -> None:
@@ -34,11 +36,12 @@ class Health:
     async def stop(self) -> None:
         self._probing.cancel()
         await self.servicer.enter_graceful_shutdown()
+        await asyncio.to_thread(self._thread.shutdown)
 
     async def _keep_probing(self) -> None:
         while True:
             await asyncio.sleep(_PROBE_EVERY_SECONDS)
-            probing = asyncio.create_task(asyncio.to_thread(self._probe))
+            probing = asyncio.wrap_future(self._thread.submit(self._probe))
             await asyncio.wait([probing], timeout=_PROBE_TIMEOUT_SECONDS)
             if not probing.done():
                 await self._report("the database does not answer")

@@ -46,7 +46,8 @@ class Intake:
     @contextmanager
     def _connect(self) -> Iterator[Inbox]:
         # A broker may count each delivery towards a limit, so take none that could not be stored.
-        call_redrive("Report", lambda: self.client.report(self.queue, _PROBE), self.stopping)
+        probe = replace(_PROBE, kind=self.kind)
+        call_redrive("Report", lambda: self.client.report(self.queue, probe), self.stopping)
         with self.broker.open_inbox() as inbox:
             log.info("taking dead letters from %s into %r", self.broker.name, self.queue)
             yield inbox

@@ -59,14 +59,16 @@ class Rule:
     def refusal(self, identity: Identity, scope: Scope) -> PermissionDenied:
         asked = [f"queue {quoted(scope.queue)}"] if scope.queue else []
         asked += [f"source {quoted(scope.source)}"] if scope.source else []
-        kind = f"kind {scope.kind.name.lower()}" if scope.kind else "every kind"
+        asked = asked or ["all queues at once"]
+        if identity.kinds or not (identity.queues or identity.sources):
+            asked.append(f"kind {scope.kind.name.lower()}" if scope.kind else "all kinds at once")
         kinds = [kind.name.lower() for kind in identity.kinds]
         rights = {"queue": identity.queues, "source": identity.sources, "kind": kinds}
         held = [f"{name} {', '.join(values)[:200]}" for name, values in rights.items() if values]
-        advice = f"its rights ({'; '.join(held)})" if held else "a queue and kind that it may use"
+        advice = f"names within its rights ({'; '.join(held)})" if held else "what it may use"
         return PermissionDenied(
             f"{quoted(identity.name)} may not {self.action} on"
-            f" {', '.join([*(asked or ['every queue']), kind])}; narrow the call to {advice}"
+            f" {' and '.join(asked)}; narrow the call to {advice}"
         )
 
     def _requests(self, identity: Identity, scope: Scope) -> list[AccessRequest]:

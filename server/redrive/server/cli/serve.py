@@ -68,6 +68,8 @@ def _grpcurl_line(settings: Settings, address: str) -> str:
     call = "redrive.v1.RecoveryService/GroupDeadLetters"
     transport = "-plaintext"
     if settings.tls is not None:
-        client_files = " -cert CLIENT.pem -key CLIENT.key" if settings.tls.client_ca else ""
-        transport = f"-cacert CA.pem{client_files}"
+        client_files = (
+            " -cert YOUR_CLIENT.pem -key YOUR_CLIENT.key" if settings.tls.client_ca else ""
+        )
+        transport = f"-cacert YOUR_CA.pem{client_files}"
     return f"grpcurl {transport} -H {header} {shlex.quote(address)} {call}"

@@ -1,6 +1,7 @@
 """`token create`, `token list` and `token revoke`."""
 
 import getpass
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ from redrive.server.cli.options import parse_span, storage_settings, with_settin
 from redrive.server.settings import Settings
 from redrive.store import tokens
 from redrive.store.db.database import Database
-from redrive.store.db.migrate import upgrade
+from redrive.store.db.migrate import is_new, upgrade
 from redrive.store.tokens import Grant, Identity, Role
 from redrive.store.values import SECOND, Caller, Kind
 
@@ -93,6 +94,8 @@ def revoke(settings: Settings, name: Name) -> None:
 @contextmanager
 def _migrated(settings: Settings) -> Iterator[Database]:
     with closing(settings.open_database()) as database:
+        if is_new(database):
+            print(f"Warning: {database.address} was empty. Is it the server's?", file=sys.stderr)
         upgrade(database)
         yield database
 

@@ -72,6 +72,8 @@ class Transaction:
 class Database:
     def __init__(self, url: str | URL, connections: int = 20) -> None:
         self.backend = _backend_for(url, connections)
+        # After a restart of the database, every pooled connection may cost a try.
+        self._tries = _TRIES + connections
         self.on_change: Callable[[Collection[str]], None] = lambda topics: None
         self.writes_in_doubt = False
         # Lets tests skip ahead.
@@ -87,7 +89,7 @@ class Database:
         self.backend.engine.dispose()
 
     def run(self, operation: Callable[[Transaction], T], *, write: bool) -> T:
-        for _ in range(_TRIES):
+        for _ in range(self._tries):
             try:
                 with (
                     self.plain_errors(),
@@ -111,10 +113,8 @@ class Database:
         try:
             return self.backend.begin(connection, write=write) + self.clock_offset
         except self.backend.engine.dialect.loaded_dbapi.Error:
-            # The pooled connection died while idle, and its siblings likely did too. Nothing has
-            # run yet, so starting over on a new one is safe.
+            # The pooled connection died while idle. Nothing has run yet, so starting over is safe.
             connection.invalidate()
-            self.backend.engine.dispose()
             raise Contention from None
 
     @contextmanager

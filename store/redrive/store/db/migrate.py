@@ -41,6 +41,11 @@ def upgrade(database: Database) -> str:
     return head
 
 
+def is_new(database: Database) -> bool:
+    with database.plain_errors(), database.backend.engine.connect() as connection:
+        return _context(connection).get_current_revision() is None
+
+
 def schema_problems(database: Database) -> list[str]:
     """Empty when the schema is the declared one."""
     scripts = ScriptDirectory(_SCRIPTS)

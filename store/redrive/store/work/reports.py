@@ -19,7 +19,17 @@ from redrive.store.limits import (
     check_text,
 )
 from redrive.store.redrives.results import Results
-from redrive.store.values import Caller, Content, Error, Failure, ItemState, Kind, Micros, Scope
+from redrive.store.values import (
+    Caller,
+    Content,
+    Error,
+    Failure,
+    Forbidden,
+    ItemState,
+    Kind,
+    Micros,
+    Scope,
+)
 from redrive.store.work import deaths, locking
 from redrive.store.work.deaths import Death
 from redrive.store.work.intake import Draft, claim_keys
@@ -65,9 +75,11 @@ def report(
     """An entry that the caller could not even read is passed as its error, and is refused."""
     check_name("queue", queue)
     check_entries("letters", letters)
-    queues.require_kinds(caller, queue)
-    queues.ensure(tx, [queue])
     readable = [letter for letter in letters if isinstance(letter, ReportedLetter)]
+    named_kinds = {letter.kind for letter in readable}
+    if named_kinds.isdisjoint({None, *queues.require_kinds(caller, queue)}) and readable:
+        raise Forbidden(Scope(queue, readable[0].kind))
+    queues.ensure(tx, [queue])
     known = locking.lock_by_id(tx, [letter.id for letter in readable])
     numbers = iter(tx.take_numbers(len(readable)))
 
