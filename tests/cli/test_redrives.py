@@ -79,7 +79,7 @@ def test_a_second_start_on_a_paused_redrive_leads_to_resume(filter, redrive, cli
     resumed = redrive(*second.suggestions[0])
     assert resumed.code == 3
     assert "20 of 50 letters failed again" in resumed.out
-    assert resumed.suggestions[-1] == ["groups"]
+    assert resumed.suggestions[-1] == ["groups", "--queue", "jobs"]
 
 
 def test_start_points_at_a_paused_redrive_that_took_all_the_letters(redrive, client, bury):

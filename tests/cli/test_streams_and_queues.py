@@ -50,7 +50,10 @@ def test_status_has_totals_with_zeros(redrive, bury, block):
     block("a")
     [status] = redrive("status", "--json").records
     assert (status["dead"], status["blocked_streams"], status["pending"]) == (3, 1, 0)
-    assert redrive("status").suggestions == [["streams", "blocked"], ["groups"]]
+    assert redrive("status").suggestions == [
+        ["streams", "blocked", "--queue", "ledger"],
+        ["groups"],
+    ]
 
 
 def test_a_queue_is_changed_only_if_it_exists_or_is_meant_to(redrive, client):

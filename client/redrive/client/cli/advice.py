@@ -1,5 +1,6 @@
 """Points at the likely next command."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -43,19 +44,36 @@ def suggest_what_is_left(
     if session.json:
         return
     with suppress(PermissionDeniedError):
-        counts = [
-            each.counts for each in session.client.queues.list() if queue in (None, each.name)
-        ]
-        narrowed = ["--queue", queue] if queue else []
-        dead = sum(each.dead for each in counts)
-        if blocked := sum(each.blocked_streams for each in counts):
-            purpose = f"{counted(blocked, 'stream')} {_are(blocked)} blocked. See why"
+        client = session.client
+        counts = {
+            each.name: each.counts for each in client.queues.list() if queue in (None, each.name)
+        }
+        dead = {name: each.dead for name, each in counts.items() if each.dead}
+        blocked = {
+            name: each.blocked_streams for name, each in counts.items() if each.blocked_streams
+        }
+        if blocked:
+            count, narrowed = _within_reach(blocked, lambda: client.streams.blocked(page_size=1))
+            purpose = f"{counted(count, 'stream')} {_are(count)} blocked. See why"
             session.suggest(purpose, "streams", "blocked", *narrowed)
             if not dead:
                 session.suggest("Unblock, once the cause is fixed", "streams", "unblock", *narrowed)
         if letters and dead:
-            purpose = f"{counted(dead, 'letter')} {_are(dead)} dead. See why"
+            count, narrowed = _within_reach(dead, lambda: client.dead_letters.list(page_size=1))
+            purpose = f"{counted(count, 'letter')} {_are(count)} dead. See why"
             session.suggest(purpose, "groups", *narrowed)
+
+
+def _within_reach(
+    by_queue: dict[str, int], list_all: Callable[[], Iterable[object]]
+) -> tuple[int, list[str]]:
+    """A count and the flags that show it: the worst queue's, if the token may not ask for all."""
+    if len(by_queue) > 1:
+        with suppress(PermissionDeniedError):
+            next(iter(list_all()), None)
+            return sum(by_queue.values()), []
+    worst = max(by_queue, key=by_queue.__getitem__)
+    return by_queue[worst], ["--queue", worst]
 
 
 def _are(count: int) -> str:

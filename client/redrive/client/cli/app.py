@@ -1,6 +1,7 @@
 """Puts the commands together, and ends every failure in one line."""
 
 import functools
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -70,6 +71,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # gRPC reads this as it loads. Its own log would bury our one line about a failed handshake.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # An ASCII-only terminal gets escapes in place of a crash.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run(sys.argv[1:]))

@@ -22,7 +22,6 @@ from redrive.client.cli.connection import PANEL, Connection
 from redrive.client.cli.exits import ExitCode, UsageError, explain
 from redrive.client.cli.session import Session
 from redrive.client.errors import RedriveError
-from redrive.client.settings import resolve_address
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")]
@@ -58,17 +57,19 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(context: typer.Context, **values: Any) -> None:
-        shared = _take_shared(context, values)
+        shared = _take_shared(context, values, _shared_beside(own))
         for name, bundle in bundles.items():
             values[name] = bundle(**{each.name: values.pop(each.name) for each in _flags(bundle)})
         json = shared.pop("json", False)
         connection = Connection(**shared)
+        cleanup = ExitStack()
+        session = Session(connection, json, cleanup)
         try:
-            with ExitStack() as cleanup:
-                function(Session(connection, json, cleanup), **values)
+            with cleanup:
+                function(session, **values)
         except RedriveError as error:
             flags = [flag for each in context.command.params for flag in each.opts]
-            raise explain(error, resolve_address(connection.address), flags) from error
+            raise explain(error, session.settings, flags) from error
         except BrokenPipeError:
             # Python flushes once more on its way out, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -82,7 +83,7 @@ def group(help: str) -> typer.Typer:
     """A set of commands that also accepts their shared flags before the command's name."""
 
     def remember(context: typer.Context, **values: Any) -> None:
-        _take_shared(context, values)
+        _take_shared(context, values, _SHARED)
         if context.invoked_subcommand is None:
             typer.echo(context.get_help())
 
@@ -100,18 +101,26 @@ def _flags(bundle: Any) -> list[inspect.Parameter]:
     return list(inspect.signature(bundle).parameters.values())
 
 
+def _shared_beside(own: list[inspect.Parameter]) -> list[inspect.Parameter]:
+    """A command's own flag wins: after `webhook`, --ca-file is for the URL, not the server."""
+    taken = {each.name for each in own}
+    return [each for each in _SHARED if each.name not in taken]
+
+
 def _with_parameters(run: Any, own: list[inspect.Parameter]) -> Callable[..., None]:
-    parameters = [each.replace(kind=_KEYWORD) for each in (_CONTEXT, *own, *_SHARED)]
+    parameters = [each.replace(kind=_KEYWORD) for each in (_CONTEXT, *own, *_shared_beside(own))]
     run.__signature__ = inspect.Signature(parameters)
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run  # type: ignore[no-any-return]
 
 
-def _take_shared(context: typer.Context, values: dict[str, Any]) -> dict[str, Any]:
+def _take_shared(
+    context: typer.Context, values: dict[str, Any], flags: list[inspect.Parameter]
+) -> dict[str, Any]:
     """The shared flags given so far, at this level of the command line or an earlier one."""
     _refuse_unusable(context, values)
     shared: dict[str, Any] = context.meta.setdefault("shared_flags", {})
-    shared.update({each.name: value for each in _SHARED if (value := values.pop(each.name))})
+    shared.update({each.name: value for each in flags if (value := values.pop(each.name))})
     return dict(shared)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 PANEL = "Connection and output"
 
 
+def _path_flag(help: str) -> Any:
+    return typer.Option(metavar="PATH", help=help, rich_help_panel=PANEL)
+
+
 @dataclass(frozen=True)
 class Connection:
     """There is no --token, because other users of a machine can read a command's arguments."""
@@ -22,24 +26,33 @@ class Connection:
         str | None,
         typer.Option(
             metavar="HOST:PORT",
-            help="Default: $REDRIVE_ADDRESS, then 127.0.0.1:50051.",
+            help="Or several, with commas. Default: $REDRIVE_ADDRESS, then 127.0.0.1:50051.",
             rich_help_panel=PANEL,
         ),
     ] = None
     token_file: Annotated[
-        str | None,
-        typer.Option(
-            metavar="PATH",
-            help="Default: $REDRIVE_TOKEN, then the local admin token.",
-            rich_help_panel=PANEL,
-        ),
+        str | None, _path_flag("Default: $REDRIVE_TOKEN, then the local admin token.")
     ] = None
+    ca_file: Annotated[
+        str | None, _path_flag("Authorities to trust for TLS. Default: $REDRIVE_CA_FILE.")
+    ] = None
+    cert_file: Annotated[
+        str | None, _path_flag("Your certificate. Default: $REDRIVE_CERT_FILE.")
+    ] = None
+    key_file: Annotated[str | None, _path_flag("Its key. Default: $REDRIVE_KEY_FILE.")] = None
 
     def open(self) -> "Client":
         from redrive.client import Client
 
         # A mistyped address should be reported now, not after a long wait for it to come back.
-        return Client(self.address, token=self._token(), retry_for=1)
+        return Client(
+            self.address,
+            token=self._token(),
+            ca_file=self.ca_file,
+            cert_file=self.cert_file,
+            key_file=self.key_file,
+            retry_for=1,
+        )
 
     def words(self) -> list[str]:
         """The flags as given, so that a suggested command reaches the same server."""

@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 
 from redrive.client import errors
+from redrive.client.cli.diagnosis import why_no_token, why_unreachable
+from redrive.client.settings import Settings
 
 
 class ExitCode(IntEnum):
@@ -15,6 +17,7 @@ class ExitCode(IntEnum):
     CANCELLED = 5
     IN_FLIGHT = 6
     DECLINED = 7
+    NOTHING_MATCHED = 8
     INTERRUPTED = 130
     PIPE_CLOSED = 141
 
@@ -66,25 +69,34 @@ def flag_for(field: str) -> str:
     return _FLAGS.get(field, f"--{field.replace('_', '-')}")
 
 
-def explain(error: errors.RedriveError, address: str, flags: list[str]) -> CommandError:
+def wants_narrowing(error: errors.PermissionDeniedError) -> bool:
+    """Whether the same call might be allowed elsewhere. The server says so only in words."""
+    return "narrow the call" in str(error)
+
+
+def explain(
+    error: errors.RedriveError, settings: Settings | None, flags: list[str]
+) -> CommandError:
     """Puts a failed call in the command line's terms. `flags` are those that the command has."""
     message = str(error).rstrip(".")
+    address = settings.address if settings else "the server"
     match error:
         case errors.InvalidArgumentError():
             flag = flag_for(re.sub(r"^(filter|pace)\.", "", error.field))
             if flag in flags:
                 message = re.sub(rf"^{re.escape(error.field)}:?", flag, message)
             return UsageError(message)
-        case errors.UnavailableError() if not error.reason:
-            message = (
-                f"cannot reach a server at {address}; start one with `redrive-server serve`,"
-                " or set REDRIVE_ADDRESS or --address"
-            )
+        case errors.UnavailableError() if settings and not error.reason:
+            message = why_unreachable(message, settings)
         case errors.DeadlineExceededError():
             message = f"{address} did not answer in time; a change may or may not have been made"
         case errors.UnauthenticatedError():
-            problem = "a token is needed" if "authorization: Bearer" in message else message
+            missing = "authorization: Bearer" in message
+            problem = why_no_token(settings) if settings and missing else message
             message = f"{problem}; set REDRIVE_TOKEN or --token-file to one for {address}"
+        case errors.PermissionDeniedError() if wants_narrowing(error):
+            if "--queue" in flags and re.search("on (every queue|all queues)", message):
+                message += "; give --queue with one name that `redrive queues` lists"
         case errors.NotFoundError() if error.reason in _LISTED_BY:
             message += f"; `redrive {_LISTED_BY[error.reason]}` shows those you can see"
     return CommandError(message)

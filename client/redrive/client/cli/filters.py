@@ -88,6 +88,8 @@ class LetterFilter(Flags):
 def time_range(since: str | None, until: str | None) -> tuple[datetime | None, datetime | None]:
     start = parse_moment(since, "--since") if since else None
     end = parse_moment(until, "--until") if until else None
+    if start and start > datetime.now().astimezone():
+        raise UsageError(f"--since ({local_time(start)}) is in the future")
     if start and end and start >= end:
         raise UsageError(
             f"--since ({local_time(start)}) must be before --until ({local_time(end)})"

@@ -16,6 +16,7 @@ from redrive.client.cli.text import shell_word
 
 if TYPE_CHECKING:
     from redrive.client import Client
+    from redrive.client.settings import Settings
 
 
 class PlainConsole(Console):
@@ -42,6 +43,11 @@ class Session:
     @cached_property
     def client(self) -> "Client":
         return self._cleanup.enter_context(self.connection.open())
+
+    @property
+    def settings(self) -> "Settings | None":
+        """None until the client has been made."""
+        return self.client.settings if "client" in vars(self) else None
 
     def emit(self, record: Mapping[str, object]) -> None:
         if self.json:

@@ -44,6 +44,10 @@ def parse_when(text: str, flag: str, now: datetime | None = None) -> timedelta |
     text = text.strip()
     span = _span_in(text.lower().removesuffix(" ago").removeprefix("last "))
     if span is not None:
+        if re.search(r"\d *M(?![A-Za-z])", text):
+            raise UsageError(
+                f"{flag} {text!r} could be minutes or months; write it like 6m or 180d"
+            )
         return span
     _refuse_ambiguous_date(text, flag, now)
     try:

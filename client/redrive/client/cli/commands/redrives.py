@@ -9,7 +9,7 @@ import typer
 from redrive.client.cli.advice import suggest_for_task, suggest_what_is_left, unfinished_tasks
 from redrive.client.cli.command import DryRun, Reason, Yes, command, within
 from redrive.client.cli.commands.audit import event_record
-from redrive.client.cli.exits import UsageError
+from redrive.client.cli.exits import ExitCode, UsageError
 from redrive.client.cli.filters import All, Flags, LetterFilter
 from redrive.client.cli.following import follow, task_record
 from redrive.client.cli.listing import Limit, page_size, show_entries
@@ -77,7 +77,8 @@ def start(
 
     A canary of up to 20 goes first, and the redrive pauses if it fails. Ctrl-C detaches.
 
-    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled, 6 results not in yet.
+    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled, 6 results not in yet,
+    8 nothing matched.
     """
     chosen, wanted_pace = filter.fields_for_change(all), pace.pace()
     preview = session.client.dead_letters.preview(
@@ -102,7 +103,7 @@ def start(
             suggest_for_task(session, others[0])
         else:
             suggest_what_is_left(session)
-        return None
+        raise typer.Exit(ExitCode.OK if preview.count else ExitCode.NOTHING_MATCHED)
 
     how = "with no guard" if unguarded else "a canary first"
     session.confirm(f"Redrive {counted(preview.count, 'letter')}, {how}?", *shown, yes=yes)
@@ -223,6 +224,8 @@ def _join(session: Session, task: "Task", detach: bool) -> None:
 def _follow_or_leave(session: Session, task: "Task", detach: bool) -> None:
     if detach:
         session.emit(task_record(task))
+        if task.detail:
+            session.say(views.detail(task), style="yellow")
         suggest_for_task(session, task)
     else:
         follow(session, task)

@@ -19,6 +19,7 @@ from redrive.client.cli.transfer.problems import BrokenFile
 from redrive.client.cli.transfer.progress import progress_bar
 from redrive.client.cli.transfer.record_reader import RecordReader
 from redrive.client.cli.transfer.splitting import split_records
+from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
 
 _REFUSALS_SHOWN = 100
 
@@ -34,15 +35,20 @@ def run_import(session: Session, file: str, reader: RecordReader) -> None:
             bar.update(task, completed=done, description=_counts(tally))
 
         importer = Importer(session.client, reader, _RefusalPrinter(session), show_progress)
-        finished = False
+        finished = turned_away = False
         try:
             with bar:
                 importer.run(split_records(text))
             finished = True
         except BrokenFile as error:
             raise CommandError(str(error)) from None
+        except (PermissionDeniedError, UnauthenticatedError):
+            # With nothing to count, the error's one line says it all.
+            turned_away = importer.tally == Tally()
+            raise
         finally:
-            _summarize(session, importer.tally, finished)
+            if session.json or not turned_away:
+                _summarize(session, importer.tally, finished)
     if importer.tally.refused:
         raise typer.Exit(ExitCode.ERROR)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from redrive.client.calls.batches import MAX_BYTES, MAX_ENTRIES
+from redrive.client.cli.exits import wants_narrowing
 from redrive.client.cli.transfer.import_keys import ImportKeys
 from redrive.client.cli.transfer.losses import Loss
 from redrive.client.cli.transfer.problems import BadRecord, BrokenFile
@@ -100,6 +101,9 @@ class Importer:
         try:
             results = self._client.report(queue, [record.letter for _, record in entries])
         except (InvalidArgumentError, PermissionDeniedError) as error:
+            if isinstance(error, PermissionDeniedError) and not wants_narrowing(error):
+                self.tally.unconfirmed = 0
+                raise
             # These are about the one queue. Records for the others may still go in.
             refused = work_pb2.REPORT_OUTCOME_REFUSED
             results = [work_pb2.ReportResult(outcome=refused, refusal=str(error))] * len(entries)

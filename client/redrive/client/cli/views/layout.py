@@ -26,6 +26,8 @@ class Row:
     cells: Sequence[Cell]
     note: str = ""
     """Stored text for a line of its own below the cells."""
+    warning: str = ""
+    """Stored text below that. It wraps, because its end may say what to do."""
 
 
 def moment(timestamp: "Timestamp") -> datetime:
@@ -44,15 +46,16 @@ def rows_with_notes(titles: Sequence[str], rows: Sequence[Row]) -> RenderableTyp
     ]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*grid, strict=True)]
     lines = []
-    for cells, note in zip(grid, ["", *(row.note for row in rows)], strict=True):
+    for cells, row in zip(grid, [Row(titles), *rows], strict=True):
         for cell, width, sample in zip(cells, widths, rows[0].cells, strict=True):
             cell.align("right" if isinstance(sample, int) else "left", width)
         lines.append(Text("  ").join(cells))
         lines[-1].rstrip()
-        if note:
-            lines.append(Text(f"  {safe(note)}"))
-    for line in lines:
-        line.no_wrap, line.overflow = True, "ellipsis"
+        lines[-1].no_wrap, lines[-1].overflow = True, "ellipsis"
+        if row.note:
+            lines.append(Text(f"  {safe(row.note)}", no_wrap=True, overflow="ellipsis"))
+        if row.warning:
+            lines.append(Text(f"  {safe(row.warning)}", "yellow"))
     return Group(*lines)
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from redrive.v1.streams_pb2 import Event
 
 _BARS = "·▁▂▃▄▅▆▇█"
+_NO_ERROR = "(no error text)"
 _GROUPS_PREVIEWED = 5
 _FAILURES_SHOWN = 10
 _PAYLOAD_SHOWN = 4_000
@@ -40,7 +41,7 @@ def group_rows(groups: Sequence["DeadLetterGroup"], trend_title: str = "") -> Re
             *([sparkline(group.histogram)] if trend_title else []),
             ", ".join(group.queues),
         ]
-        return Row(cells, headline(group.sample_error))
+        return Row(cells, headline(group.sample_error).strip() or _NO_ERROR)
 
     titles = ["GROUP", "LETTERS", "BEGAN", "LATEST", *filter(None, [trend_title]), "QUEUES"]
     return rows_with_notes(titles, [row(group) for group in groups])
@@ -63,7 +64,7 @@ def letter_rows(letters: Sequence["DeadLetter"]) -> RenderableType:
             choice(letter, "kind"),
             f"{letter.queue} / {letter.name}" if letter.name else letter.queue,
         ]
-        return Row(cells, headline(letter.error))
+        return Row(cells, headline(letter.error).strip() or _NO_ERROR)
 
     titles = ["ID", "FAILED", "TRIES", "KIND", "QUEUE / NAME"]
     return rows_with_notes(titles, [row(letter) for letter in letters])

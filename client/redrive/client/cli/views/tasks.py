@@ -23,6 +23,7 @@ _SEGMENTS = (
     ("remaining", "░", "dim"),
 )
 _STATE_STYLES = {"running": "cyan", "paused": "yellow", "completed": "green", "cancelled": "dim"}
+_LABELS = {"failed_again": "failed again", "in_flight": "in flight", "remaining": "not moved"}
 _BAR_WIDTH = 44
 
 
@@ -37,7 +38,7 @@ def bar(task: "Task") -> Text:
 
 def tally(task: "Task") -> Text:
     return Text(", ").join(
-        Text(f"{count:,} {name.replace('_', ' ')}", style if count else "dim")
+        Text(f"{count:,} {_LABELS.get(name, name)}", style if count else "dim")
         for name, _, style in _SEGMENTS
         if (count := getattr(task, name)) or name != "forwarded"
     )
@@ -94,7 +95,9 @@ def task_rows(tasks: Sequence["Task"]) -> RenderableType:
             task.in_flight + task.remaining,
             f"{ago(task.started_at)} by {task.started_by}",
         ]
-        return Row(cells, scope_text(task) + (f"  ({task.reason})" if task.reason else ""))
+        return Row(
+            cells, scope_text(task) + (f"  ({task.reason})" if task.reason else ""), detail(task)
+        )
 
     titles = ["REDRIVE", "STATE", "DONE", "FAILED", "LEFT", "STARTED"]
     return rows_with_notes(titles, [row(task) for task in tasks])
