@@ -2,8 +2,10 @@ import argparse
 import os
 import platform
 import sys
+import time
 
 from bench import claiming, latency, moving, recovery, scale
+from bench.harness import show, stolen_seconds
 
 BENCHMARKS = {
     "peers": (recovery.beside_peers, "Dead to handled, on PostgreSQL"),
@@ -29,7 +31,10 @@ def main() -> None:
     for name in arguments.names or BENCHMARKS:
         run, title = BENCHMARKS[name]
         print(f"{title}:", flush=True)
+        began, stolen = time.monotonic(), stolen_seconds()
         run(arguments.runs)
+        share = (stolen_seconds() - stolen) / (time.monotonic() - began) / os.cpu_count()
+        show("CPU time that the hypervisor gave to others", f"{share:.0%}")
 
 
 if __name__ == "__main__":

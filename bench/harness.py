@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import os
 import random
 import statistics
 import tempfile
@@ -92,6 +93,11 @@ def median_ms(work: Callable[[], object], times: int = 15) -> float:
 
 def percentile(values: list[float], share: float) -> float:
     return sorted(values)[min(int(len(values) * share), len(values) - 1)]
+
+
+def stolen_seconds() -> float:
+    """On a virtual machine, a figure is only as good as this is small."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def show(label: str, text: str) -> None:
