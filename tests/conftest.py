@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from redrive.client import Client, Letter
 from redrive.server.testing import ThrowawayServer
 from tests.support.api import Api
 from tests.support.databases import BACKENDS, empty_database
@@ -46,3 +47,20 @@ def server(grpc_server):
 def api(server):
     with Api(server.address, server.token) as api:
         yield api
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.address, token=server.token) as client:
+        yield client
+
+
+@pytest.fixture
+def bury(client):
+    """Makes dead letters and returns their ids."""
+
+    def bury(count=1, *, queue="jobs", error="boom", **fields):
+        letters = [Letter(str(number), error, **fields) for number in range(count)]
+        return [result.id for result in client.report(queue, letters)]
+
+    return bury

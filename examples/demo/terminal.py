@@ -51,6 +51,8 @@ class Terminal:
 
     def save_picture(self, path: Path) -> None:
         picture = self._console.export_svg(title="make demo", theme=MONOKAI, unique_id="demo")
+        # A picture in a README may load nothing from elsewhere.
+        picture = re.sub(r"\s*@font-face \{[^}]*\}", "", picture)
         # Without this, some viewers drop the spaces that line the columns up.
         path.write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), "utf-8")
 

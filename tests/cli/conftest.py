@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from redrive.client import Client, Letter, NonRetryableError, Worker
+from redrive.client import NonRetryableError, Worker
 from redrive.client.cli.app import run
 from redrive.server.testing import ThrowawayServer
 from tests.support.processes import BIN, clean_environment
@@ -49,12 +49,6 @@ def server(sqlite_server, monkeypatch):
 
 
 @pytest.fixture
-def client(server):
-    with Client() as client:
-        yield client
-
-
-@pytest.fixture
 def redrive(server, capsys, monkeypatch):
     """Runs a command line in this process, 80 columns wide and with no terminal."""
     monkeypatch.setenv("COLUMNS", "80")
@@ -66,17 +60,6 @@ def redrive(server, capsys, monkeypatch):
         return Result(code, *capsys.readouterr())
 
     return redrive
-
-
-@pytest.fixture
-def bury(client):
-    """Makes dead letters and returns their ids."""
-
-    def bury(count=1, *, queue="jobs", error="boom", **fields):
-        letters = [Letter(str(number), error, **fields) for number in range(count)]
-        return [result.id for result in client.report(queue, letters)]
-
-    return bury
 
 
 @pytest.fixture

@@ -3,25 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from redrive.client import Client, Letter
 from redrive.client.calls.plans import Backoff
-
-
-@pytest.fixture
-def client(server):
-    with Client(server.address, token=server.token) as client:
-        yield client
-
-
-@pytest.fixture
-def bury(client):
-    """Makes dead letters and returns their ids."""
-
-    def bury(count=1, *, queue="jobs", error="boom", **fields):
-        letters = [Letter(str(number), error, **fields) for number in range(count)]
-        return [result.id for result in client.report(queue, letters)]
-
-    return bury
 
 
 @pytest.fixture
