@@ -109,6 +109,10 @@ def answering(monkeypatch):
 def spawn(server):
     """Starts the installed command in a process of its own."""
     with ExitStack() as processes:
+        # A shell's background job ignores SIGINT, and its children would too. A preexec_fn would
+        # fork this process, which gRPC's threads do not always survive.
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        processes.callback(signal.signal, signal.SIGINT, previous)
 
         def spawn(*arguments):
             environment = clean_environment(
@@ -121,8 +125,6 @@ def spawn(server):
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 text=True,
-                # A shell's background job ignores SIGINT, and its children would too.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
             processes.enter_context(process)
             processes.callback(process.kill)

@@ -2,8 +2,12 @@
 
 import functools
 import os
+import signal
 import sys
+import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import typer
@@ -22,6 +26,7 @@ In an incident:
   redrive start --group ID   bring a group back, a canary first
   redrive streams unblock    get stopped streams going
 """
+_LAST_THREADS_SECONDS = 1.0
 _PANELS = {
     "See what broke": [queues.status, letters.groups, letters.list_letters, letters.show],
     "Redrive many letters": [
@@ -75,7 +80,27 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # An ASCII-only terminal gets escapes in place of a crash.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    code = run(sys.argv[1:])
+    _let_threads_end()
+    sys.exit(code)
+
+
+def _interrupt(*_: object) -> None:
+    # A call that is interrupted as it starts makes gRPC's own thread fail, with a traceback.
+    threading.excepthook = lambda _: None
+    raise KeyboardInterrupt
+
+
+def _let_threads_end() -> None:
+    """A thread that is still inside gRPC while the interpreter shuts down can abort the process."""
+    deadline = time.monotonic() + _LAST_THREADS_SECONDS
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread():
+            # One that was interrupted as it started, or that Python did not start, cannot be joined.
+            with suppress(AssertionError, RuntimeError):
+                thread.join(max(deadline - time.monotonic(), 0))
 
 
 @functools.cache
