@@ -98,7 +98,7 @@ def _let_threads_end() -> None:
     deadline = time.monotonic() + _LAST_THREADS_SECONDS
     for thread in threading.enumerate():
         if thread is not threading.current_thread():
-            # One that was interrupted as it started, or that Python did not start, cannot be joined.
+            # One that never quite started, or that Python did not start, cannot be joined.
             with suppress(AssertionError, RuntimeError):
                 thread.join(max(deadline - time.monotonic(), 0))
 
