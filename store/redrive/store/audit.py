@@ -11,7 +11,7 @@ from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import audit_events
 from redrive.store.errors import InvalidArgument
 from redrive.store.limits import MAX_TEXT_BYTES, check_name, check_text
-from redrive.store.paging import Page, Pager, PageRequest
+from redrive.store.paging import Page, Pager, PageRequest, newest_first
 from redrive.store.values import Caller, Kind, Micros, Scope
 
 T = TypeVar("T")
@@ -89,7 +89,7 @@ def list_events(
     tx: Transaction, caller: Caller, filter: AuditFilter, page: PageRequest
 ) -> Page[AuditEvent]:
     pager = Pager("audit", page, start=2**63 - 1)
-    query = select(audit_events).order_by(audit_events.c.number.desc()).limit(pager.size + 1)
+    query = select(audit_events)
     for field in ("action", "identity", "subject"):
         if (value := getattr(filter, field)) is not None:
             check_name(field, value)
@@ -103,13 +103,10 @@ def list_events(
         query = query.where(audit_events.c.occurred_at < before)
 
     def visible() -> Iterator[tuple[int, AuditEvent]]:
-        below = pager.after
-        while rows := tx.execute(query.where(audit_events.c.number < below)).all():
-            below = rows[-1].number
-            for found in rows:
-                scope = Scope(found.queue, found.kind and Kind(found.kind), found.source)
-                if caller.allows(scope):
-                    yield found.number, _event(found, scope)
+        for found in newest_first(tx, query, audit_events.c.number, pager):
+            scope = Scope(found.queue, found.kind and Kind(found.kind), found.source)
+            if caller.allows(scope):
+                yield found.number, _event(found, scope)
 
     return pager.fill(visible(), _size)
 

@@ -2,10 +2,13 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from sqlalchemy import ColumnElement, Select
+
+from redrive.store.db.database import Transaction
 from redrive.store.errors import InvalidArgument
 from redrive.store.limits import MAX_ENTRIES, MAX_TEXT_BYTES, RESPONSE_BUDGET
 
@@ -66,6 +69,16 @@ class Pager(Generic[Position]):
         except (ValueError, TypeError):
             pass
         raise InvalidArgument("page_token", "is not a next_page_token that this list returned")
+
+
+def newest_first(
+    tx: Transaction, query: Select[*tuple[Any, ...]], number: ColumnElement[int], pager: Pager[int]
+) -> Iterator[Any]:
+    """Rows from the pager's position down, for as long as a caller that drops some wants more."""
+    a_page, below = query.order_by(number.desc()).limit(pager.size + 1), pager.after
+    while rows := tx.execute(a_page.where(number < below)).all():
+        below = rows[-1].number
+        yield from rows
 
 
 def _is_storable(position: int | str) -> bool:

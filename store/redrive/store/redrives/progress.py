@@ -17,7 +17,7 @@ from redrive.store.db.schema import (
 )
 from redrive.store.errors import quoted
 from redrive.store.letters.selection import count_after
-from redrive.store.paging import Page, Pager, PageRequest
+from redrive.store.paging import Page, Pager, PageRequest, newest_first
 from redrive.store.redrives import tasks
 from redrive.store.redrives.pace import Pace
 from redrive.store.redrives.tasks import Task
@@ -55,17 +55,14 @@ def list_tasks(
     default_pace: Pace,
 ) -> Page[Progress]:
     pager = Pager("redrives", page, start=2**63 - 1, most=_MOST_TASKS_IN_A_PAGE)
-    query = select(redrives).order_by(redrives.c.number.desc()).limit(pager.size + 1)
+    query = select(redrives)
     if state is not None:
         query = query.where(redrives.c.state == state)
 
     def visible() -> Iterator[tuple[int, Task]]:
-        below = pager.after
-        while rows := tx.execute(query.where(redrives.c.number < below)).all():
-            below = rows[-1].number
-            for task in map(Task.from_row, rows):
-                if caller.allows(task.selection.filter.scope):
-                    yield task.number, task
+        for task in map(Task.from_row, newest_first(tx, query, redrives.c.number, pager)):
+            if caller.allows(task.selection.filter.scope):
+                yield task.number, task
 
     def size(task: Task) -> int:
         return len(str(task.selection.filter).encode()) + _BESIDE_THE_FILTER
