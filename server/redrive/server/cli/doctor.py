@@ -5,7 +5,6 @@ import secrets
 import stat
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 
 import grpc
 import typer
@@ -103,8 +102,12 @@ async def _round_trip(settings: Settings) -> str:
     """On a server and a queue of its own, so that it needs no token and disturbs no work."""
     secret, queue = tokens.new_secret(), f"redrive-doctor-{secrets.token_hex(4)}"
     identity = Identity("redrive-doctor", Role.WORKER, queues=(queue,))
-    private = Settings(home=settings.home, database_url=settings.database_url, listen="127.0.0.1:0")
-    private = replace(private, identify=lambda call: identity if call.token == secret else None)
+    private = Settings(
+        home=settings.home,
+        database_url=settings.database_url,
+        listen="127.0.0.1:0",
+        identify=lambda call: identity if call.token == secret else None,
+    )
     async with (
         Server(private, passive=True) as server,
         grpc.aio.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel,
