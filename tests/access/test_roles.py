@@ -194,3 +194,17 @@ def test_a_refusal_that_looks_like_no_match_is_logged_too(api, holder_of, caplog
     outsider.Discard(ids=ids)
     outsider.Reset(names=["s"])
     assert [record.method for record in caplog.records] == ["Settle", "Discard", "Reset"]
+
+
+def test_a_refusal_says_in_fields_what_was_wrong(server, holder_of):
+    for token, problem in ((None, "missing"), ("rdv_made_up", "unknown")):
+        with (
+            Api(server.address, token) as stranger,
+            refused("UNAUTHENTICATED", metadata={"credentials": problem}),
+        ):
+            stranger.ListQueues()
+    with refused("PERMISSION_DENIED", metadata={"refused": "action", "action": "discard"}):
+        holder_of("viewer").Discard()
+    asked = {"refused": "scope", "action": "read", "queue": "mail", "kind": "effect"}
+    with refused("PERMISSION_DENIED", metadata=asked):
+        holder_of("viewer", queues=["q"]).ListDeadLetters(filter={"queue": "mail", "kind": EFFECT})

@@ -165,7 +165,7 @@ class Api:
 
 
 @contextmanager
-def refused(code, field=None, saying=""):
+def refused(code, field=None, saying="", metadata=None):
     """Expects this status, with its ErrorInfo, and a BadRequest that names `field`."""
     with pytest.raises(grpc.RpcError) as caught:
         yield caught
@@ -174,6 +174,7 @@ def refused(code, field=None, saying=""):
     info, bad_request = error_details_pb2.ErrorInfo(), error_details_pb2.BadRequest()
     details = rpc_status.from_call(caught.value).details
     assert details[0].Unpack(info) and info.domain == "redrive"
+    assert metadata in (None, dict(info.metadata))
     if field is not None:
         assert details[1].Unpack(bad_request)
         assert [violation.field for violation in bad_request.field_violations] == [field]

@@ -39,6 +39,7 @@ def status_of(error: Exception, method: str) -> status_pb2.Status:
             log.error("call failed", extra={"method": method, "cause": message})
     elif type(error) in _SERVER_CODES:
         code, reason = _SERVER_CODES[type(error)]
+        metadata = getattr(error, "metadata", {})
     else:
         log.error("call failed", extra={"method": method, **where_it_failed(error)})
         code, reason, message = code_pb2.INTERNAL, "BUG", "the server failed; its log says where"

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import TypeAlias, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 from redrive.server.lanes import Lane
 from redrive.server.logs import where_it_failed
@@ -42,7 +42,9 @@ Identify: TypeAlias = Callable[[Credentials], Identity | None]
 
 
 class Unauthenticated(Exception):
-    pass
+    def __init__(self, credentials: Literal["missing", "unknown", "expired"], message: str) -> None:
+        super().__init__(message)
+        self.metadata = {"credentials": credentials}
 
 
 class Authenticator:
@@ -57,21 +59,24 @@ class Authenticator:
             return identity
         if credentials.token is not None:
             grant = await self._look_up(tokens.find_by_digest, tokens.digest_of(credentials.token))
-            missing, expired = "the token is unknown or was revoked", "the token has expired"
+            unknown, expired = "the token is unknown or was revoked", "the token has expired"
         elif names := credentials.certificate_names:
             grant = await self._look_up(tokens.find_by_certificate, names)
-            missing = (
+            unknown = (
                 f"the certificate of {quoted(names[0])} has no rights;"
                 " `redrive-server token create NAME --certificate` gives it some"
             )
             expired = f"the rights of {quoted(names[0])} have expired"
         else:
             raise Unauthenticated(
+                "missing",
                 'send the header "authorization: Bearer TOKEN";'
-                " `redrive-server token create` makes a token"
+                " `redrive-server token create` makes a token",
             )
-        if grant is None or grant.expired:
-            raise Unauthenticated(expired if grant else missing)
+        if grant is None:
+            raise Unauthenticated("unknown", unknown)
+        if grant.expired:
+            raise Unauthenticated("expired", expired)
         return grant.identity
 
     def forget(self) -> None:
@@ -104,4 +109,4 @@ def _ask(identify: Identify, credentials: Credentials) -> Identity | None:
         return replace(identity, name=name) if name else None
     except Exception as error:
         log.error("the identity function failed", extra=where_it_failed(error))
-        raise Unauthenticated("the caller could not be identified") from None
+        raise Unauthenticated("unknown", "the caller could not be identified") from None

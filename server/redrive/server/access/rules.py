@@ -28,7 +28,14 @@ _KIND_OF = dict(zip(DEAD_LETTERS, Kind, strict=True))
 
 
 class PermissionDenied(Exception):
-    pass
+    """With a scope, a narrower call might be allowed. Without one, the action never is."""
+
+    def __init__(self, message: str, action: Action, scope: Scope | None = None) -> None:
+        super().__init__(message)
+        self.metadata = {"action": str(action), "refused": "action" if scope is None else "scope"}
+        if scope is not None:
+            asked = scope._asdict() | {"kind": scope.kind and scope.kind.name.lower()}
+            self.metadata |= {field: name for field, name in asked.items() if name}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +53,8 @@ class Rule:
             ]
             raise PermissionDenied(
                 f"{quoted(identity.name)} has the role {identity.role}, which may not"
-                f" {self.action}; that needs the role {' or '.join(able)}"
+                f" {self.action}; that needs the role {' or '.join(able)}",
+                self.action,
             )
 
     def caller(self, identity: Identity, policy: Policy) -> Caller:
@@ -68,7 +76,9 @@ class Rule:
         advice = f"names within its rights ({'; '.join(held)})" if held else "what it may use"
         return PermissionDenied(
             f"{quoted(identity.name)} may not {self.action} on"
-            f" {' and '.join(asked)}; narrow the call to {advice}"
+            f" {' and '.join(asked)}; narrow the call to {advice}",
+            self.action,
+            scope,
         )
 
     def _requests(self, identity: Identity, scope: Scope) -> list[AccessRequest]:
