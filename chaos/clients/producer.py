@@ -11,7 +11,7 @@ from chaos.journal import Journal, Tail, journal_path
 from chaos.plan import PRODUCERS, Plan
 from chaos.records import REPORTED, Acknowledged, Failed, Sent, Struck, Verb, digest
 from redrive.client import Event, Item, Letter
-from redrive.client.fields import Kind
+from redrive.client.values.fields import Kind
 from redrive.v1.common_pb2 import Error
 from redrive.v1.work_pb2 import REPORT_OUTCOME_DUPLICATE
 

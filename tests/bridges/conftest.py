@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from redrive.client import Client
-from redrive.client.bridges.bridge import Bridge
+from redrive.client.bridges.core.bridge import Bridge
 from redrive.server.testing import ThrowawayServer
 from tests.bridges.rabbit_site import RabbitSite
 from tests.bridges.sqs_site import AWS_ENVIRONMENT, SqsSite, moto_server

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from redrive.client import Client, Letter, PermissionDeniedError
-from redrive.client.bridges.bridge import Bridge
+from redrive.client.bridges.core.bridge import Bridge
 from tests.bridges.processes import bridge_process
 from tests.bridges.watching import bodies, count, dead_letters, reaches, redrive_all
 from tests.support.waiting import eventually

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from redrive.client.cli.exits import UsageError
-from redrive.client.cli.times import parse_when
+from redrive.client.cli.flags.times import parse_when
 
 NOW = datetime.fromisoformat("2027-01-02T03:00")  # A Saturday.
 

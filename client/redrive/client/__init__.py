@@ -1,4 +1,7 @@
-"""The Python client.
+"""The Python client. Applications import only the names listed here, and `settlements`.
+
+The library is `api`, `worker` and `webhooks`, built on `calls`, `values` and `errors`.
+`cli`, `bridges` and `transfer` make up the `redrive` command, and the library never imports them.
 
 Names load on first use, so that a command can start without importing gRPC.
 """
@@ -7,9 +10,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from redrive.client.client import AsyncClient, Client
-    from redrive.client.delivery import Delivery
-    from redrive.client.entries import Event, Item, Letter, Subscription
+    from redrive.client.api.client import AsyncClient, Client
+    from redrive.client.api.streams import StreamChange
+    from redrive.client.api.tasks import AsyncTask, Pace, Task
     from redrive.client.errors import (
         AlreadyExistsError,
         DeadlineExceededError,
@@ -24,9 +27,9 @@ if TYPE_CHECKING:
         UnauthenticatedError,
         UnavailableError,
     )
-    from redrive.client.filters import DeadLetterFilter, StreamFilter
-    from redrive.client.streams import StreamChange
-    from redrive.client.tasks import AsyncTask, Pace, Task
+    from redrive.client.values.delivery import Delivery
+    from redrive.client.values.entries import Event, Item, Letter, Subscription
+    from redrive.client.values.filters import DeadLetterFilter, StreamFilter
     from redrive.client.webhooks.handler import (
         NonRetryableWebhookError,
         Webhook,
@@ -69,13 +72,13 @@ __all__ = [
 ]
 
 _MODULES = {
-    "AsyncClient": "client",
-    "Client": "client",
-    "Delivery": "delivery",
-    "Event": "entries",
-    "Item": "entries",
-    "Letter": "entries",
-    "Subscription": "entries",
+    "AsyncClient": "api.client",
+    "Client": "api.client",
+    "Delivery": "values.delivery",
+    "Event": "values.entries",
+    "Item": "values.entries",
+    "Letter": "values.entries",
+    "Subscription": "values.entries",
     "AlreadyExistsError": "errors",
     "DeadlineExceededError": "errors",
     "FailedPreconditionError": "errors",
@@ -88,12 +91,12 @@ _MODULES = {
     "RetryableError": "errors",
     "UnauthenticatedError": "errors",
     "UnavailableError": "errors",
-    "DeadLetterFilter": "filters",
-    "StreamFilter": "filters",
-    "StreamChange": "streams",
-    "AsyncTask": "tasks",
-    "Pace": "tasks",
-    "Task": "tasks",
+    "DeadLetterFilter": "values.filters",
+    "StreamFilter": "values.filters",
+    "StreamChange": "api.streams",
+    "AsyncTask": "api.tasks",
+    "Pace": "api.tasks",
+    "Task": "api.tasks",
     "NonRetryableWebhookError": "webhooks.handler",
     "Webhook": "webhooks.handler",
     "WebhookError": "webhooks.handler",

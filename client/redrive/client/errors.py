@@ -83,6 +83,11 @@ class DeadlineExceededError(RedriveError):
     code = "DEADLINE_EXCEEDED"
 
 
+def is_out_of_scope(error: RedriveError) -> bool:
+    """Whether a denied call might be allowed on another queue, source or kind."""
+    return error.metadata.get("refused") == "scope"
+
+
 class NonRetryableError(Exception):
     """Raise it from a handler when trying again cannot help: the work dies or blocks at once."""
 

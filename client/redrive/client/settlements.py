@@ -1,8 +1,8 @@
 """The four ways a delivery can end, for `Client.settle`."""
 
-from redrive.client.delivery import Delivery
-from redrive.client.error_text import describe
-from redrive.client.fields import Span, duration
+from redrive.client.values.delivery import Delivery
+from redrive.client.values.error_text import describe
+from redrive.client.values.fields import Span, duration
 from redrive.v1.common_pb2 import Error
 from redrive.v1.work_pb2 import Settlement
 

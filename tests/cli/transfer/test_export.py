@@ -4,8 +4,8 @@ import stat
 import pytest
 
 from redrive.client import Letter
-from redrive.client.cli.transfer import export_command
-from redrive.client.cli.transfer.export_file import whole_private_file
+from redrive.client.cli.output import exporting
+from redrive.client.transfer.export_file import whole_private_file
 from redrive.v1.dead_letters_pb2 import Failure
 from tests.support.api import DONE
 
@@ -129,7 +129,7 @@ def test_an_interrupted_export_leaves_the_old_file_alone(redrive, bury, tmp_path
     bury()
     path = tmp_path / "out.jsonl"
     path.write_text("old")
-    monkeypatch.setattr(export_command, "losses_of", interrupt)
+    monkeypatch.setattr(exporting, "losses_of", interrupt)
     assert redrive("export", path, "--force").code == 130
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 

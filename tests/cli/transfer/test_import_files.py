@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from redrive.client import Letter
-from redrive.client.cli.transfer import import_command
+from redrive.client.cli.output import importing
 from redrive.server.testing import ThrowawayServer
 from tests.support.processes import BIN
 
@@ -143,12 +143,12 @@ def test_losing_the_server_leaves_an_exact_account(load, line, monkeypatch):
         monkeypatch.setenv("REDRIVE_ADDRESS", server.address)
         monkeypatch.setenv("REDRIVE_TOKEN", server.token)
 
-        def split_then_stop(stream, split=import_command.split_records):
+        def split_then_stop(stream, split=importing.split_records):
             yield from split(stream)
             server.stop()
 
         with monkeypatch.context() as patch:
-            patch.setattr(import_command, "split_records", split_then_stop)
+            patch.setattr(importing, "split_records", split_then_stop)
             result = load(content)
         assert (result.code, result.counts) == (1, (1000, 0, 0))
         assert (result.summary["unconfirmed"], result.summary["finished"]) == (500, False)

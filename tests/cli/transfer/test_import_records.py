@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from redrive.client.cli.transfer import exact_json
+from redrive.client.transfer import exact_json
 from tests.support.api import EFFECT
 
 

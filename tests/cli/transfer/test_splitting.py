@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redrive.client.cli.transfer import splitting
-from redrive.client.cli.transfer.problems import BrokenFile
-from redrive.client.cli.transfer.splitting import split_records
+from redrive.client.transfer import splitting
+from redrive.client.transfer.problems import BrokenFile
+from redrive.client.transfer.splitting import split_records
 
 TRICKY_TEXT = st.text('ab"\\[]{},\n é', max_size=6)
 VALUES = st.recursive(

@@ -1,4 +1,5 @@
 """Bridges between a broker's dead-letter queue and Redrive.
 
-`bridge.Bridge` is the core. A broker needs only what `broker.Broker` describes.
+To add one, write a package here that implements `broker.Broker`, and give it a command in
+`cli/commands/bridge.py`. `core` runs it.
 """

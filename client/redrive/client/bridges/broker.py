@@ -1,13 +1,17 @@
 """What the core asks of a broker's adapter, and the values that pass between them."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
-from redrive.client.delivery import Delivery
+from redrive.client.values.delivery import Delivery
 from redrive.v1.common_pb2 import Error
+
+# Text from a broker is always logged with %r, so that it cannot forge a line or steer a terminal.
+log = logging.getLogger("redrive.bridge")
 
 Envelope = dict[str, Any]
 """What an adapter needs, beside the body, to send a message back. It is stored as JSON."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import grpc
 
-from redrive.client.settings import Settings, is_loopback
+from redrive.client.calls.settings import Settings, is_loopback
 
 
 def open_channel(settings: Settings, address: str) -> grpc.Channel:

@@ -23,8 +23,8 @@ from redrive.client.calls.plans import (
     Sleep,
     Step,
 )
+from redrive.client.calls.settings import Settings
 from redrive.client.calls.status import typed_error
-from redrive.client.settings import Settings
 from redrive.v1.queues_pb2_grpc import QueueServiceStub
 from redrive.v1.recovery_pb2_grpc import RecoveryServiceStub
 from redrive.v1.work_pb2_grpc import WorkServiceStub

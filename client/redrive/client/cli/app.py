@@ -12,12 +12,19 @@ from typing import Any
 
 import typer
 
-from redrive.client.cli import bridge
 from redrive.client.cli.command import HELP_FLAGS, group
-from redrive.client.cli.commands import audit, letters, queues, redrives, streams, webhook
+from redrive.client.cli.commands import (
+    audit,
+    bridge,
+    letters,
+    queues,
+    redrives,
+    streams,
+    transfer,
+    webhook,
+)
 from redrive.client.cli.exits import CommandError, ExitCode
 from redrive.client.cli.text import safe
-from redrive.client.cli.transfer import commands as transfer
 
 _HELP = """See what failed and why, and bring it back safely.
 
@@ -45,6 +52,7 @@ _PANELS = {
         letters.restore,
     ],
     "Queues and streams": [queues.queues, audit.audit, webhook.webhook],
+    "Files": [transfer.import_letters, transfer.export_letters],
 }
 
 app = group(_HELP)
@@ -53,7 +61,6 @@ for panel, commands in _PANELS.items():
         app.command(each.__name__.removesuffix("_letters"), rich_help_panel=panel)(each)
 app.add_typer(streams.app, name="streams", rich_help_panel="Queues and streams")
 app.add_typer(bridge.app, name="bridge", rich_help_panel="Queues and streams")
-transfer.register(app)
 
 
 def run(arguments: Sequence[str]) -> int:

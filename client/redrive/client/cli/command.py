@@ -18,8 +18,9 @@ from typing import Annotated, Any
 
 import typer
 
-from redrive.client.cli.connection import PANEL, Connection
-from redrive.client.cli.exits import ExitCode, UsageError, explain
+from redrive.client.cli.exits import ExitCode, UsageError
+from redrive.client.cli.failures.explain import explain
+from redrive.client.cli.flags.connection import PANEL, Connection
 from redrive.client.cli.session import Session
 from redrive.client.errors import RedriveError
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.connection import Connection
 from redrive.client.cli.exits import Declined, UsageError
+from redrive.client.cli.flags.connection import Connection
 from redrive.client.cli.text import shell_word
 
 if TYPE_CHECKING:
     from redrive.client import Client
-    from redrive.client.settings import Settings
+    from redrive.client.calls.settings import Settings
 
 
 class PlainConsole(Console):

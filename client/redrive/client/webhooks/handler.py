@@ -15,9 +15,9 @@ import standardwebhooks
 import urllib3
 from standardwebhooks.webhooks import EmptyWebhookSecretError
 
-from redrive.client.delivery import Delivery
 from redrive.client.errors import InvalidArgumentError, NonRetryableError, RetryableError
-from redrive.client.fields import Names, Span, name_list, positive_seconds
+from redrive.client.values.delivery import Delivery
+from redrive.client.values.fields import Names, Span, name_list, positive_seconds
 from redrive.client.webhooks.endpoint import Endpoint
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9a-z-]+")

@@ -11,9 +11,9 @@ from time import monotonic
 from typing import TypeAlias
 
 from redrive.client import settlements
-from redrive.client.delivery import Delivery
 from redrive.client.errors import NonRetryableError, RetryableError
-from redrive.client.fields import seconds
+from redrive.client.values.delivery import Delivery
+from redrive.client.values.fields import seconds
 from redrive.client.worker.jobs import Job
 from redrive.v1.work_pb2 import Settlement
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from redrive.client.calls.batches import MAX_ENTRIES
-from redrive.client.fields import duration
+from redrive.client.values.fields import duration
 from redrive.client.worker.jobs import Job
 from redrive.client.worker.line import Line
 from redrive.v1.work_pb2 import ExtendRequest, ExtendResponse

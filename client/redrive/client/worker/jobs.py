@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from redrive.client import settlements
-from redrive.client.delivery import Delivery
+from redrive.client.values.delivery import Delivery
 from redrive.v1 import work_pb2
 
 

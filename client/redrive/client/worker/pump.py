@@ -7,7 +7,7 @@ from time import monotonic
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.transports import SyncTransport
 from redrive.client.errors import RedriveError
-from redrive.client.fields import duration
+from redrive.client.values.fields import duration
 from redrive.client.worker.appetite import Appetite
 from redrive.client.worker.board import Board, log
 from redrive.client.worker.heartbeat import Heartbeat

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any, overload
 
+from redrive.client.api.client import AsyncClient, Client
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.transports import SyncTransport
-from redrive.client.client import AsyncClient, Client
-from redrive.client.delivery import Delivery
 from redrive.client.errors import InvalidArgumentError
-from redrive.client.fields import Span, positive_seconds
+from redrive.client.values.delivery import Delivery
+from redrive.client.values.fields import Span, positive_seconds
 from redrive.client.worker.board import Board
 from redrive.client.worker.lanes import TaskLanes, ThreadLanes
 from redrive.client.worker.pump import Pump

@@ -17,7 +17,7 @@ from redrive.client.bridges.rabbitmq.history import History, is_about_the_failur
 from redrive.client.bridges.rabbitmq.link import Link
 from redrive.client.bridges.rabbitmq.properties import Properties, as_text
 from redrive.client.bridges.rabbitmq.publisher import Publisher
-from redrive.client.delivery import Delivery
+from redrive.client.values.delivery import Delivery
 from redrive.v1.common_pb2 import Error
 
 _PERSISTENT = b"\x02"

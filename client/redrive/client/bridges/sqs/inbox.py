@@ -6,8 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges import frameworks, stamps
-from redrive.client.bridges.broker import DeadMessage, Undeliverable
-from redrive.client.bridges.outages import log
+from redrive.client.bridges.broker import DeadMessage, Undeliverable, log
 from redrive.client.bridges.sqs.connection import refusals
 from redrive.client.bridges.sqs.messages import (
     Unstamped,

@@ -7,16 +7,20 @@ from typing import Annotated
 
 import typer
 
-from redrive.client.cli.advice import suggest_for_task, suggest_what_is_left, unfinished_tasks
 from redrive.client.cli.command import Reason, Yes, command
 from redrive.client.cli.exits import UsageError
-from redrive.client.cli.filters import All, LetterFilter
-from redrive.client.cli.listing import SCREENFUL, Limit, page_size, show_entries
-from redrive.client.cli.records import choice, record
+from redrive.client.cli.flags.filters import All, LetterFilter
+from redrive.client.cli.output.advice import (
+    suggest_for_task,
+    suggest_what_is_left,
+    unfinished_tasks,
+)
+from redrive.client.cli.output.listing import SCREENFUL, Limit, page_size, show_entries
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe, span_text
 from redrive.client.cli.views import letters as views
 from redrive.client.cli.views.layout import moment
+from redrive.client.cli.views.records import choice, record
 
 Discarded = Annotated[bool, typer.Option("--discarded", help="Look at discarded letters instead.")]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Or give a filter.")]

@@ -7,21 +7,21 @@ import typer
 from rich.console import RenderableType
 from rich.text import Text
 
-from redrive.client.cli.advice import (
+from redrive.client.cli.command import Reason, command, within
+from redrive.client.cli.exits import UsageError
+from redrive.client.cli.flags.times import parse_span
+from redrive.client.cli.output.advice import (
     positional,
     suggest_for_task,
     suggest_what_is_left,
     unfinished_tasks,
 )
-from redrive.client.cli.command import Reason, command, within
-from redrive.client.cli.exits import UsageError
-from redrive.client.cli.following import task_record
-from redrive.client.cli.listing import SCREENFUL, Limit, show_entries
-from redrive.client.cli.records import choice, record
+from redrive.client.cli.output.following import task_record
+from redrive.client.cli.output.listing import SCREENFUL, Limit, show_entries
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted
-from redrive.client.cli.times import parse_span
 from redrive.client.cli.views.layout import facts, moment, table
+from redrive.client.cli.views.records import choice, record
 from redrive.client.cli.views.tasks import task_rows
 
 if TYPE_CHECKING:

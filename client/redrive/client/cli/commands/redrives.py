@@ -6,20 +6,24 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from redrive.client.cli.advice import suggest_for_task, suggest_what_is_left, unfinished_tasks
 from redrive.client.cli.command import DryRun, Reason, Yes, command, within
 from redrive.client.cli.commands.audit import event_record
 from redrive.client.cli.exits import ExitCode, UsageError
-from redrive.client.cli.filters import All, Flags, LetterFilter
-from redrive.client.cli.following import follow, task_record
-from redrive.client.cli.listing import Limit, page_size, show_entries
-from redrive.client.cli.records import record
+from redrive.client.cli.flags.filters import All, Flags, LetterFilter
+from redrive.client.cli.flags.times import parse_span
+from redrive.client.cli.output.advice import (
+    suggest_for_task,
+    suggest_what_is_left,
+    unfinished_tasks,
+)
+from redrive.client.cli.output.following import follow, task_record
+from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted, safe
-from redrive.client.cli.times import parse_span
 from redrive.client.cli.views import letters as letter_views
 from redrive.client.cli.views import tasks as views
 from redrive.client.cli.views.receipt import markdown
+from redrive.client.cli.views.records import record
 from redrive.client.errors import AlreadyExistsError, PermissionDeniedError
 
 if TYPE_CHECKING:
@@ -205,7 +209,7 @@ def receipt(session: Session, id: TaskId) -> None:
 def _covers(
     task: "Task", chosen: "DeadLetterFilter", limit: int | None, include_parked: bool
 ) -> bool:
-    from redrive.client.filters import dead_letter_filter
+    from redrive.client.values.filters import dead_letter_filter
 
     wanted = (dead_letter_filter(chosen, None), limit, include_parked)
     return (task.filter, task.limit, task.include_parked) == wanted

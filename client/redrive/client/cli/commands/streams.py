@@ -8,16 +8,16 @@ import typer
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.advice import positional
 from redrive.client.cli.command import DryRun, Reason, Yes, command, group, within
 from redrive.client.cli.exits import CommandError, UsageError
-from redrive.client.cli.filters import All, Flags, Queue, filter_flag
-from redrive.client.cli.listing import Limit, page_size, show_entries
-from redrive.client.cli.records import record
+from redrive.client.cli.flags.filters import All, Flags, Queue, filter_flag
+from redrive.client.cli.output.advice import positional
+from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted, safe
 from redrive.client.cli.views.layout import facts, headline, moment, table
 from redrive.client.cli.views.letters import payload, trace
+from redrive.client.cli.views.records import record
 
 if TYPE_CHECKING:
     from redrive.client import StreamChange

@@ -9,10 +9,10 @@ import typer
 
 from redrive.client.cli.command import command
 from redrive.client.cli.exits import UsageError
-from redrive.client.cli.filters import parse_headers
+from redrive.client.cli.flags.filters import parse_headers
+from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import safe
-from redrive.client.cli.times import parse_span
 
 if TYPE_CHECKING:
     from redrive.client import Delivery

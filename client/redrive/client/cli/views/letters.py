@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.records import choice
 from redrive.client.cli.text import ago, counted, local_time, safe, safe_lines
 from redrive.client.cli.views.layout import Cell, Row, facts, headline, moment, rows_with_notes
+from redrive.client.cli.views.records import choice
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter, DeadLetterGroup

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.exits import flag_for
-from redrive.client.cli.records import record
+from redrive.client.cli.flags.names import flag_for
 from redrive.client.cli.text import ago, safe, shell_word, span_text
 from redrive.client.cli.views.layout import Cell, Row, rows_with_notes
+from redrive.client.cli.views.records import record
 
 if TYPE_CHECKING:
     from redrive.client import Task

@@ -1,0 +1,163 @@
+"""The calls of producers and consumers, which sit directly on the client."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+from redrive.client.calls.batches import in_batches
+from redrive.client.calls.operations import Mode, Resource, operation, unary
+from redrive.client.calls.plans import Plan, call
+from redrive.client.errors import InvalidArgumentError
+from redrive.client.values.delivery import Delivery
+from redrive.client.values.entries import (
+    Event,
+    Item,
+    Letter,
+    event_message,
+    item_message,
+    letter_message,
+)
+from redrive.client.values.fields import Kind, Payload, Span, duration, seconds
+from redrive.v1 import work_pb2
+
+# The server hangs up on a request over 16 MiB without looking at its letters.
+_LARGEST_LETTER = 15 * 1024 * 1024
+
+Single = TypeVar("Single")
+
+
+class Work(Resource[Mode]):
+    @operation
+    def enqueue(
+        self,
+        queue: str,
+        payload: Payload,
+        *,
+        kind: Kind = "message",
+        name: str = "",
+        headers: Mapping[str, str] | None = None,
+        idempotency_key: str = "",
+        delay: Span | None = None,
+    ) -> Plan[str]:
+        """Adds one item to a queue and returns its id."""
+        item = Item(
+            payload,
+            kind=kind,
+            name=name,
+            headers=headers,
+            idempotency_key=idempotency_key,
+            delay=delay,
+        )
+        ids = yield from self._enqueue(queue, [item_message(item)])
+        return ids[0]
+
+    @operation
+    def enqueue_many(self, queue: str, items: Iterable[Item | Payload]) -> Plan[list[str]]:
+        """Adds any number of items and returns their ids, in order."""
+        if isinstance(items, str | bytes):
+            raise TypeError("items must be a collection; use enqueue() for one payload")
+        return in_batches(map(item_message, items), lambda batch: self._enqueue(queue, batch))
+
+    def _enqueue(self, queue: str, items: list[work_pb2.NewItem]) -> Plan[list[str]]:
+        response = yield from unary(
+            self._transport,
+            self._transport.work.Enqueue,
+            work_pb2.EnqueueRequest(queue=queue, items=items),
+            repeatable=all(item.idempotency_key for item in items),
+        )
+        return list(response.ids)
+
+    @operation
+    def report(
+        self, queue: str, letters: Letter | Iterable[Letter]
+    ) -> Plan[list[work_pb2.ReportResult]]:
+        """Records work that died elsewhere. Check each result: a refused letter is not stored."""
+
+        def send(batch: list[work_pb2.ReportedLetter]) -> Plan[Iterable[work_pb2.ReportResult]]:
+            # A letter this large is always alone in its batch.
+            if batch[0].ByteSize() > _LARGEST_LETTER:
+                refusal = "the letter is too large to send; a payload may have up to 1 MiB"
+                outcome = work_pb2.REPORT_OUTCOME_REFUSED
+                return [work_pb2.ReportResult(outcome=outcome, refusal=refusal)]
+            response = yield from unary(
+                self._transport,
+                self._transport.work.Report,
+                work_pb2.ReportRequest(queue=queue, letters=batch),
+                repeatable=all(letter.idempotency_key or letter.import_key for letter in batch),
+            )
+            return response.results
+
+        return in_batches(map(letter_message, _one_or_many(letters, Letter)), send)
+
+    @operation
+    def append(self, source: str, events: Event | Payload | Iterable[Event | Payload]) -> Plan[int]:
+        """Adds one event or many to a source, in order, and returns the highest position."""
+
+        def send(batch: list[work_pb2.NewEvent]) -> Plan[list[int]]:
+            response = yield from unary(
+                self._transport,
+                self._transport.work.Append,
+                work_pb2.AppendRequest(source=source, events=batch),
+                repeatable=all(event.idempotency_key for event in batch),
+            )
+            return [response.last_position]
+
+        if isinstance(events, Event | str | bytes):
+            events = [events]
+        elif isinstance(events, Mapping):
+            raise TypeError("a payload must be bytes or str; encode the mapping first")
+        positions = yield from in_batches(map(event_message, events), send)
+        if not positions:
+            raise InvalidArgumentError("give at least one event", field="events")
+        return max(positions)
+
+    @operation
+    def claim(
+        self, queue: str, *, max_deliveries: int = 1, lease: Span | None = None, wait: Span = 0
+    ) -> Plan[list[Delivery]]:
+        """Leases due work, waiting up to `wait` for some. Most programs want a Worker instead."""
+        request = work_pb2.ClaimRequest(
+            queue=queue,
+            max_deliveries=max_deliveries,
+            lease=duration(lease, "lease"),
+            wait=duration(wait or None, "wait"),
+        )
+        response = yield from call(self._transport.work.Claim, request, max(seconds(wait), 0))
+        return [Delivery(message) for message in response.deliveries]
+
+    @operation
+    def extend(
+        self, deliveries: Delivery | Iterable[Delivery], *, lease: Span | None = None
+    ) -> Plan[list[str]]:
+        """Renews leases, and returns the receipts of those that had already ended."""
+
+        def send(receipts: list[str]) -> Plan[Iterable[str]]:
+            request = work_pb2.ExtendRequest(receipts=receipts, lease=duration(lease, "lease"))
+            response = yield from unary(
+                self._transport, self._transport.work.Extend, request, repeatable=True
+            )
+            return response.rejected
+
+        return in_batches((each.receipt for each in _one_or_many(deliveries, Delivery)), send)
+
+    @operation
+    def settle(
+        self, settlements: work_pb2.Settlement | Iterable[work_pb2.Settlement]
+    ) -> Plan[list[str]]:
+        """Says how deliveries ended, and returns the receipts that changed nothing."""
+
+        def send(batch: list[work_pb2.Settlement]) -> Plan[Iterable[str]]:
+            request = work_pb2.SettleRequest(settlements=batch)
+            response = yield from unary(
+                self._transport, self._transport.work.Settle, request, repeatable=True
+            )
+            return response.rejected
+
+        return in_batches(_one_or_many(settlements, work_pb2.Settlement), send)
+
+
+def _one_or_many(given: Single | Iterable[Single], single: type[Single]) -> Iterable[Single]:
+    if isinstance(given, single):
+        return [given]
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return given
+    raise TypeError(f"expected a {single.__name__} or several, not {type(given).__name__}")

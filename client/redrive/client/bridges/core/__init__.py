@@ -1,0 +1,1 @@
+"""What every bridge does, whatever its broker: both directions, leases and outages."""

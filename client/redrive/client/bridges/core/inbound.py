@@ -1,0 +1,114 @@
+"""In: from the broker's dead-letter queue to Redrive. Nothing is acknowledged until stored."""
+
+import json
+import secrets
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from redrive.client import Client, Letter
+from redrive.client.bridges import frameworks
+from redrive.client.bridges.broker import Broker, DeadMessage, Inbox, log
+from redrive.client.bridges.core.outages import call_redrive, keep_connected
+from redrive.client.values.fields import Kind
+from redrive.v1.work_pb2 import (
+    REPORT_OUTCOME_CREATED,
+    REPORT_OUTCOME_DEAD_AGAIN,
+    REPORT_OUTCOME_DUPLICATE,
+    ReportResult,
+)
+
+_STORED = (REPORT_OUTCOME_CREATED, REPORT_OUTCOME_DEAD_AGAIN, REPORT_OUTCOME_DUPLICATE)
+# Whatever a message holds, its readable headers stay within Redrive's 100 and 64 KiB.
+_MAX_HEADERS = 100
+_MAX_NAME_BYTES = 255
+_MAX_VALUE_BYTES = 400
+_MAX_ATTEMPTS = 2**31 - 1
+_IDLE_PAUSE = 0.02
+# No fingerprint may hold a control character, so this tests the right to report and stores nothing.
+_PROBE = Letter(b"", "", fingerprint="\n")
+
+
+@dataclass(frozen=True)
+class Intake:
+    client: Client
+    broker: Broker
+    queue: str
+    kind: Kind | None
+    poll: float
+    stopping: threading.Event
+
+    def run(self) -> None:
+        keep_connected("taking from the broker", self._connect, self._step, self.stopping)
+
+    @contextmanager
+    def _connect(self) -> Iterator[Inbox]:
+        # A broker may count each delivery towards a limit, so take none that could not be stored.
+        probe = replace(_PROBE, kind=self.kind)
+        call_redrive("Report", lambda: self.client.report(self.queue, probe), self.stopping)
+        with self.broker.open_inbox() as inbox:
+            log.info("taking dead letters from %s into %r", self.broker.name, self.queue)
+            yield inbox
+
+    def _step(self, inbox: Inbox) -> None:
+        messages = inbox.take(self.poll)
+        if not messages:
+            self.stopping.wait(_IDLE_PAUSE)
+            return
+        answered = list(zip(messages, self._store(inbox, messages), strict=True))
+        inbox.acknowledge([message for message, result in answered if result.outcome in _STORED])
+        for message, result in answered:
+            if result.outcome not in _STORED:
+                place = inbox.set_aside(message)
+                log.warning("Redrive refused a message: %r. It is %s", result.refusal, place)
+
+    def _store(self, inbox: Inbox, messages: Sequence[DeadMessage]) -> list[ReportResult]:
+        def report(letters: list[Letter]) -> list[ReportResult]:
+            return call_redrive(
+                "Report",
+                lambda: self.client.report(self.queue, letters),
+                self.stopping,
+                meanwhile=inbox.check_connection,
+            )
+
+        letters = [self._letter(message) for message in messages]
+        results = report(letters)
+        for index, (letter, result) in enumerate(zip(letters, results, strict=True)):
+            ignored = result.outcome == REPORT_OUTCOME_DUPLICATE and result.id == letter.id
+            if ignored and messages[index].resend_is_dropped:
+                # The letter may be pending because its send was never settled. The broker will
+                # drop the resend, which leaves this message as the only copy.
+                copy = replace(letter, id="", idempotency_key=f"{letter.idempotency_key}:copy")
+                [results[index]] = report([copy])
+        return results
+
+    def _letter(self, message: DeadMessage) -> Letter:
+        # Messages that look alike may be distinct, so a key is never made from what one holds.
+        key = message.unique_id or secrets.token_hex(16)
+        envelope = {"broker": self.broker.name, **message.envelope}
+        return Letter(
+            message.body,
+            message.error,
+            kind=self.kind,
+            name=_clip(message.name, _MAX_NAME_BYTES),
+            headers=_readable(message.headers),
+            idempotency_key=f"{self.broker.name}:{key}",
+            failed_at=message.failed_at,
+            envelope=json.dumps(envelope, separators=(",", ":")).encode(),
+            id=message.stamped_id,
+            attempts=min(max(message.attempts, 0), _MAX_ATTEMPTS),
+        )
+
+
+def _readable(headers: Mapping[str, str]) -> dict[str, str]:
+    kept = (name for name in headers if not frameworks.is_failure_note(name))
+    return {
+        _clip(name, _MAX_NAME_BYTES): _clip(headers[name], _MAX_VALUE_BYTES)
+        for name in islice(kept, _MAX_HEADERS)
+    }
+
+
+def _clip(text: str, most_bytes: int) -> str:
+    return text.encode(errors="backslashreplace")[:most_bytes].decode(errors="ignore")

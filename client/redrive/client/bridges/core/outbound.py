@@ -1,0 +1,107 @@
+"""Out: from Redrive to the broker. Nothing is settled as forwarded until the broker confirms."""
+
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from redrive.client import Client, Delivery, settlements
+from redrive.client.bridges.broker import (
+    Broker,
+    Failed,
+    Outbox,
+    Parcel,
+    Sent,
+    Undeliverable,
+    bad_envelope,
+    log,
+)
+from redrive.client.bridges.core.leases import renewing
+from redrive.client.bridges.core.outages import call_redrive, keep_connected
+from redrive.v1.work_pb2 import Settlement
+
+LONGEST_WATCH = timedelta(days=14)
+
+_CLAIM_SIZE = 100
+# What is sent and not yet settled is sent again after a crash, so keep it small.
+_SETTLE_EVERY = 20
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    client: Client
+    broker: Broker
+    queue: str
+    watch_for: timedelta | None
+    lease: float
+    poll: float
+    stopping: threading.Event
+
+    def run(self) -> None:
+        keep_connected("sending to the broker", self.broker.open_outbox, self._step, self.stopping)
+
+    def _step(self, outbox: Outbox) -> None:
+        outbox.check_connection()
+        deliveries = call_redrive("Claim", self._claim, self.stopping, outbox.check_connection)
+        if not deliveries:
+            return
+        unanswered = {delivery.receipt: delivery for delivery in deliveries}
+        unsettled: list[Settlement] = []
+        with renewing(self.client, deliveries, self.lease) as ended:
+            try:
+                for answers in self._send(outbox, deliveries):
+                    for answer in answers:
+                        unsettled.append(self._settlement(answer))
+                        del unanswered[answer.parcel.delivery.receipt]
+                    if len(unsettled) >= _SETTLE_EVERY:
+                        self._settle(unsettled)
+                        unsettled.clear()
+                    if self.stopping.is_set() or not ended.isdisjoint(unanswered):
+                        break
+            finally:
+                # A release gives the attempt back: an outage is not the letter's fault.
+                self._settle([*unsettled, *map(settlements.release, unanswered.values())])
+
+    def _claim(self) -> list[Delivery]:
+        return self.client.claim(
+            self.queue, max_deliveries=_CLAIM_SIZE, lease=self.lease, wait=self.poll
+        )
+
+    def _settle(self, batch: list[Settlement]) -> None:
+        # A rejection needs no answer: the letter has come back already, or will be claimed again.
+        call_redrive("Settle", lambda: self.client.settle(batch), self.stopping)
+
+    def _send(
+        self, outbox: Outbox, deliveries: Sequence[Delivery]
+    ) -> Iterator[Sequence[Sent | Failed]]:
+        parcels, failed = [], []
+        for delivery in deliveries:
+            try:
+                parcels.append(self._parcel(delivery))
+            except Undeliverable as why:
+                failed.append(Failed(Parcel(delivery, None), why))
+        yield failed
+        yield from outbox.send(parcels)
+
+    def _parcel(self, delivery: Delivery) -> Parcel:
+        if delivery.stream and not delivery.parked:
+            raise Undeliverable("NotForABridge", "a bridge cannot keep a stream's order")
+        if not delivery.envelope:
+            return Parcel(delivery, None)
+        try:
+            envelope = json.loads(delivery.envelope)
+        except (ValueError, RecursionError):
+            raise bad_envelope() from None
+        if not isinstance(envelope, dict) or envelope.get("broker") != self.broker.name:
+            raise bad_envelope()
+        return Parcel(delivery, envelope)
+
+    def _settlement(self, answer: Sent | Failed) -> Settlement:
+        delivery = answer.parcel.delivery
+        if isinstance(answer, Failed):
+            why = answer.why
+            log.warning("could not send %s: %r", delivery.id, why.error.type)
+            return settlements.failure(delivery, why.error, non_retryable=not why.retryable)
+        watch_for = answer.watch_for if self.watch_for is None else self.watch_for
+        return settlements.forwarded(delivery, watch_for=min(watch_for, LONGEST_WATCH))

@@ -1,0 +1,1 @@
+"""Turns a failed call into one line that says what to do."""

@@ -1,0 +1,1 @@
+"""Output that runs alongside calls: paged lists, live progress and suggested commands."""

@@ -1,1 +1,0 @@
-"""`redrive import` and `redrive export`: dead letters to and from files."""

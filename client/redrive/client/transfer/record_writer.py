@@ -1,0 +1,74 @@
+"""Turns a letter into one line of an export. `record_reader` is its inverse."""
+
+import base64
+import json
+import re
+from contextlib import suppress
+
+from redrive.client.transfer.losses import Loss
+from redrive.client.values.fields import KINDS
+from redrive.v1.common_pb2 import ITEM_STATE_DISCARDED, Error
+from redrive.v1.dead_letters_pb2 import DeadLetter, Failure
+
+# JSON allows these bare, but terminals obey them and some tools split lines at them.
+_UNSAFE_BARE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def record_line(letter: DeadLetter) -> bytes:
+    record: dict[str, object] = {
+        "id": letter.id,
+        "queue": letter.queue,
+        "kind": KINDS.name(letter.kind),
+        "state": "discarded" if letter.state == ITEM_STATE_DISCARDED else "dead",
+        "failed_at": letter.failed_at.ToJsonString(),
+        "attempts": letter.attempts,
+        "fingerprint": letter.fingerprint,
+        "error": _error(letter.error),
+        **_payload("payload", letter.payload),
+    }
+    occasional = {
+        "name": letter.name,
+        "headers": dict(sorted(letter.headers.items())),
+        "idempotency_key": letter.idempotency_key,
+        "envelope_base64": base64.b64encode(letter.envelope).decode(),
+        "stream": letter.stream,
+        "position": letter.position,
+        # The last failure is the letter's own error, time and attempts.
+        "earlier_failures": [_failure(each) for each in letter.failures[:-1]],
+        "failures_omitted": letter.failure_count - len(letter.failures),
+    }
+    record.update((name, value) for name, value in occasional.items() if value)
+    line = _UNSAFE_BARE.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode(record))
+    return f"{line}\n".encode()
+
+
+def losses_of(letter: DeadLetter) -> list[Loss]:
+    found = {
+        Loss.DISCARDED: letter.state == ITEM_STATE_DISCARDED,
+        Loss.PARKED: letter.stream,
+        Loss.SHORTENED_HISTORY: letter.failure_count > len(letter.failures),
+    }
+    return [loss for loss, applies in found.items() if applies]
+
+
+def _payload(name: str, payload: bytes) -> dict[str, str]:
+    """JSON stays a string too: parsing it would lose its layout, and so its signature."""
+    with suppress(UnicodeDecodeError):
+        return {name: payload.decode()}
+    return {f"{name}_base64": base64.b64encode(payload).decode()}
+
+
+def _error(error: Error) -> dict[str, str]:
+    return {"type": error.type, "message": error.message, "trace": error.trace}
+
+
+def _failure(failure: Failure) -> dict[str, object]:
+    entry: dict[str, object] = {
+        "attempt": failure.attempt,
+        "failed_at": failure.failed_at.ToJsonString(),
+        "error": _error(failure.error),
+    }
+    if failure.HasField("replaced_payload"):
+        entry.update(_payload("replaced_payload", failure.replaced_payload))
+    return entry
