@@ -209,7 +209,7 @@ def test_a_bridge_that_may_not_report_takes_no_delivery(open_site, server):
     with Client(server.address, token=server.create_token("viewer", "viewer")) as viewer:
         bridge = Bridge(viewer, site.broker(source=strict), "q")
         with pytest.raises(PermissionDeniedError):
-            bridge._intake.run()
+            bridge._inbound.run()
     [(method, _, _)] = site.receive(1, strict)
     assert not method.redelivered
 

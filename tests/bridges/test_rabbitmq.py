@@ -6,7 +6,7 @@ import pytest
 
 from redrive.client.bridges.broker import Undeliverable
 from redrive.client.bridges.rabbitmq.connection import connect, parameters_for
-from redrive.client.bridges.rabbitmq.properties import Properties, Verbatim
+from redrive.client.bridges.rabbitmq.properties import Properties, RawProperties
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 from tests.bridges.watching import bodies, dead_letters, reaches, redrive_all, watch_lasts
 from tests.support.waiting import eventually
@@ -60,8 +60,8 @@ def round_trip(client, bridging):
 
 @pytest.fixture
 def publisher(rabbit):
-    with connect(parameters_for(rabbit.url)) as link:
-        yield Publisher(link, frame_max=131_072)
+    with connect(parameters_for(rabbit.url)) as connection:
+        yield Publisher(connection, frame_max=131_072)
 
 
 @pytest.mark.parametrize("kind", ["classic", "quorum"])
@@ -85,7 +85,7 @@ def test_every_property_and_header_type_is_kept(open_site, round_trip, kind):
     sent = Properties.parse(b"".join(pika.BasicProperties(**fields).encode()))
     sent.headers = EVERY_TYPE
     body = bytes(range(256))
-    site.publish(body, properties=Verbatim(sent.encode()))
+    site.publish(body, properties=RawProperties(sent.encode()))
     site.fail(1)
 
     letter = round_trip(site.broker())
@@ -278,7 +278,7 @@ def test_many_headers_never_cause_a_refusal(rabbit, round_trip):
 def test_refused_messages_move_aside_and_the_rest_flow(
     open_site, client, bridging, monkeypatch, kind
 ):
-    monkeypatch.setattr("redrive.client.bridges.rabbitmq.inbox._PREFETCH", 2)
+    monkeypatch.setattr("redrive.client.bridges.rabbitmq.receiver._PREFETCH", 2)
     site = open_site(kind)
     for _ in range(3):
         site.publish(OVERSIZE, message_id="big")
@@ -293,7 +293,7 @@ def test_refused_messages_move_aside_and_the_rest_flow(
 
 
 def test_a_refused_message_that_cannot_move_is_held(rabbit, client, bridging, monkeypatch, caplog):
-    monkeypatch.setattr("redrive.client.bridges.rabbitmq.inbox._PREFETCH", 2)
+    monkeypatch.setattr("redrive.client.bridges.rabbitmq.receiver._PREFETCH", 2)
     rabbit.declare("dlq.refused", dead_letter_to=None, max_length=0, overflow="reject-publish")
     for body in (OVERSIZE, OVERSIZE, OVERSIZE, b"small"):
         rabbit.publish(body, rabbit.dlq)

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from redrive.client import AsyncClient, NonRetryableError, NotFoundError, Worker
-from redrive.client.worker import lanes
+from redrive.client.worker import runners
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_run_drives_an_async_handler_side_by_side(client):
 
 
 def test_a_handler_that_never_suspends_leaves_the_loop_its_turns(client, monkeypatch):
-    monkeypatch.setattr(lanes, "_LOOP_TURN_SECONDS", 0)
+    monkeypatch.setattr(runners, "_LOOP_TURN_SECONDS", 0)
     client.enqueue_many("jobs", [b""] * 50)
     order = []
 

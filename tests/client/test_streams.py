@@ -12,7 +12,7 @@ from redrive.client import (
     Subscription,
     Worker,
 )
-from redrive.client.worker import board
+from redrive.client.worker import slot
 from tests.support.waiting import eventually
 
 
@@ -74,7 +74,7 @@ def test_a_waiting_worker_follows_a_stream_through_many_claims(client, fill, run
 
 
 def test_a_stream_that_gives_up_its_turn_loses_nothing(client, fill, monkeypatch):
-    monkeypatch.setattr(board, "_STREAM_TURN_SECONDS", 0)
+    monkeypatch.setattr(slot, "_STREAM_TURN_SECONDS", 0)
     fill(a=["x"] * 10)
     assert work(client) == {"a": list(range(1, 11))}
 

@@ -16,8 +16,8 @@ from redrive.client import (
     Worker,
     settlements,
 )
-from redrive.client.worker.line import Line
-from redrive.client.worker.outbox import Outbox
+from redrive.client.worker.in_flight import InFlightCall
+from redrive.client.worker.settler import Settler
 from redrive.v1.common_pb2 import Error
 from tests.support.waiting import eventually
 
@@ -140,16 +140,16 @@ def test_many_long_failures_are_settled_in_calls_that_fit(client):
     client.enqueue_many("jobs", [b""] * 1_000)
     error = Error(message="x" * 4_000, trace="y" * 16_000)
     answered, transport = SimpleQueue(), client._transport
-    outbox = Outbox(Line("Settle", transport, transport.work.Settle, answered.put))
+    settler = Settler(InFlightCall("Settle", transport, transport.work.Settle, answered.put))
     # 20 MB of results, as gather during an outage.
-    outbox.entries += [
+    settler.entries += [
         (settlements.failure(delivery, error, non_retryable=True), None)
         for delivery in client.claim("jobs", max_deliveries=1_000)
     ]
-    while outbox.entries:
-        outbox.send(now=0)
+    while settler.entries:
+        settler.send(now=0)
         assert answered.get().exception() is None
-        outbox.collect(now=0)
+        settler.collect(now=0)
     assert counts(client).dead == 1_000
 
 

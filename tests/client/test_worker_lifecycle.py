@@ -12,7 +12,7 @@ from datetime import timedelta
 import pytest
 
 from redrive.client import Client, UnauthenticatedError, Worker
-from redrive.client.worker import board, pump
+from redrive.client.worker import coordinator, slot
 from redrive.client.worker.heartbeat import Heartbeat
 from tests.support.waiting import eventually
 
@@ -53,9 +53,9 @@ def renewals(monkeypatch):
     renewed, collect = [], Heartbeat.collect
 
     def noting(heartbeat, now):
-        was_busy = heartbeat._line.busy
+        was_busy = heartbeat._call.busy
         collect(heartbeat, now)
-        if was_busy and not heartbeat._line.busy:
+        if was_busy and not heartbeat._call.busy:
             renewed.extend(heartbeat._renewing)
 
     monkeypatch.setattr(Heartbeat, "collect", noting)
@@ -80,7 +80,7 @@ def test_a_stalled_worker_hands_back_its_hoard(client, running, gate, hoard):
 
 
 def test_work_whose_lease_is_lost_is_not_started(client, running, gate, renewals, monkeypatch):
-    monkeypatch.setattr(board, "_STREAM_TURN_SECONDS", 60)
+    monkeypatch.setattr(slot, "_STREAM_TURN_SECONDS", 60)
     client.streams.subscribe("stream", source="source", queue="jobs")
     client.append("source", ["wait", "late"])
     with running(Worker(client, "jobs", gate, lease=1, concurrency=2)):
@@ -94,7 +94,7 @@ def test_work_whose_lease_is_lost_is_not_started(client, running, gate, renewals
 
 
 def test_stop_finishes_what_runs_and_releases_the_rest(client, running, gate, hoard, monkeypatch):
-    monkeypatch.setattr(pump, "_HOARD_SECONDS", 60)
+    monkeypatch.setattr(coordinator, "_MAX_UNSTARTED_SECONDS", 60)
     worker = Worker(client, "jobs", gate, concurrency=1)
     with running(worker) as run:
         assert gate.reached.wait(10)
@@ -116,7 +116,7 @@ def test_stop_mid_stream_leaves_the_next_event_untried(client):
 
 
 def test_work_is_not_started_after_its_lease_has_run_out_unheard(client, monkeypatch):
-    monkeypatch.setattr(board, "_STREAM_TURN_SECONDS", 1_000)
+    monkeypatch.setattr(slot, "_STREAM_TURN_SECONDS", 1_000)
     client.streams.subscribe("stream", source="source", queue="jobs")
     client.append("source", ["first", "second"])
     seen = []
@@ -124,7 +124,7 @@ def test_work_is_not_started_after_its_lease_has_run_out_unheard(client, monkeyp
     def handler(delivery):
         seen.append(delivery.text)
         # As if the process had been suspended for longer than the lease.
-        monkeypatch.setattr(board, "monotonic", lambda: time.monotonic() + 100)
+        monkeypatch.setattr(slot, "monotonic", lambda: time.monotonic() + 100)
         client.queues.update("jobs", paused=True)
 
     Worker(client, "jobs", handler).run(until_idle=True)
@@ -132,7 +132,7 @@ def test_work_is_not_started_after_its_lease_has_run_out_unheard(client, monkeyp
 
 
 def test_a_reset_voids_the_rest_of_a_run(client, running, gate, caplog, monkeypatch):
-    monkeypatch.setattr(board, "_STREAM_TURN_SECONDS", 60)
+    monkeypatch.setattr(slot, "_STREAM_TURN_SECONDS", 60)
     client.streams.subscribe("stream", source="source", queue="jobs")
     client.append("source", ["reset", "wait", "late"])
 
@@ -161,7 +161,7 @@ def test_a_run_leaves_no_threads_or_signal_handlers_behind(client):
     before = signal.getsignal(signal.SIGTERM)
     Worker(client, "jobs", print).run(until_idle=True)
     assert signal.getsignal(signal.SIGTERM) is before
-    assert not [each for each in threading.enumerate() if each.name.startswith("redrive-lane")]
+    assert not [each for each in threading.enumerate() if each.name.startswith("redrive-handler")]
 
 
 def test_results_are_kept_through_a_restart(client, server, running, gate, caplog):

@@ -5,7 +5,7 @@ import pytest
 
 from redrive.client import Letter
 from redrive.client.cli.output import exporting
-from redrive.client.transfer.export_file import whole_private_file
+from redrive.client.transfer.export_file import atomic_private_file
 from redrive.v1.dead_letters_pb2 import Failure
 from tests.support.api import DONE
 
@@ -117,7 +117,7 @@ def test_a_file_is_private_and_replaced_only_with_force(redrive, bury, tmp_path)
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
     path = tmp_path / "out.jsonl"
-    with pytest.raises(FileExistsError), whole_private_file(path, overwrite=False):
+    with pytest.raises(FileExistsError), atomic_private_file(path, overwrite=False):
         path.write_text("precious")
     assert path.read_text() == "precious"
 

@@ -19,7 +19,7 @@ from redrive.client.values.fields import (
     name_list,
     payload_bytes,
 )
-from redrive.client.values.filters import DeadLetterFilter, dead_letter_filter, names_alone
+from redrive.client.values.filters import DeadLetterFilter, dead_letter_filter, unique_names
 from redrive.v1 import dead_letters_pb2 as messages
 from redrive.v1 import redrives_pb2
 
@@ -194,7 +194,7 @@ class DeadLetters(Resource[Mode]):
             return sum((yield from send([])))
         if self._kind:
             request.kind = self._kind_number
-        return sum((yield from in_batches(names_alone(ids, "ids", filter), send)))
+        return sum((yield from in_batches(unique_names(ids, "ids", filter), send)))
 
     def _filter(self, given: DeadLetterFilter) -> messages.DeadLetterFilter:
         return dead_letter_filter(given, self._kind)

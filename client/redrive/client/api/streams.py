@@ -10,7 +10,7 @@ from redrive.client.calls.operations import Mode, Resource, iteration, operation
 from redrive.client.calls.plans import Listing, Plan
 from redrive.client.values.entries import Subscription, subscription_message
 from redrive.client.values.fields import NOT_GIVEN, Names, NotGiven, name_list
-from redrive.client.values.filters import StreamFilter, names_alone, stream_filter
+from redrive.client.values.filters import StreamFilter, stream_filter, unique_names
 from redrive.v1 import streams_pb2 as messages
 from redrive.v1 import work_pb2
 
@@ -171,7 +171,7 @@ class Streams(Resource[Mode]):
             request.filter.CopyFrom(stream_filter(filter))
             responses = yield from send([])
         else:
-            responses = yield from in_batches(names_alone(names, "names", filter), send)
+            responses = yield from in_batches(unique_names(names, "names", filter), send)
         return StreamChange(
             count=sum(response.count for response in responses),
             names=tuple(sorted(name for each in responses for name in each.names)[:_NAMES_SHOWN]),

@@ -100,7 +100,7 @@ class BaseTask(Generic[Mode]):
     ) -> "Listing[BaseTask[Mode]]":
         """Yields a snapshot now, on each change and at least every 10 s, until the task ends.
 
-        It rides out a server that is away for up to `reconnect_for`. Leaving the loop does not
+        It waits for an unreachable server for up to `reconnect_for`. Leaving the loop does not
         cancel the task.
         """
         watch = _Watch(self._transport, self.id, end_on_pause, seconds(reconnect_for))
@@ -122,14 +122,16 @@ class BaseTask(Generic[Mode]):
     def cancel(self, *, reason: str = "") -> "Plan[BaseTask[Mode]]":
         """Stops the task for good. Letters that it has moved stay moved."""
         request = messages.CancelRequest(id=self.id, reason=reason)
-        return _ask(self._transport, self._transport.recovery.Cancel, request, repeatable=True)
+        return _call_for_task(
+            self._transport, self._transport.recovery.Cancel, request, repeatable=True
+        )
 
     @operation
     def pause(self, *, reason: str = "") -> "Plan[BaseTask[Mode]]":
         """Stops the task from moving letters until it is resumed."""
         request = messages.PauseRedriveRequest(id=self.id, reason=reason)
         method = self._transport.recovery.PauseRedrive
-        return _ask(self._transport, method, request, repeatable=True)
+        return _call_for_task(self._transport, method, request, repeatable=True)
 
     @operation
     def resume(self, *, reason: str = "") -> "Plan[BaseTask[Mode]]":
@@ -137,7 +139,7 @@ class BaseTask(Generic[Mode]):
         request = messages.ResumeRedriveRequest(id=self.id, reason=reason)
         method = self._transport.recovery.ResumeRedrive
         # A repeat could undo a pause that the guard made in between.
-        return _ask(self._transport, method, request, repeatable=False)
+        return _call_for_task(self._transport, method, request, repeatable=False)
 
     @operation
     def set_pace(
@@ -148,7 +150,7 @@ class BaseTask(Generic[Mode]):
             id=self.id, pace=pace_message(pace), clear_max_rate=clear_max_rate, reason=reason
         )
         method = self._transport.recovery.UpdateRedrive
-        return _ask(self._transport, method, request, repeatable=False)
+        return _call_for_task(self._transport, method, request, repeatable=False)
 
     @iteration
     def outcomes(
@@ -208,10 +210,10 @@ def start_task(transport: Mode, request: messages.RedriveRequest) -> Plan[BaseTa
 
 def get_task(transport: Mode, id: str) -> Plan[BaseTask[Mode]]:
     request = messages.GetRedriveRequest(id=id)
-    return _ask(transport, transport.recovery.GetRedrive, request, repeatable=True)
+    return _call_for_task(transport, transport.recovery.GetRedrive, request, repeatable=True)
 
 
-def _ask(
+def _call_for_task(
     transport: Mode, method: Any, request: object, *, repeatable: bool
 ) -> Plan[BaseTask[Mode]]:
     response = yield from unary(transport, method, request, repeatable=repeatable)

@@ -16,8 +16,8 @@ log = logging.getLogger("redrive.bridge")
 Envelope = dict[str, Any]
 """What an adapter needs, beside the body, to send a message back. It is stored as JSON."""
 
-USUAL_WATCH = timedelta(seconds=60)
-"""How long to watch a message, on top of any retries that the broker tells of."""
+BASE_WATCH = timedelta(seconds=60)
+"""How long to watch a message, on top of any retries that the broker reports."""
 
 
 class BrokerOutage(Exception):
@@ -33,7 +33,7 @@ class DeadMessage:
     """A message that was taken from the dead-letter queue, and is not yet acknowledged."""
 
     handle: Any = field(repr=False)
-    """The adapter's own way of naming it to the broker."""
+    """Whatever the adapter needs to acknowledge it."""
     body: bytes = field(repr=False)
     envelope: Envelope = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
@@ -43,15 +43,15 @@ class DeadMessage:
     failed_at: datetime | None = None
     attempts: int = 0
     unique_id: str = ""
-    """Only if the broker vouches that no other message has it."""
+    """Set only if the broker guarantees that no other message has it."""
     stamped_id: str = ""
-    """The letter that this message is a return of, if it bears a stamp that fits it."""
+    """The id of the letter that was sent as this message, if its stamp matches."""
     resend_is_dropped: bool = False
     """The broker drops a second send of the same letter, taking it for a repeat of this one."""
 
 
 @dataclass(frozen=True, slots=True)
-class Parcel:
+class Outgoing:
     """A claimed item on its way out. It has no envelope if it never came from a broker."""
 
     delivery: Delivery
@@ -62,7 +62,7 @@ class Parcel:
 class Sent:
     """The broker has confirmed that it holds the message."""
 
-    parcel: Parcel
+    item: Outgoing
     watch_for: timedelta
 
 
@@ -77,11 +77,11 @@ class Undeliverable(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    parcel: Parcel
+    item: Outgoing
     why: Undeliverable
 
 
-class Inbox(Protocol):
+class Receiver(Protocol):
     def take(self, wait: float) -> list[DeadMessage]:
         """Oldest first. Waits up to `wait` seconds for the first."""
 
@@ -89,34 +89,34 @@ class Inbox(Protocol):
         """Redrive has stored these, so the broker may forget them."""
 
     def set_aside(self, message: DeadMessage) -> str:
-        """Keeps a refused message in the broker, out of the way of the rest. Says where."""
+        """Keeps a refused message in the broker, out of the way of the rest. Returns where."""
 
     def check_connection(self) -> None:
-        """Called while Redrive is away. Raises if the broker has taken its messages back."""
+        """Called while Redrive is unreachable. Raises if the broker has taken its messages back."""
 
 
-class Outbox(Protocol):
-    def send(self, parcels: Sequence[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
+class Sender(Protocol):
+    def send(self, items: Sequence[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
         """Yields the answers of each exchange with the broker. The core may stop at any yield."""
 
     def check_connection(self) -> None:
-        """Raises if the broker is known to be away, so that nothing is claimed."""
+        """Raises if the broker is known to be unreachable, so that nothing is claimed."""
 
 
 class Broker(Protocol):
-    """Each box is used by one thread. After a `BrokerOutage` it is closed and opened anew."""
+    """One thread uses each receiver or sender. After a `BrokerOutage` it is opened again."""
 
     name: str
 
-    def open_inbox(self) -> AbstractContextManager[Inbox]: ...
+    def open_receiver(self) -> AbstractContextManager[Receiver]: ...
 
-    def open_outbox(self) -> AbstractContextManager[Outbox]: ...
+    def open_sender(self) -> AbstractContextManager[Sender]: ...
 
 
-def no_destination(parcel: Parcel) -> Undeliverable:
+def no_destination(item: Outgoing) -> Undeliverable:
     unknown = (
         "this item did not come from a broker"
-        if parcel.envelope is None
+        if item.envelope is None
         else "the broker did not say in which queue this message failed"
     )
     return Undeliverable("NoDestination", f"{unknown}; run the bridge with --to")

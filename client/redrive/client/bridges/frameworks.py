@@ -17,37 +17,37 @@ class _Framework:
     type: str = ""
     trace: str = ""
     queue: str = ""
-    notes: tuple[str, ...] = ()
+    prefixes: tuple[str, ...] = ()
     """Prefixes of all the headers that it adds on a failure."""
 
 
 _FRAMEWORKS = (
     # Spring AMQP and Spring Cloud Stream.
-    _Framework("x-exception-message", trace="x-exception-stacktrace", notes=("x-exception-",)),
+    _Framework("x-exception-message", trace="x-exception-stacktrace", prefixes=("x-exception-",)),
     _Framework(
         "MT-Fault-Message",
         "MT-Fault-ExceptionType",
         "MT-Fault-StackTrace",
         "MT-Fault-InputAddress",
-        notes=("MT-Fault-", "MT-Reason"),
+        prefixes=("MT-Fault-", "MT-Reason"),
     ),
     _Framework(
         "NServiceBus.ExceptionInfo.Message",
         "NServiceBus.ExceptionInfo.ExceptionType",
         "NServiceBus.ExceptionInfo.StackTrace",
         "NServiceBus.FailedQ",
-        notes=("NServiceBus.ExceptionInfo.", "NServiceBus.FailedQ", "NServiceBus.TimeOfFailure"),
+        prefixes=("NServiceBus.ExceptionInfo.", "NServiceBus.FailedQ", "NServiceBus.TimeOfFailure"),
     ),
     # AWS Lambda, then EventBridge. A producer may well use these names too, so they are kept.
     _Framework("ErrorMessage", "ErrorCode"),
     _Framework("ERROR_MESSAGE", "ERROR_CODE"),
 )
-_NOTES = tuple(prefix for framework in _FRAMEWORKS for prefix in framework.notes)
+_FAILURE_PREFIXES = tuple(prefix for framework in _FRAMEWORKS for prefix in framework.prefixes)
 
 
-def is_failure_note(header: str) -> bool:
+def is_failure_header(header: str) -> bool:
     """Such a header is not sent back, or it would be read as the cause of the next failure."""
-    return header.startswith(_NOTES)
+    return header.startswith(_FAILURE_PREFIXES)
 
 
 def error_in(headers: Mapping[str, str]) -> Error | None:
@@ -56,7 +56,7 @@ def error_in(headers: Mapping[str, str]) -> Error | None:
             headers.get(name, "") if name else ""
             for name in (framework.type, framework.message, framework.trace)
         )
-        if kind or (framework.notes and (message or trace)):
+        if kind or (framework.prefixes and (message or trace)):
             return Error(type=kind or _root_cause(trace), message=message, trace=trace)
     return None
 

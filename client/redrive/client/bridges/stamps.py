@@ -1,7 +1,7 @@
-"""The mark by which a redriven message is known if it comes back.
+"""The header that identifies a redriven message if it is dead-lettered again.
 
 Consumers copy headers onto the messages they publish. Taking such a message for our letter would
-lose it, so a stamp holds a digest of the message it was made for, and fits no other.
+lose it, so a stamp holds a digest of the message it was made for, and matches no other.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ _FORM = re.compile(r"([\w-]{1,64})\.[0-9a-f]{16}\.([0-9a-f]{32})", re.ASCII)
 
 
 def make(letter_id: str, *message: bytes) -> str:
-    """The middle part is new for each send, so that each send's death is a death of its own."""
+    """The middle part is new for each send, so that a later death is never taken for a repeat."""
     return f"{letter_id}.{secrets.token_hex(8)}.{digest(*message)}"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-_TRUST_SECONDS = 1.0
+_RECHECK_SECONDS = 1.0
 _CHECK_TIMEOUT_SECONDS = 2.0
 
 
@@ -17,7 +17,7 @@ class Servers:
     def __init__(self, channels: Sequence[Any]) -> None:
         self.channels = channels
         self.chosen = 0
-        self._trusted_until = 0.0
+        self._healthy_until = 0.0
 
     def unary_unary(self, *args: Any, **kwargs: Any) -> "_Method":
         return _Method(self, [each.unary_unary(*args, **kwargs) for each in self.channels])
@@ -25,8 +25,8 @@ class Servers:
     def unary_stream(self, *args: Any, **kwargs: Any) -> "_Method":
         return _Method(self, [each.unary_stream(*args, **kwargs) for each in self.channels])
 
-    def doubt(self) -> None:
-        self._trusted_until = 0.0
+    def recheck_next_call(self) -> None:
+        self._healthy_until = 0.0
 
     def to_check(self) -> Generator[int, None, None]:
         """The servers to ask in turn, the chosen one first, until `accept` is satisfied.
@@ -36,7 +36,7 @@ class Servers:
         count, first = len(self.channels), self.chosen
         if count > 1:
             for step in range(count):
-                if time.monotonic() >= self._trusted_until:
+                if time.monotonic() >= self._healthy_until:
                     yield (first + step) % count
 
     def check(self, index: int) -> Any:
@@ -45,7 +45,7 @@ class Servers:
 
     def accept(self, index: int, answer: HealthCheckResponse) -> None:
         if answer.status == HealthCheckResponse.SERVING:
-            self.chosen, self._trusted_until = index, time.monotonic() + _TRUST_SECONDS
+            self.chosen, self._healthy_until = index, time.monotonic() + _RECHECK_SECONDS
 
 
 class _Method:

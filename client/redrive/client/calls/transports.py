@@ -124,7 +124,7 @@ class SyncTransport(Transport):
                             yield from entries
                 except grpc.RpcError as failure:
                     run.failure = failure
-                    self.servers.doubt()
+                    self.servers.recheck_next_call()
         finally:
             run.replace_stream(None)
 
@@ -174,6 +174,6 @@ class AsyncTransport(Transport):
                                 yield entry
                 except grpc.RpcError as failure:
                     run.failure = failure
-                    self.servers.doubt()
+                    self.servers.recheck_next_call()
         finally:
             run.replace_stream(None)

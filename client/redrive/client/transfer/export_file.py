@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 
 @contextmanager
-def whole_private_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
+def atomic_private_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
     _check_free(path, overwrite)
     target = path.resolve()  # Through a symbolic link, as a shell would write.
     # mkstemp gives mode 0600. Only a killed process leaves this file, and its name says what it is.

@@ -1,7 +1,7 @@
-"""Names each record, so that the server knows it when it comes again.
+"""Gives each record a key, so that the server recognises it in a later import.
 
-A name comes from what the record means, never from its line or spelling, so mending, reordering
-or re-saving a file changes no other record's name. Servers remember names for good: a change to
+A key comes from what the record means, never from its line or spelling, so mending, reordering
+or re-saving a file changes no other record's key. Servers keep these keys for good: a change to
 how they are computed would make every old file import a second time.
 """
 
@@ -26,7 +26,7 @@ class ImportKeys:
         self._seen.close()
 
     def next_for(self, queue: str, letter: Letter) -> str:
-        """Empty for a record that is named by its own idempotency key."""
+        """Empty for a record that has its own idempotency key."""
         if letter.id:
             # The payload keeps apart other systems' ids, which may be as plain as 1, 2, 3.
             return f"import:{_digest([letter.id, _first_payload(letter)])}"

@@ -35,7 +35,7 @@ class Refusal(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tally:
+class ImportCounts:
     imported: int = 0
     already_there: int = 0
     refused: int = 0
@@ -45,16 +45,16 @@ class Tally:
 
 
 class Importer:
-    """`tally` is right at every moment, including after an error or an interruption."""
+    """`counts` is right at every moment, including after an error or an interruption."""
 
     def __init__(
         self,
         client: Client,
         reader: RecordReader,
         on_refusal: Callable[[Refusal], None],
-        on_progress: Callable[[Tally], None],
+        on_progress: Callable[[ImportCounts], None],
     ) -> None:
-        self.tally = Tally()
+        self.counts = ImportCounts()
         self._client = client
         self._reader = reader
         self._on_refusal = on_refusal
@@ -93,36 +93,36 @@ class Importer:
                 self._send(queue, entries)
         finally:
             # Held until now, so that ours and the server's come out in the file's order.
-            self.tally.refused += len(self._refusals)
+            self.counts.refused += len(self._refusals)
             for refusal in sorted(self._refusals, key=lambda each: (each.line, each.element or 0)):
                 self._on_refusal(refusal)
             self._batch.clear()
             self._refusals.clear()
-        self._on_progress(self.tally)
+        self._on_progress(self.counts)
 
     def _send(self, queue: str, entries: list[tuple[RecordText, Record]]) -> None:
-        self.tally.unconfirmed = len(entries)
+        self.counts.unconfirmed = len(entries)
         try:
             results = self._client.report(queue, [record.letter for _, record in entries])
         except (InvalidArgumentError, PermissionDeniedError) as error:
             if isinstance(error, PermissionDeniedError) and not is_out_of_scope(error):
-                self.tally.unconfirmed = 0
+                self.counts.unconfirmed = 0
                 raise
             # These are about the one queue. Records for the others may still go in.
             refused = work_pb2.REPORT_OUTCOME_REFUSED
             results = [work_pb2.ReportResult(outcome=refused, refusal=str(error))] * len(entries)
         except UnauthenticatedError:
-            self.tally.unconfirmed = 0
+            self.counts.unconfirmed = 0
             raise
         for (source, record), result in zip(entries, results, strict=True):
             if result.outcome == work_pb2.REPORT_OUTCOME_CREATED:
-                self.tally.imported += 1
-                self.tally.losses.update(record.losses)
+                self.counts.imported += 1
+                self.counts.losses.update(record.losses)
             elif result.outcome == work_pb2.REPORT_OUTCOME_DUPLICATE:
-                self.tally.already_there += 1
+                self.counts.already_there += 1
             else:
                 self._refuse(source, _PLACE_IN_REQUEST.sub("", result.refusal))
-            self.tally.unconfirmed -= 1
+            self.counts.unconfirmed -= 1
 
     def _refuse(self, source: RecordText, reason: str) -> None:
         self._refusals.append(Refusal(source.line, source.element, reason))

@@ -1,4 +1,4 @@
-"""Turns Python values into request fields, stepping around protobuf's silent conversions."""
+"""Turns Python values into request fields, avoiding protobuf's silent conversions."""
 
 import enum
 from collections.abc import Iterable

@@ -56,8 +56,8 @@ def stream_filter(given: StreamFilter) -> streams_pb2.StreamFilter:
     return streams_pb2.StreamFilter(**_checked(given, StreamFilter.__annotations__))
 
 
-def names_alone(names: Names, field: str, given_filter: Mapping[str, object]) -> list[str]:
-    """The names, each once, so that counts stay right when they span several calls."""
+def unique_names(names: Names, field: str, given_filter: Mapping[str, object]) -> list[str]:
+    """Refuses a filter beside names, and drops repeats, which separate calls would count twice."""
     if given_filter:
         raise TypeError(f"give {field} or filter fields, not both: got {', '.join(given_filter)}")
     return list(dict.fromkeys(name_list(names, field)))

@@ -1,7 +1,7 @@
 """The Worker.
 
-One thread, the pump, makes every call and owns all the bookkeeping. It cuts each claim into jobs
-and puts them on the board. Lanes (threads, or tasks for an async handler) take jobs off the
-board, run the handler, and post each result to the pump's mailbox. Those two queues are all that
-is shared, so a delivery costs no lock, future or call of its own.
+One thread, the coordinator, makes every call and owns all the bookkeeping. It cuts each claim into
+jobs and adds them to `WorkerState.ready`. Handler slots (threads, or tasks for an async handler)
+take jobs from there, run the handler, and add each result to `WorkerState.results`. Only those two
+queues are shared, so a delivery costs no lock, future or call of its own.
 """

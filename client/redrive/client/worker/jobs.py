@@ -1,4 +1,4 @@
-"""A job is what one lane works through alone: an item, a batch, or a run of one stream's events."""
+"""A job is what one slot works through alone: an item, a batch, or a run of one stream's events."""
 
 from collections.abc import Sequence
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""The public face of the worker: its settings, and how it starts and stops."""
+"""`Worker`: its settings, and how it starts and stops."""
 
 import asyncio
 import inspect
@@ -15,9 +15,9 @@ from redrive.client.calls.transports import SyncTransport
 from redrive.client.errors import InvalidArgumentError
 from redrive.client.values.delivery import Delivery
 from redrive.client.values.fields import Span, positive_seconds
-from redrive.client.worker.board import Board
-from redrive.client.worker.lanes import TaskLanes, ThreadLanes
-from redrive.client.worker.pump import Pump
+from redrive.client.worker.coordinator import Coordinator
+from redrive.client.worker.runners import TaskRunner, ThreadRunner
+from redrive.client.worker.state import WorkerState
 
 
 class Worker:
@@ -72,7 +72,9 @@ class Worker:
     ) -> None:
         if not callable(handler):
             raise TypeError(f"handler must be callable, not {type(handler).__name__}")
-        if _is(inspect.isgeneratorfunction, handler) or _is(inspect.isasyncgenfunction, handler):
+        if _handler_is(inspect.isgeneratorfunction, handler) or _handler_is(
+            inspect.isasyncgenfunction, handler
+        ):
             raise TypeError("handler is a generator, so calling it would do none of its work")
         if is_permanent is not None and (
             inspect.isclass(is_permanent) or not callable(is_permanent)
@@ -86,12 +88,12 @@ class Worker:
         self._settings = client.settings
         self._queue = queue
         self._handler = handler
-        self._is_async = _is(inspect.iscoroutinefunction, handler)
+        self._is_async = _handler_is(inspect.iscoroutinefunction, handler)
         self._concurrency = concurrency
         self._batch_size = batch_size
         self._lease = positive_seconds(lease, "lease")
         self._is_permanent = is_permanent
-        self._boards: list[Board] = []
+        self._states: list[WorkerState] = []
         self._stopped = False
 
     def run(self, *, until_idle: bool = False) -> None:
@@ -104,23 +106,25 @@ class Worker:
             if self._is_async:
                 asyncio.run(self.run_async(until_idle=until_idle))
                 return
-            with self._board() as board:
-                self._run_on_threads(board, until_idle)
+            with self._new_state() as state:
+                self._run_on_threads(state, until_idle)
 
     async def run_async(self, *, until_idle: bool = False) -> None:
         """`run` for a program with its own event loop, on which an async handler then runs.
 
         Cancelling it stops the worker gracefully; cancelling it again cancels the handlers.
         """
-        with self._board() as board:
+        with self._new_state() as state:
             if not self._is_async:
-                await _to_the_end(board, lambda: self._run_on_threads(board, until_idle))
+                await _run_in_thread(state, lambda: self._run_on_threads(state, until_idle))
                 return
-            lanes = TaskLanes(board, self._handler, self._concurrency)
+            runner = TaskRunner(state, self._handler, self._concurrency)
             try:
-                await _to_the_end(board, lambda: self._pump(board, lanes.wake, until_idle))
+                await _run_in_thread(
+                    state, lambda: self._coordinate(state, runner.wake, until_idle)
+                )
             finally:
-                await lanes.close()
+                await runner.close()
 
     def stop(self) -> None:
         """Ends `run` for good, once running handlers finish. Work not yet started is released.
@@ -128,54 +132,56 @@ class Worker:
         It returns at once, and is safe from any thread, a handler or a signal handler.
         """
         self._stopped = True
-        for board in tuple(self._boards):
-            board.stop()
+        for state in tuple(self._states):
+            state.stop()
 
     @contextmanager
-    def _board(self) -> Iterator[Board]:
-        board = Board(self._batch_size, self._is_permanent)
-        self._boards.append(board)
+    def _new_state(self) -> Iterator[WorkerState]:
+        state = WorkerState(self._batch_size, self._is_permanent)
+        self._states.append(state)
         if self._stopped:
-            board.stop()
+            state.stop()
         try:
-            yield board
+            yield state
         finally:
-            board.stop()
-            self._boards.remove(board)
+            state.stop()
+            self._states.remove(state)
 
-    def _run_on_threads(self, board: Board, until_idle: bool) -> None:
-        with closing(ThreadLanes(board, self._handler, self._concurrency)) as lanes:
-            self._pump(board, lanes.wake, until_idle)
-        lanes.join()
+    def _run_on_threads(self, state: WorkerState, until_idle: bool) -> None:
+        with closing(ThreadRunner(state, self._handler, self._concurrency)) as runner:
+            self._coordinate(state, runner.wake, until_idle)
+        runner.join()
 
-    def _pump(self, board: Board, wake_lanes: Callable[[int], None], until_idle: bool) -> None:
+    def _coordinate(
+        self, state: WorkerState, wake_slots: Callable[[int], None], until_idle: bool
+    ) -> None:
         with closing(SyncTransport(self._settings)) as transport:
-            Pump(
+            Coordinator(
                 transport,
-                board,
-                wake_lanes,
+                state,
+                wake_slots,
                 queue=self._queue,
-                lanes=self._concurrency,
+                slots=self._concurrency,
                 lease=self._lease,
                 until_idle=until_idle,
             ).run()
 
 
-def _is(sort: Callable[[object], bool], handler: object) -> bool:
-    """Asks of a function, or of a callable object's method."""
-    return sort(handler) or sort(type(handler).__call__)
+def _handler_is(check: Callable[[object], bool], handler: object) -> bool:
+    """Checks a function, or a callable object's `__call__`."""
+    return check(handler) or check(type(handler).__call__)
 
 
-async def _to_the_end(board: Board, pump: Callable[[], None]) -> None:
+async def _run_in_thread(state: WorkerState, coordinate: Callable[[], None]) -> None:
     # Its own thread: the loop's default executor may be full of the handler's work.
-    executor = ThreadPoolExecutor(1, thread_name_prefix="redrive-pump")
-    pumping = asyncio.wrap_future(executor.submit(pump))
+    executor = ThreadPoolExecutor(1, thread_name_prefix="redrive-coordinator")
+    running = asyncio.wrap_future(executor.submit(coordinate))
     executor.shutdown(wait=False)
     try:
-        await asyncio.shield(pumping)
+        await asyncio.shield(running)
     except asyncio.CancelledError:
-        board.stop()
-        await pumping
+        state.stop()
+        await running
         raise
 
 

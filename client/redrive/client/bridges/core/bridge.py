@@ -7,9 +7,9 @@ from datetime import timedelta
 
 from redrive.client import Client
 from redrive.client.bridges.broker import Broker, log
-from redrive.client.bridges.core.inbound import Intake
+from redrive.client.bridges.core.inbound import Inbound
 from redrive.client.bridges.core.outages import Stopped
-from redrive.client.bridges.core.outbound import Dispatch
+from redrive.client.bridges.core.outbound import Outbound
 from redrive.client.values.fields import Kind
 
 # A broker that is short of memory or disk can withhold a confirmation indefinitely.
@@ -37,17 +37,17 @@ class Bridge:
             poll: Seconds that each wait for work lasts, and so how soon a stop is noticed.
         """
         self._stopping = threading.Event()
-        self._intake = Intake(client, broker, queue, kind, poll, self._stopping)
-        self._dispatch = Dispatch(client, broker, queue, watch_for, lease, poll, self._stopping)
+        self._inbound = Inbound(client, broker, queue, kind, poll, self._stopping)
+        self._outbound = Outbound(client, broker, queue, watch_for, lease, poll, self._stopping)
         self._errors: list[Exception] = []
 
     def run(self) -> None:
-        """Returns after `stop`. Raises what waiting cannot mend, such as a bad token."""
+        """Returns after `stop`. Raises an error that retrying cannot fix, such as a bad token."""
         threads = [
             threading.Thread(target=self._work, args=(work,), name=name, daemon=True)
             for name, work in (
-                ("redrive-bridge-in", self._intake.run),
-                ("redrive-bridge-out", self._dispatch.run),
+                ("redrive-bridge-in", self._inbound.run),
+                ("redrive-bridge-out", self._outbound.run),
             )
         ]
         for thread in threads:

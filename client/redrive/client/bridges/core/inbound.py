@@ -10,7 +10,7 @@ from itertools import islice
 
 from redrive.client import Client, Letter
 from redrive.client.bridges import frameworks
-from redrive.client.bridges.broker import Broker, DeadMessage, Inbox, log
+from redrive.client.bridges.broker import Broker, DeadMessage, Receiver, log
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.values.fields import Kind
 from redrive.v1.work_pb2 import (
@@ -32,7 +32,7 @@ _PROBE = Letter(b"", "", fingerprint="\n")
 
 
 @dataclass(frozen=True)
-class Intake:
+class Inbound:
     client: Client
     broker: Broker
     queue: str
@@ -44,33 +44,33 @@ class Intake:
         keep_connected("taking from the broker", self._connect, self._step, self.stopping)
 
     @contextmanager
-    def _connect(self) -> Iterator[Inbox]:
+    def _connect(self) -> Iterator[Receiver]:
         # A broker may count each delivery towards a limit, so take none that could not be stored.
         probe = replace(_PROBE, kind=self.kind)
         call_redrive("Report", lambda: self.client.report(self.queue, probe), self.stopping)
-        with self.broker.open_inbox() as inbox:
+        with self.broker.open_receiver() as receiver:
             log.info("taking dead letters from %s into %r", self.broker.name, self.queue)
-            yield inbox
+            yield receiver
 
-    def _step(self, inbox: Inbox) -> None:
-        messages = inbox.take(self.poll)
+    def _step(self, receiver: Receiver) -> None:
+        messages = receiver.take(self.poll)
         if not messages:
             self.stopping.wait(_IDLE_PAUSE)
             return
-        answered = list(zip(messages, self._store(inbox, messages), strict=True))
-        inbox.acknowledge([message for message, result in answered if result.outcome in _STORED])
+        answered = list(zip(messages, self._store(receiver, messages), strict=True))
+        receiver.acknowledge([message for message, result in answered if result.outcome in _STORED])
         for message, result in answered:
             if result.outcome not in _STORED:
-                place = inbox.set_aside(message)
+                place = receiver.set_aside(message)
                 log.warning("Redrive refused a message: %r. It is %s", result.refusal, place)
 
-    def _store(self, inbox: Inbox, messages: Sequence[DeadMessage]) -> list[ReportResult]:
+    def _store(self, receiver: Receiver, messages: Sequence[DeadMessage]) -> list[ReportResult]:
         def report(letters: list[Letter]) -> list[ReportResult]:
             return call_redrive(
                 "Report",
                 lambda: self.client.report(self.queue, letters),
                 self.stopping,
-                meanwhile=inbox.check_connection,
+                meanwhile=receiver.check_connection,
             )
 
         letters = [self._letter(message) for message in messages]
@@ -103,7 +103,7 @@ class Intake:
 
 
 def _readable(headers: Mapping[str, str]) -> dict[str, str]:
-    kept = (name for name in headers if not frameworks.is_failure_note(name))
+    kept = (name for name in headers if not frameworks.is_failure_header(name))
     return {
         _clip(name, _MAX_NAME_BYTES): _clip(headers[name], _MAX_VALUE_BYTES)
         for name in islice(kept, _MAX_HEADERS)

@@ -14,7 +14,7 @@ _LONGEST_PAUSE = 10.0
 # Asking again cannot change these answers.
 _REFUSALS = (errors.InvalidArgumentError, errors.PermissionDeniedError, errors.UnauthenticatedError)
 
-Box = TypeVar("Box")
+Connection = TypeVar("Connection")
 Result = TypeVar("Result")
 
 
@@ -69,8 +69,8 @@ def call_redrive(
 
 def keep_connected(
     what: str,
-    connect: Callable[[], AbstractContextManager[Box]],
-    step: Callable[[Box], None],
+    connect: Callable[[], AbstractContextManager[Connection]],
+    step: Callable[[Connection], None],
     stopping: threading.Event,
 ) -> None:
     """Repeats the step until the bridge stops, with a new connection after each broker outage."""
@@ -78,10 +78,10 @@ def keep_connected(
     ever_connected = False
     while not stopping.is_set():
         try:
-            with connect() as box:
+            with connect() as connection:
                 ever_connected = True
                 while not stopping.is_set():
-                    step(box)
+                    step(connection)
                     outage.end()
         except BrokerOutage as error:
             if isinstance(error, BrokerRefusal) and not ever_connected:

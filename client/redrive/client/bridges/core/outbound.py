@@ -10,8 +10,8 @@ from redrive.client import Client, Delivery, settlements
 from redrive.client.bridges.broker import (
     Broker,
     Failed,
-    Outbox,
-    Parcel,
+    Outgoing,
+    Sender,
     Sent,
     Undeliverable,
     bad_envelope,
@@ -29,7 +29,7 @@ _SETTLE_EVERY = 20
 
 
 @dataclass(frozen=True)
-class Dispatch:
+class Outbound:
     client: Client
     broker: Broker
     queue: str
@@ -39,21 +39,21 @@ class Dispatch:
     stopping: threading.Event
 
     def run(self) -> None:
-        keep_connected("sending to the broker", self.broker.open_outbox, self._step, self.stopping)
+        keep_connected("sending to the broker", self.broker.open_sender, self._step, self.stopping)
 
-    def _step(self, outbox: Outbox) -> None:
-        outbox.check_connection()
-        deliveries = call_redrive("Claim", self._claim, self.stopping, outbox.check_connection)
+    def _step(self, sender: Sender) -> None:
+        sender.check_connection()
+        deliveries = call_redrive("Claim", self._claim, self.stopping, sender.check_connection)
         if not deliveries:
             return
         unanswered = {delivery.receipt: delivery for delivery in deliveries}
         unsettled: list[Settlement] = []
         with renewing(self.client, deliveries, self.lease) as ended:
             try:
-                for answers in self._send(outbox, deliveries):
+                for answers in self._send(sender, deliveries):
                     for answer in answers:
                         unsettled.append(self._settlement(answer))
-                        del unanswered[answer.parcel.delivery.receipt]
+                        del unanswered[answer.item.delivery.receipt]
                     if len(unsettled) >= _SETTLE_EVERY:
                         self._settle(unsettled)
                         unsettled.clear()
@@ -69,36 +69,36 @@ class Dispatch:
         )
 
     def _settle(self, batch: list[Settlement]) -> None:
-        # A rejection needs no answer: the letter has come back already, or will be claimed again.
+        # A rejected receipt is harmless: the letter has died again, or will be claimed again.
         call_redrive("Settle", lambda: self.client.settle(batch), self.stopping)
 
     def _send(
-        self, outbox: Outbox, deliveries: Sequence[Delivery]
+        self, sender: Sender, deliveries: Sequence[Delivery]
     ) -> Iterator[Sequence[Sent | Failed]]:
-        parcels, failed = [], []
+        items, failed = [], []
         for delivery in deliveries:
             try:
-                parcels.append(self._parcel(delivery))
+                items.append(self._outgoing(delivery))
             except Undeliverable as why:
-                failed.append(Failed(Parcel(delivery, None), why))
+                failed.append(Failed(Outgoing(delivery, None), why))
         yield failed
-        yield from outbox.send(parcels)
+        yield from sender.send(items)
 
-    def _parcel(self, delivery: Delivery) -> Parcel:
+    def _outgoing(self, delivery: Delivery) -> Outgoing:
         if delivery.stream and not delivery.parked:
             raise Undeliverable("NotForABridge", "a bridge cannot keep a stream's order")
         if not delivery.envelope:
-            return Parcel(delivery, None)
+            return Outgoing(delivery, None)
         try:
             envelope = json.loads(delivery.envelope)
         except (ValueError, RecursionError):
             raise bad_envelope() from None
         if not isinstance(envelope, dict) or envelope.get("broker") != self.broker.name:
             raise bad_envelope()
-        return Parcel(delivery, envelope)
+        return Outgoing(delivery, envelope)
 
     def _settlement(self, answer: Sent | Failed) -> Settlement:
-        delivery = answer.parcel.delivery
+        delivery = answer.item.delivery
         if isinstance(answer, Failed):
             why = answer.why
             log.warning("could not send %s: %r", delivery.id, why.error.type)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from redrive.client.bridges.rabbitmq.connection import connect, parameters_for
-from redrive.client.bridges.rabbitmq.inbox import RabbitInbox
-from redrive.client.bridges.rabbitmq.outbox import RabbitOutbox
 from redrive.client.bridges.rabbitmq.publisher import Publisher
+from redrive.client.bridges.rabbitmq.receiver import RabbitReceiver
+from redrive.client.bridges.rabbitmq.sender import RabbitSender
 
 __all__ = ["RabbitMQ"]
 
@@ -28,13 +28,13 @@ class RabbitMQ:
             raise ValueError("--to is the dead-letter queue itself")
 
     @contextmanager
-    def open_inbox(self) -> Iterator[RabbitInbox]:
-        with connect(self._parameters) as link:
-            publisher = Publisher(link, self._parameters.frame_max)
-            yield RabbitInbox(link, publisher, self._source, self._refused, self._to)
+    def open_receiver(self) -> Iterator[RabbitReceiver]:
+        with connect(self._parameters) as connection:
+            publisher = Publisher(connection, self._parameters.frame_max)
+            yield RabbitReceiver(connection, publisher, self._source, self._refused, self._to)
 
     @contextmanager
-    def open_outbox(self) -> Iterator[RabbitOutbox]:
-        with connect(self._parameters) as link:
-            publisher = Publisher(link, self._parameters.frame_max)
-            yield RabbitOutbox(link, publisher, self._to)
+    def open_sender(self) -> Iterator[RabbitSender]:
+        with connect(self._parameters) as connection:
+            publisher = Publisher(connection, self._parameters.frame_max)
+            yield RabbitSender(connection, publisher, self._to)

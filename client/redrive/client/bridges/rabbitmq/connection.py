@@ -16,7 +16,7 @@ from pika.adapters.utils.connection_workflow import (
 from pika.exceptions import AMQPError, ChannelClosedByBroker
 
 from redrive.client.bridges.broker import BrokerOutage, BrokerRefusal
-from redrive.client.bridges.rabbitmq.link import Link
+from redrive.client.bridges.rabbitmq.blocking import Connection
 from redrive.client.bridges.rabbitmq.properties import keep_received_bytes
 
 _CONNECTION_ERRORS = (AMQPError, AMQPConnectorException, OSError)
@@ -48,13 +48,13 @@ def parameters_for(url: str) -> pika.URLParameters:
 
 
 @contextmanager
-def connect(parameters: pika.URLParameters) -> Iterator[Link]:
+def connect(parameters: pika.URLParameters) -> Iterator[Connection]:
     # pika logs whole frames, and a traceback for each try at a broker that is down.
     logging.getLogger("pika").setLevel(logging.CRITICAL)
     keep_received_bytes()
     try:
-        with closing(IOLoop()) as loop, closing(Link(loop, parameters)) as link:
-            yield link
+        with closing(IOLoop()) as loop, closing(Connection(loop, parameters)) as connection:
+            yield connection
     except _CONNECTION_ERRORS as error:
         raise _outage(f"{parameters.host}:{parameters.port}", error) from error
 

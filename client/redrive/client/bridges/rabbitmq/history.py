@@ -9,7 +9,7 @@ from redrive.client.bridges import frameworks
 from redrive.client.bridges.rabbitmq.properties import as_text
 from redrive.v1.common_pb2 import Error
 
-_BROKER_NOTES = ("x-first-death-", "x-last-death-")
+_BROKER_PREFIXES = ("x-first-death-", "x-last-death-")
 _BROKER_HEADERS = ("x-death", "x-delivery-count", "x-acquired-count")
 _CONSUMER_FAILURES = ("rejected", "delivery_limit")
 _EXPLANATIONS = {
@@ -52,8 +52,8 @@ def is_about_the_failure(header: str) -> bool:
     """Sent back, these would use up a consumer's retries, or look like a dead-letter cycle."""
     return (
         header in _BROKER_HEADERS
-        or header.startswith(_BROKER_NOTES)
-        or frameworks.is_failure_note(header)
+        or header.startswith(_BROKER_PREFIXES)
+        or frameworks.is_failure_header(header)
     )
 
 
@@ -68,12 +68,12 @@ def read_history(headers: Mapping[str, Any], dead_letter_queue: bytes) -> Histor
         queue = _queue_name(headers.get("x-original-routingKey"))
     waited = min(sum(_milliseconds_waited(death) for death in deaths), _YEAR_IN_MS)
 
-    # Newest first. An expiry is often just a retry loop's wait, so a consumer's verdict outranks
+    # Newest first. An expiry is often just a retry loop's wait, so a consumer's failure outranks
     # it, and it never explains a message that a framework has moved.
-    suspects = [death for death in deaths if death.reason in _CONSUMER_FAILURES]
-    if not suspects and described is None:
-        suspects = deaths
-    death = next((each for each in suspects if not queue or each.queue == queue), None)
+    candidates = [death for death in deaths if death.reason in _CONSUMER_FAILURES]
+    if not candidates and described is None:
+        candidates = deaths
+    death = next((each for each in candidates if not queue or each.queue == queue), None)
     if death is None:
         unexplained = Error(type="unknown", message="dead-lettered with no reason given")
         return History(

@@ -109,7 +109,7 @@ def as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-class Received(spec.BasicProperties):
+class ReceivedProperties(spec.BasicProperties):
     encoded = b""
 
     def decode(self, encoded: bytes, offset: int = 0) -> Self:
@@ -120,7 +120,7 @@ class Received(spec.BasicProperties):
         return self
 
 
-class Verbatim(spec.BasicProperties):
+class RawProperties(spec.BasicProperties):
     def __init__(self, encoded: bytes) -> None:
         super().__init__()
         self._encoded = encoded
@@ -131,7 +131,7 @@ class Verbatim(spec.BasicProperties):
 
 def keep_received_bytes() -> None:
     """pika has one table of property classes for the whole process, and no other hook."""
-    spec.props[spec.BasicProperties.INDEX] = Received
+    spec.props[spec.BasicProperties.INDEX] = ReceivedProperties
 
 
 def _counted(value: bytes, length_size: int) -> bytes:

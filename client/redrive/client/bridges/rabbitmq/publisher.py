@@ -9,8 +9,8 @@ from pika.exceptions import ChannelClosedByBroker
 
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import Undeliverable
-from redrive.client.bridges.rabbitmq.link import Channel, Link
-from redrive.client.bridges.rabbitmq.properties import Properties, Verbatim, as_text
+from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
+from redrive.client.bridges.rabbitmq.properties import Properties, RawProperties, as_text
 
 _EXCHANGE_PREFIX = "redrive.to."
 _MAX_NAME_BYTES = 255
@@ -21,8 +21,8 @@ _NOT_FOUND = 404
 class Publisher:
     """One message at a time, because a refusal closes the channel without naming the message."""
 
-    def __init__(self, link: Link, frame_max: int) -> None:
-        self._link = link
+    def __init__(self, connection: Connection, frame_max: int) -> None:
+        self._connection = connection
         self._max_properties_size = frame_max - _HEADER_FRAME_OVERHEAD
         self._open_channel: Channel | None = None
         self._exchanges: dict[bytes, str] = {}
@@ -58,7 +58,7 @@ class Publisher:
     @property
     def _channel(self) -> Channel:
         if self._open_channel is None or not self._open_channel.raw.is_open:
-            channel = self._open_channel = Channel(self._link)
+            channel = self._open_channel = Channel(self._connection)
             channel.raw.add_on_return_callback(lambda _, method, *content: channel.answer(method))
             channel.call(channel.raw.confirm_delivery, lambda frame: channel.answer(frame.method))
         return self._open_channel
@@ -77,7 +77,7 @@ class Publisher:
             channel = self._channel
             # A routing key need not be UTF-8. pika takes bytes, though its annotation says not.
             key = cast(str, routing_key)
-            channel.raw.basic_publish(exchange, key, body, Verbatim(encoded), mandatory=True)
+            channel.raw.basic_publish(exchange, key, body, RawProperties(encoded), mandatory=True)
             answer = channel.next_answer()
         if isinstance(answer, spec.Basic.Return):
             channel.next_answer()  # A returned message is confirmed as well.

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges.sqs.connection import client_for, connected
-from redrive.client.bridges.sqs.inbox import SqsInbox
-from redrive.client.bridges.sqs.messages import Unstamped, queue_name
-from redrive.client.bridges.sqs.outbox import SqsOutbox
+from redrive.client.bridges.sqs.messages import OmittedStamps, queue_name
+from redrive.client.bridges.sqs.receiver import SqsReceiver
+from redrive.client.bridges.sqs.sender import SqsSender
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -30,14 +30,14 @@ class Sqs:
         self._client = client
         self._url = dead_letter_url
         self._to = to
-        self._unstamped = Unstamped()
+        self._omitted_stamps = OmittedStamps()
 
     @contextmanager
-    def open_inbox(self) -> Iterator[SqsInbox]:
+    def open_receiver(self) -> Iterator[SqsReceiver]:
         with connected(self._client, self._url):
-            yield SqsInbox(self._client, self._url, self._to, self._unstamped)
+            yield SqsReceiver(self._client, self._url, self._to, self._omitted_stamps)
 
     @contextmanager
-    def open_outbox(self) -> Iterator[SqsOutbox]:
+    def open_sender(self) -> Iterator[SqsSender]:
         with connected(self._client, self._url):
-            yield SqsOutbox(self._client, self._to, self._unstamped)
+            yield SqsSender(self._client, self._to, self._omitted_stamps)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges import frameworks, stamps
-from redrive.client.bridges.broker import Parcel, Undeliverable, bad_envelope, no_destination
+from redrive.client.bridges.broker import Outgoing, Undeliverable, bad_envelope, no_destination
 from redrive.client.bridges.sqs.connection import refusals
 from redrive.client.bridges.sqs.messages import is_fifo, queue_name, unpack_attributes
 
@@ -30,19 +30,19 @@ class Destination:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    parcel: Parcel
+    item: Outgoing
     request: "SendMessageBatchRequestEntryTypeDef" = field(repr=False)
     size: int
     fifo_group: str
-    left_off_stamp: str
+    omitted_stamp: str
     """The stamp, if the message had no room for it."""
 
 
-def address_of(parcel: Parcel) -> str:
+def address_of(item: Outgoing) -> str:
     """The URL or ARN of the queue where the message failed."""
-    source = parcel.envelope and parcel.envelope.get("source")
+    source = item.envelope and item.envelope.get("source")
     if not source:
-        raise no_destination(parcel)
+        raise no_destination(item)
     if not isinstance(source, str) or not source.isprintable():
         raise bad_envelope()
     return source
@@ -64,13 +64,13 @@ def look_up(client: "SQSClient", address: str) -> Destination:
     )
 
 
-def entry_for(parcel: Parcel, destination: Destination) -> Entry:
-    delivery = parcel.delivery
+def entry_for(item: Outgoing, destination: Destination) -> Entry:
+    delivery = item.delivery
     try:
         body = delivery.text
     except UnicodeDecodeError:
         raise Undeliverable("InvalidMessageContents", "SQS takes only UTF-8 text") from None
-    attributes, size, group, trace = _unpack(parcel)
+    attributes, size, group, trace = _unpack(item)
     if len(attributes) > _MAX_ATTRIBUTES:
         raise Undeliverable("TooManyAttributes", "SQS takes at most ten headers on a message")
 
@@ -98,13 +98,13 @@ def entry_for(parcel: Parcel, destination: Destination) -> Entry:
         request["MessageSystemAttributes"] = {
             "AWSTraceHeader": {"DataType": "String", "StringValue": trace}
         }
-    return Entry(parcel, request, stamped_size, group if fifo else "", "" if has_room else stamp)
+    return Entry(item, request, stamped_size, group if fifo else "", "" if has_room else stamp)
 
 
-def _unpack(parcel: Parcel) -> tuple["Attributes", int, str, str]:
+def _unpack(item: Outgoing) -> tuple["Attributes", int, str, str]:
     """The attributes and their size, the group and the trace header."""
-    envelope = parcel.envelope or {
-        "attributes": {name: ["String", value] for name, value in parcel.delivery.headers.items()},
+    envelope = item.envelope or {
+        "attributes": {name: ["String", value] for name, value in item.delivery.headers.items()},
         "group": "",
         "trace": "",
     }
@@ -112,7 +112,7 @@ def _unpack(parcel: Parcel) -> tuple["Attributes", int, str, str]:
         attributes = {
             name: value
             for name, value in unpack_attributes(envelope["attributes"]).items()
-            if name != stamps.HEADER and not frameworks.is_failure_note(name)
+            if name != stamps.HEADER and not frameworks.is_failure_header(name)
         }
         return attributes, _size_of(attributes), str(envelope["group"]), str(envelope["trace"])
     except (AttributeError, KeyError, TypeError, ValueError):

@@ -44,7 +44,7 @@ def unpack_attributes(packed: Mapping[str, list[str]]) -> "Attributes":
     }
 
 
-class Unstamped:
+class OmittedStamps:
     """The stamps of messages that had no room for one, by the id that SQS gave each.
 
     A message keeps that id when SQS moves it to a dead-letter queue.

@@ -36,7 +36,7 @@ _HANG_UPS = ("socket closed", "connection reset", "broken pipe", "end of tcp str
 def why_unreachable(details: str, settings: Settings) -> str:
     details, address = details.lower(), settings.address
     if "connection refused" in details or "network is unreachable" in details:
-        details = _hidden_failure(settings) or details
+        details = _probe_addresses(settings) or details
     for signs, advice in _HANDSHAKE_FAILURES:
         if any(sign in details for sign in signs):
             return advice.format(address)
@@ -53,8 +53,8 @@ def why_unreachable(details: str, settings: Settings) -> str:
     )
 
 
-def _hidden_failure(settings: Settings) -> str:
-    """gRPC tells only of the last address it tried, such as a localhost's unused ::1."""
+def _probe_addresses(settings: Settings) -> str:
+    """Finds the real failure: gRPC reports only its last try, such as localhost's unused ::1."""
     for address in settings.addresses:
         host, _, port = address.rpartition(":")
         host = host.strip("[]")

@@ -40,7 +40,7 @@ def suggest_for_task(session: Session, task: "Task") -> None:
 def suggest_what_is_left(
     session: Session, *, letters: bool = True, queue: str | None = None
 ) -> None:
-    """Advice is a courtesy: a token that may not list queues gets none."""
+    """Suggests nothing if the token may not list queues."""
     if session.json:
         return
     with suppress(PermissionDeniedError):
@@ -53,18 +53,18 @@ def suggest_what_is_left(
             name: each.blocked_streams for name, each in counts.items() if each.blocked_streams
         }
         if blocked:
-            count, narrowed = _within_reach(blocked, lambda: client.streams.blocked(page_size=1))
+            count, narrowed = _count_and_flags(blocked, lambda: client.streams.blocked(page_size=1))
             purpose = f"{counted(count, 'stream')} {_are(count)} blocked. See why"
             session.suggest(purpose, "streams", "blocked", *narrowed)
             if not dead:
                 session.suggest("Unblock, once the cause is fixed", "streams", "unblock", *narrowed)
         if letters and dead:
-            count, narrowed = _within_reach(dead, lambda: client.dead_letters.list(page_size=1))
+            count, narrowed = _count_and_flags(dead, lambda: client.dead_letters.list(page_size=1))
             purpose = f"{counted(count, 'letter')} {_are(count)} dead. See why"
             session.suggest(purpose, "groups", *narrowed)
 
 
-def _within_reach(
+def _count_and_flags(
     by_queue: dict[str, int], list_all: Callable[[], Iterable[object]]
 ) -> tuple[int, list[str]]:
     """A count and the flags that show it: the worst queue's, if the token may not ask for all."""

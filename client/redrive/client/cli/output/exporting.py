@@ -10,7 +10,7 @@ from redrive.client.cli.exits import CommandError
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
-from redrive.client.transfer.export_file import whole_private_file
+from redrive.client.transfer.export_file import atomic_private_file
 from redrive.client.transfer.losses import Loss, loss_counts, loss_warnings
 from redrive.client.transfer.record_writer import losses_of, record_line
 from redrive.client.values.filters import DeadLetterFilter
@@ -21,7 +21,7 @@ def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwri
         count, losses = _write(session, sys.stdout.buffer, filter)
     else:
         try:
-            with whole_private_file(Path(file), overwrite=overwrite) as output:
+            with atomic_private_file(Path(file), overwrite=overwrite) as output:
                 count, losses = _write(session, output, filter)
         except OSError as error:
             raise CommandError(f"cannot write {file}: {error.strerror}") from None

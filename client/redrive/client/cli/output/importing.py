@@ -15,7 +15,7 @@ from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
 from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
-from redrive.client.transfer.importer import Importer, Refusal, Tally
+from redrive.client.transfer.importer import ImportCounts, Importer, Refusal
 from redrive.client.transfer.losses import loss_counts, loss_warnings
 from redrive.client.transfer.problems import BrokenFile
 from redrive.client.transfer.record_reader import RecordReader
@@ -30,12 +30,12 @@ def run_import(session: Session, file: str, reader: RecordReader) -> None:
         bar = progress_bar(session.stderr)
         task = bar.add_task("", total=size)
 
-        def show_progress(tally: Tally) -> None:
+        def show_progress(counts: ImportCounts) -> None:
             done = text.buffer.tell() if size else 0
-            bar.update(task, completed=done, description=_counts(tally))
+            bar.update(task, completed=done, description=_describe(counts))
 
         importer = Importer(session.client, reader, _RefusalPrinter(session), show_progress)
-        finished = turned_away = False
+        finished = denied_at_once = False
         try:
             with bar:
                 importer.run(split_records(text))
@@ -43,13 +43,13 @@ def run_import(session: Session, file: str, reader: RecordReader) -> None:
         except BrokenFile as error:
             raise CommandError(str(error)) from None
         except (PermissionDeniedError, UnauthenticatedError):
-            # With nothing to count, the error's one line says it all.
-            turned_away = importer.tally == Tally()
+            # A summary of zeros would add nothing to the error.
+            denied_at_once = importer.counts == ImportCounts()
             raise
         finally:
-            if session.json or not turned_away:
-                _summarize(session, importer.tally, finished)
-    if importer.tally.refused:
+            if session.json or not denied_at_once:
+                _summarize(session, importer.counts, finished)
+    if importer.counts.refused:
         raise typer.Exit(ExitCode.ERROR)
 
 
@@ -85,33 +85,33 @@ class _RefusalPrinter:
             self._session.stderr.print("Further refusals are only counted; --json lists them all.")
 
 
-def _counts(tally: Tally) -> str:
+def _describe(counts: ImportCounts) -> str:
     return (
-        f"{tally.imported:,} imported, {tally.already_there:,} already there, "
-        f"{tally.refused:,} refused"
+        f"{counts.imported:,} imported, {counts.already_there:,} already there, "
+        f"{counts.refused:,} refused"
     )
 
 
-def _summarize(session: Session, tally: Tally, finished: bool) -> None:
-    for warning in loss_warnings(tally.losses):
+def _summarize(session: Session, counts: ImportCounts, finished: bool) -> None:
+    for warning in loss_warnings(counts.losses):
         session.stderr.print(warning, style="yellow")
     session.emit(
         {
             "event": "summary",
-            "imported": tally.imported,
-            "already_there": tally.already_there,
-            "refused": tally.refused,
-            "unconfirmed": tally.unconfirmed,
+            "imported": counts.imported,
+            "already_there": counts.already_there,
+            "refused": counts.refused,
+            "unconfirmed": counts.unconfirmed,
             "finished": finished,
-            **loss_counts(tally.losses),
+            **loss_counts(counts.losses),
         }
     )
-    session.say(f"{_counts(tally)}.")
-    if tally.unconfirmed:
-        session.say(f"No answer came for {counted(tally.unconfirmed, 'more record')}.")
+    session.say(f"{_describe(counts)}.")
+    if counts.unconfirmed:
+        session.say(f"No answer came for {counted(counts.unconfirmed, 'more record')}.")
     if not finished:
         session.say("The import stopped early. Running it again adds only what is missing.")
-    elif tally.refused:
+    elif counts.refused:
         session.say("Mend the file and import it again: only what is missing will be added.")
-    elif not (tally.imported or tally.already_there):
+    elif not (counts.imported or counts.already_there):
         session.stderr.print("The input holds no records.", style="yellow")

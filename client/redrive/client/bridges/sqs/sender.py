@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges.broker import (
-    USUAL_WATCH,
+    BASE_WATCH,
     BrokerOutage,
     Failed,
-    Parcel,
+    Outgoing,
     Sent,
     Undeliverable,
 )
 from redrive.client.bridges.sqs.connection import is_busy, refusals
 from redrive.client.bridges.sqs.entries import Destination, Entry, address_of, entry_for, look_up
-from redrive.client.bridges.sqs.messages import Unstamped
+from redrive.client.bridges.sqs.messages import OmittedStamps
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -22,41 +22,41 @@ if TYPE_CHECKING:
 _BATCH_ENTRIES = 10
 # SQS takes 1 MiB, and compatible services often 256 KiB. A larger message goes alone.
 _BATCH_BYTES = 256 * 1024
-# The size of a canary: the guard needs to hear about that many.
-_LONGEST_LINE = 20
+# A canary's size: the guard needs results for only this many messages of a FIFO group.
+_MAX_TURNS_WATCHED = 20
 
 
-class SqsOutbox:
-    def __init__(self, client: "SQSClient", to: str | None, unstamped: Unstamped) -> None:
+class SqsSender:
+    def __init__(self, client: "SQSClient", to: str | None, omitted_stamps: OmittedStamps) -> None:
         self._client = client
         self._to = to
-        self._unstamped = unstamped
+        self._omitted_stamps = omitted_stamps
 
-    def send(self, parcels: Sequence[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
-        by_address: dict[str, list[Parcel]] = defaultdict(list)
-        for parcel in parcels:
+    def send(self, items: Sequence[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
+        by_address: dict[str, list[Outgoing]] = defaultdict(list)
+        for item in items:
             try:
-                by_address[self._to or address_of(parcel)].append(parcel)
+                by_address[self._to or address_of(item)].append(item)
             except Undeliverable as why:
-                yield [Failed(parcel, why)]
-        for address, alike in by_address.items():
-            yield from self._send_to(address, alike)
+                yield [Failed(item, why)]
+        for address, bound_there in by_address.items():
+            yield from self._send_to(address, bound_there)
 
     def check_connection(self) -> None:
         """SQS keeps no connection."""
 
-    def _send_to(self, address: str, parcels: list[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
+    def _send_to(self, address: str, items: list[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
         try:
             destination = look_up(self._client, address)
         except Undeliverable as why:
-            yield [Failed(parcel, why) for parcel in parcels]
+            yield [Failed(item, why) for item in items]
             return
         entries = []
-        for parcel in parcels:
+        for item in items:
             try:
-                entries.append(entry_for(parcel, destination))
+                entries.append(entry_for(item, destination))
             except Undeliverable as why:
-                yield [Failed(parcel, why)]
+                yield [Failed(item, why)]
         sent_in_group: Counter[str] = Counter()
         for batch in _batches(entries):
             yield from self._send_batch(destination, batch, sent_in_group)
@@ -71,7 +71,7 @@ class SqsOutbox:
                 )
         except Undeliverable as why:
             if len(batch) == 1:
-                yield [Failed(batch[0].parcel, why)]
+                yield [Failed(batch[0].item, why)]
                 return
             # One bad message can fail the whole call.
             for entry in batch:
@@ -82,19 +82,19 @@ class SqsOutbox:
         answers: list[Sent | Failed] = []
         for success in answer.get("Successful", []):
             entry = unanswered.pop(success["Id"])
-            if entry.left_off_stamp:
-                self._unstamped.remember(success["MessageId"], entry.left_off_stamp)
+            if entry.omitted_stamp:
+                self._omitted_stamps.remember(success["MessageId"], entry.omitted_stamp)
             # A FIFO message's retries start only once those before it have used up theirs.
             turns = 1
             if entry.fifo_group:
                 sent_in_group[entry.fifo_group] += 1
-                turns = min(sent_in_group[entry.fifo_group], _LONGEST_LINE)
-            watch_for = destination.delay + destination.time_in_retries * turns + USUAL_WATCH
-            answers.append(Sent(entry.parcel, watch_for))
+                turns = min(sent_in_group[entry.fifo_group], _MAX_TURNS_WATCHED)
+            watch_for = destination.delay + destination.time_in_retries * turns + BASE_WATCH
+            answers.append(Sent(entry.item, watch_for))
         for failure in answer.get("Failed", []):
             if failure["SenderFault"] and not is_busy(failure["Code"]):
                 refusal = Undeliverable(failure["Code"], failure.get("Message", ""))
-                answers.append(Failed(unanswered.pop(failure["Id"]).parcel, refusal))
+                answers.append(Failed(unanswered.pop(failure["Id"]).item, refusal))
         yield answers
         if unanswered:
             # Stop here, so that nothing overtakes them.

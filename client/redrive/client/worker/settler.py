@@ -1,25 +1,25 @@
 """Settlements on their way to the server, kept in order until it has answered for them."""
 
 from redrive.client.calls.batches import MAX_BYTES, MAX_ENTRIES
-from redrive.client.worker.board import log
+from redrive.client.worker.in_flight import InFlightCall
 from redrive.client.worker.jobs import Job
-from redrive.client.worker.line import Line
+from redrive.client.worker.state import log
 from redrive.v1.work_pb2 import Settlement, SettleRequest, SettleResponse
 
 _DONE = Settlement.Done()
 
 
-class Outbox:
-    """Whatever gathers during one call goes in the next, so a lone result never waits."""
+class Settler:
+    """Results that arrive during one Settle call are batched into the next, with no timer."""
 
-    def __init__(self, line: Line[SettleResponse]) -> None:
-        self.line = line
+    def __init__(self, call: InFlightCall[SettleResponse]) -> None:
+        self.call = call
         # A bare receipt means done: nearly all are, and a message for each would cost double.
         self.entries: list[tuple[str | Settlement, Job]] = []
         self._in_flight = 0
 
     def send(self, now: float) -> None:
-        if not self.entries or not self.line.is_free(now):
+        if not self.entries or not self.call.is_free(now):
             return
         request = SettleRequest()
         add = request.settlements.add
@@ -33,10 +33,10 @@ class Outbox:
                 if size > MAX_BYTES:
                     break
         self._in_flight = len(request.settlements)
-        self.line.send(request, now)
+        self.call.send(request, now)
 
     def collect(self, now: float) -> None:
-        response = self.line.collect(now)
+        response = self.call.collect(now)
         if response is None:
             return
         if rejected := set(response.rejected):

@@ -8,50 +8,50 @@ from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.transports import SyncTransport
 from redrive.client.errors import RedriveError
 from redrive.client.values.fields import duration
-from redrive.client.worker.appetite import Appetite
-from redrive.client.worker.board import Board, log
 from redrive.client.worker.heartbeat import Heartbeat
+from redrive.client.worker.in_flight import InFlightCall
 from redrive.client.worker.jobs import Job, cut_into_jobs
-from redrive.client.worker.line import Line
-from redrive.client.worker.outbox import Outbox
+from redrive.client.worker.prefetch import PrefetchSizer
+from redrive.client.worker.settler import Settler
+from redrive.client.worker.state import WorkerState, log
 from redrive.v1.work_pb2 import ClaimRequest
 
 _TICK_SECONDS = 0.05
 _IDLE_TICK_SECONDS = 1.0
 _LONG_POLL_SECONDS = 20.0
-# A job that no lane has taken by now is better off with another worker.
-_HOARD_SECONDS = 0.5
-# Work granted to a cancelled poll is lost until its lease ends, so only a quiet poll is cancelled.
-_QUIET_POLL_SECONDS = 0.2
-# How long a stopping worker waits for an absent server to take its last results.
+# A job that no slot has taken by now is better off with another worker.
+_MAX_UNSTARTED_SECONDS = 0.5
+# Work granted to a cancelled poll waits out its lease. A poll this old has probably found none.
+_CANCEL_POLL_AFTER_SECONDS = 0.2
+# How long a stopping worker waits for an unreachable server to take its last results.
 _LAST_RESULTS_SECONDS = 10.0
 # Claiming faster than results are taken only runs leases down.
-_MOST_UNSETTLED = 3 * MAX_ENTRIES
+_MAX_UNSETTLED = 3 * MAX_ENTRIES
 
 
-class Pump:
+class Coordinator:
     def __init__(
         self,
         transport: SyncTransport,
-        board: Board,
-        wake_lanes: Callable[[int], None],
+        state: WorkerState,
+        wake_slots: Callable[[int], None],
         *,
         queue: str,
-        lanes: int,
+        slots: int,
         lease: float,
         until_idle: bool,
     ) -> None:
-        self._board = board
-        self._wake_lanes = wake_lanes
+        self._state = state
+        self._wake_slots = wake_slots
         self._queue = queue
         self._lease = lease
         self._until_idle = until_idle
-        self._batch_size = board.batch_size or 1
-        self._appetite = Appetite(lanes, self._batch_size)
-        work, wake = transport.work, board.wake_pump
-        self._claims = Line("Claim", transport, work.Claim, wake)
-        self._outbox = Outbox(Line("Settle", transport, work.Settle, wake))
-        self._heartbeat = Heartbeat(Line("Extend", transport, work.Extend, wake), lease)
+        self._batch_size = state.batch_size or 1
+        self._prefetch = PrefetchSizer(slots, self._batch_size)
+        work, wake = transport.work, state.wake_coordinator
+        self._claims = InFlightCall("Claim", transport, work.Claim, wake)
+        self._settler = Settler(InFlightCall("Settle", transport, work.Settle, wake))
+        self._heartbeat = Heartbeat(InFlightCall("Extend", transport, work.Extend, wake), lease)
         self._jobs: set[Job] = set()
         self._deliveries_held = 0
         self._claim = ClaimRequest()
@@ -61,40 +61,40 @@ class Pump:
         self._refusal: RedriveError | None = None
 
     def run(self) -> None:
-        """Returns once stopped with nothing in hand. Raises the refusal that stopped it, if any."""
+        """Returns once stopped with no job held. Raises the refusal that stopped it, if any."""
         while True:
             now = monotonic()
             self._collect_answers(now)
-            self._hand_back(now)
+            self._release_unstarted(now)
             # Before settling, or a stopping worker's releases could wake the poll it is cancelling.
-            if self._board.stopping and self._wind_down(now):
+            if self._state.stopping and self._wind_down(now):
                 break
-            self._outbox.send(now)
+            self._settler.send(now)
             self._heartbeat.send(self._jobs, now)
-            if not self._board.stopping:
+            if not self._state.stopping:
                 self._send_claim(now)
-            self._read_mailbox()
+            self._read_results()
         if self._refusal is not None:
             raise self._refusal
 
     @property
     def _idle(self) -> bool:
-        return not self._jobs and not self._outbox.entries
+        return not self._jobs and not self._settler.entries
 
-    def _read_mailbox(self) -> None:
-        mailbox, entries = self._board.mailbox, self._outbox.entries
-        only_polling = self._idle and self._claims.busy and not self._board.stopping
+    def _read_results(self) -> None:
+        posted, entries = self._state.results, self._settler.entries
+        only_polling = self._idle and self._claims.busy and not self._state.stopping
         tick = _IDLE_TICK_SECONDS if only_polling else min(_TICK_SECONDS, self._lease / 10)
         try:
-            letters = [mailbox.get(timeout=tick)]
+            results = [posted.get(timeout=tick)]
         except Empty:
             return
-        letters += [mailbox.get() for _ in range(mailbox.qsize())]
+        results += [posted.get() for _ in range(posted.qsize())]
         handled, handler_seconds = 0, 0.0
-        for progress in letters:
-            if progress is None:
+        for result in results:
+            if result is None:
                 continue
-            job, deliveries, elapsed, settlements, job_is_over = progress
+            job, deliveries, elapsed, settlements, job_is_over = result
             handled += len(deliveries)
             handler_seconds += elapsed
             if settlements is None:
@@ -106,24 +106,24 @@ class Pump:
                 self._jobs.remove(job)
                 self._deliveries_held -= len(job.deliveries)
         if handled:
-            self._appetite.record_handled(handled, handler_seconds)
+            self._prefetch.record_handled(handled, handler_seconds)
 
     def _collect_answers(self, now: float) -> None:
-        for collect in (self._outbox.collect, self._heartbeat.collect, self._collect_claim):
+        for collect in (self._settler.collect, self._heartbeat.collect, self._collect_claim):
             try:
                 collect(now)
             except RedriveError as refusal:
                 self._refusal = self._refusal or refusal
-                self._board.stopping = True
-                if collect == self._outbox.collect:
-                    self._outbox.entries.clear()
+                self._state.stopping = True
+                if collect == self._settler.collect:
+                    self._settler.entries.clear()
 
     def _send_claim(self, now: float) -> None:
-        if not self._claims.is_free(now) or len(self._outbox.entries) > _MOST_UNSETTLED:
+        if not self._claims.is_free(now) or len(self._settler.entries) > _MAX_UNSETTLED:
             return
-        if self._should_rest(now):
+        if self._should_delay_claim(now):
             return
-        size = self._appetite.claim_size(len(self._jobs), self._deliveries_held)
+        size = self._prefetch.claim_size(len(self._jobs), self._deliveries_held)
         if not size:
             return
         # A claim that does not wait is never cancelled, so stopping amid a backlog loses nothing.
@@ -137,7 +137,7 @@ class Pump:
         self._claimed_while_idle = self._idle
         self._claims.send(self._claim, now, wait)
 
-    def _should_rest(self, now: float) -> bool:
+    def _should_delay_claim(self, now: float) -> bool:
         """Keeps empty claims that come straight back from becoming a busy loop."""
         if self._found_nothing_at is None or (self._until_idle and self._idle):
             return False
@@ -153,41 +153,41 @@ class Pump:
         self._found_nothing_at = None if count else self._claims.sent_at
         if not count:
             if self._until_idle and self._claimed_while_idle:
-                self._board.stopping = True
+                self._state.stopping = True
             return
         jobs = cut_into_jobs(response.deliveries, self._batch_size, now, self._lease)
-        self._appetite.record_claim(jobs, count)
+        self._prefetch.record_claim(jobs, count)
         if not self._claim.HasField("wait"):
-            self._appetite.record_round_trip(now - self._claims.sent_at)
+            self._prefetch.record_round_trip(now - self._claims.sent_at)
         self._jobs.update(jobs)
         self._deliveries_held += count
-        self._board.ready.extend(jobs)
-        if not self._board.stopping:
-            self._wake_lanes(len(jobs))
+        self._state.ready.extend(jobs)
+        if not self._state.stopping:
+            self._wake_slots(len(jobs))
 
-    def _hand_back(self, now: float) -> None:
-        """Releases all that no lane has started, if the worker is stopping or has stalled."""
-        ready = self._board.ready
+    def _release_unstarted(self, now: float) -> None:
+        """Releases all that no slot has started, if the worker is stopping or has stalled."""
+        ready = self._state.ready
         try:
-            if self._board.stopping or now - ready[0].claimed_at > _HOARD_SECONDS:
-                self._appetite.record_stall()
+            if self._state.stopping or now - ready[0].claimed_at > _MAX_UNSTARTED_SECONDS:
+                self._prefetch.record_stall()
                 while True:
                     job = ready.popleft()
-                    self._outbox.entries += [(release, job) for release in job.releases()]
+                    self._settler.entries += [(release, job) for release in job.releases()]
                     self._jobs.remove(job)
                     self._deliveries_held -= len(job.deliveries)
         except IndexError:
-            pass  # Lanes take jobs at any moment, so asking first would prove nothing.
+            pass  # Slots take jobs at any moment, so checking first would be a race.
 
     def _wind_down(self, now: float) -> bool:
         """Whether a stopping worker has nothing left to wait for."""
-        if self._claim.HasField("wait") and now - self._claims.sent_at > _QUIET_POLL_SECONDS:
+        if self._claim.HasField("wait") and now - self._claims.sent_at > _CANCEL_POLL_AFTER_SECONDS:
             self._claims.cancel()
         if self._jobs or self._claims.busy:
             return False
-        unsent, failing_since = len(self._outbox.entries), self._outbox.line.failing_since
-        patience = min(self._lease, _LAST_RESULTS_SECONDS)
-        if unsent and failing_since is not None and now - failing_since > patience:
+        unsent, failing_since = len(self._settler.entries), self._settler.call.failing_since
+        grace = min(self._lease, _LAST_RESULTS_SECONDS)
+        if unsent and failing_since is not None and now - failing_since > grace:
             log.warning("stopping with %d results unsent; that work will come again", unsent)
             return True
         return not unsent

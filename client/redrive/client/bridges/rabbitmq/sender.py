@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import (
-    USUAL_WATCH,
+    BASE_WATCH,
     Failed,
-    Parcel,
+    Outgoing,
     Sent,
     Undeliverable,
     bad_envelope,
     no_destination,
 )
+from redrive.client.bridges.rabbitmq.blocking import Connection
 from redrive.client.bridges.rabbitmq.history import History, is_about_the_failure, read_history
-from redrive.client.bridges.rabbitmq.link import Link
 from redrive.client.bridges.rabbitmq.properties import Properties, as_text
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 from redrive.client.values.delivery import Delivery
@@ -24,29 +24,29 @@ _PERSISTENT = b"\x02"
 _MAX_NAME_BYTES = 255
 
 
-class RabbitOutbox:
-    def __init__(self, link: Link, publisher: Publisher, to: bytes | None) -> None:
-        self._link = link
+class RabbitSender:
+    def __init__(self, connection: Connection, publisher: Publisher, to: bytes | None) -> None:
+        self._connection = connection
         self._publisher = publisher
         self._to = to
 
-    def send(self, parcels: Sequence[Parcel]) -> Iterator[Sequence[Sent | Failed]]:
+    def send(self, items: Sequence[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
         self._publisher.forget_routes()
-        for parcel in parcels:
+        for item in items:
             try:
-                yield [self._send(parcel)]
+                yield [self._send(item)]
             except Undeliverable as why:
-                yield [Failed(parcel, why)]
+                yield [Failed(item, why)]
 
     def check_connection(self) -> None:
-        self._link.exchange_data()
+        self._connection.exchange_data()
 
-    def _send(self, parcel: Parcel) -> Sent:
-        delivery = parcel.delivery
-        properties, history = _unpack(parcel)
+    def _send(self, item: Outgoing) -> Sent:
+        delivery = item.delivery
+        properties, history = _unpack(item)
         queue = self._to or history.queue
         if queue is None:
-            raise no_destination(parcel)
+            raise no_destination(item)
         properties.headers = [
             header for header in properties.headers if not is_about_the_failure(as_text(header[0]))
         ]
@@ -62,15 +62,15 @@ class RabbitOutbox:
         if routing_key is None or history.queue not in (queue, None):
             routing_key = queue
         self._publisher.publish(queue, routing_key, properties, delivery.payload)
-        return Sent(parcel, USUAL_WATCH + history.time_in_retries)
+        return Sent(item, BASE_WATCH + history.time_in_retries)
 
 
-def _unpack(parcel: Parcel) -> tuple[Properties, History]:
-    if parcel.envelope is None:
-        return _properties_of_item(parcel.delivery), History(error=Error())
+def _unpack(item: Outgoing) -> tuple[Properties, History]:
+    if item.envelope is None:
+        return _properties_of_item(item.delivery), History(error=Error())
     try:
-        properties = Properties.parse(base64.b64decode(parcel.envelope["properties"]))
-        source = str.encode(parcel.envelope["source"])
+        properties = Properties.parse(base64.b64decode(item.envelope["properties"]))
+        source = str.encode(item.envelope["source"])
     except (KeyError, TypeError, ValueError):
         raise bad_envelope() from None
     return properties, read_history(properties.read_headers(), source)

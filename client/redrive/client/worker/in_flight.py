@@ -1,4 +1,4 @@
-"""One kind of call that the pump keeps in flight, never more than one at a time."""
+"""Calls one RPC without blocking, one call at a time, and backs off after a failure."""
 
 from collections.abc import Callable
 from typing import Any, Generic
@@ -8,7 +8,7 @@ import grpc
 from redrive.client.calls.plans import Backoff, Call, Response
 from redrive.client.calls.status import typed_error
 from redrive.client.calls.transports import SyncTransport
-from redrive.client.worker.board import log
+from redrive.client.worker.state import log
 
 # Asking again cannot change these answers.
 _REFUSALS = frozenset(
@@ -23,7 +23,7 @@ _REFUSALS = frozenset(
 )
 
 
-class Line(Generic[Response]):
+class InFlightCall(Generic[Response]):
     def __init__(
         self,
         name: str,
@@ -35,7 +35,7 @@ class Line(Generic[Response]):
         self._transport = transport
         self._method = method
         self._on_answer = on_answer
-        self._call: Any = None
+        self._future: Any = None
         self._backoff = Backoff()
         self._resume_at = 0.0
         self.sent_at = 0.0
@@ -43,26 +43,26 @@ class Line(Generic[Response]):
 
     @property
     def busy(self) -> bool:
-        return self._call is not None
+        return self._future is not None
 
     def is_free(self, now: float) -> bool:
-        return self._call is None and now >= self._resume_at
+        return self._future is None and now >= self._resume_at
 
     def send(self, request: object, now: float, wait: float = 0.0) -> None:
         self.sent_at = now
-        self._call = self._transport.start(Call(self._method.future, request, wait))
-        self._call.add_done_callback(self._on_answer)
+        self._future = self._transport.start(Call(self._method.future, request, wait))
+        self._future.add_done_callback(self._on_answer)
 
     def cancel(self) -> None:
         """Does nothing to a call that has been answered: that still has to be collected."""
-        if self._call is not None and self._call.cancel():
-            self._call = None
+        if self._future is not None and self._future.cancel():
+            self._future = None
 
     def collect(self, now: float) -> Response | None:
         """The answer, if one has come. A refusal is raised; other failures start a backoff."""
-        if self._call is None or not self._call.done():
+        if self._future is None or not self._future.done():
             return None
-        call, self._call = self._call, None
+        call, self._future = self._future, None
         if call.code() is grpc.StatusCode.OK:
             if self.failing_since is not None:
                 log.info("%s works again", self._name)

@@ -8,9 +8,9 @@ from pika import spec
 
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Undeliverable
+from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
 from redrive.client.bridges.rabbitmq.history import is_about_the_failure, read_history
-from redrive.client.bridges.rabbitmq.link import Channel, Link
-from redrive.client.bridges.rabbitmq.properties import Properties, Received, as_text
+from redrive.client.bridges.rabbitmq.properties import Properties, ReceivedProperties, as_text
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 
 # Also the most letters that one crash can duplicate.
@@ -26,28 +26,28 @@ class _Arrival:
     body: bytes
 
 
-class RabbitInbox:
+class RabbitReceiver:
     def __init__(
         self,
-        link: Link,
+        connection: Connection,
         publisher: Publisher,
         source: bytes,
         refused_queue: bytes,
         to: bytes | None,
     ) -> None:
-        self._link = link
+        self._connection = connection
         self._publisher = publisher
         self._source = source
         self._refused_queue = refused_queue
         self._to = to
         self._arrivals: list[_Arrival] = []
         self._cancelled = False
-        self._channel = Channel(link)
+        self._channel = Channel(connection)
         self._channel.raw.add_on_cancel_callback(self._on_cancel)
         self._consume(_PREFETCH)
 
     def take(self, wait: float) -> list[DeadMessage]:
-        self._link.wait(lambda: self._arrivals, wait)
+        self._connection.wait(lambda: self._arrivals, wait)
         self.check_connection()
         arrivals, self._arrivals = self._arrivals, []
         return [self._describe(arrival) for arrival in arrivals]
@@ -55,7 +55,7 @@ class RabbitInbox:
     def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
         for message in messages:
             self._channel.raw.basic_ack(message.handle.tag)
-        self._link.exchange_data()
+        self._connection.exchange_data()
 
     def set_aside(self, message: DeadMessage) -> str:
         """Requeued or held, it would run into the delivery limit or the consumer timeout."""
@@ -74,7 +74,7 @@ class RabbitInbox:
         return f"now in the queue {as_text(queue)!r}"
 
     def check_connection(self) -> None:
-        self._link.exchange_data()
+        self._connection.exchange_data()
         self._channel.raise_if_closed()
         if self._cancelled:
             raise BrokerOutage("RabbitMQ cancelled the consumer")
@@ -87,11 +87,11 @@ class RabbitInbox:
     def _on_message(
         self, _: object, method: spec.Basic.Deliver, properties: spec.BasicProperties, body: bytes
     ) -> None:
-        assert isinstance(properties, Received) and method.delivery_tag is not None
+        assert isinstance(properties, ReceivedProperties) and method.delivery_tag is not None
         self._arrivals.append(
             _Arrival(method.delivery_tag, method.redelivered, properties.encoded, body)
         )
-        self._link.wake()
+        self._connection.wake()
 
     def _on_cancel(self, _: object) -> None:
         self._cancelled = True

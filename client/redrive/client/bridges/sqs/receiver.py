@@ -9,7 +9,7 @@ from redrive.client.bridges import frameworks, stamps
 from redrive.client.bridges.broker import DeadMessage, Undeliverable, log
 from redrive.client.bridges.sqs.connection import refusals
 from redrive.client.bridges.sqs.messages import (
-    Unstamped,
+    OmittedStamps,
     is_fifo,
     pack_attributes,
     queue_name,
@@ -26,12 +26,14 @@ _REFUSED_GROUP = "redrive-refused:"
 _MAX_GROUP_LENGTH = 128
 
 
-class SqsInbox:
-    def __init__(self, client: "SQSClient", url: str, to: str | None, unstamped: Unstamped) -> None:
+class SqsReceiver:
+    def __init__(
+        self, client: "SQSClient", url: str, to: str | None, omitted_stamps: OmittedStamps
+    ) -> None:
         self._client = client
         self._url = url
         self._to = to
-        self._unstamped = unstamped
+        self._omitted_stamps = omitted_stamps
 
     def take(self, wait: float) -> list[DeadMessage]:
         received = self._client.receive_message(
@@ -109,7 +111,7 @@ class SqsInbox:
             message["Attributes"],
         )
         attributes = pack_attributes(message.get("MessageAttributes", {}))
-        _, stamp = attributes.pop(stamps.HEADER, ("", self._unstamped.stamp_of(message_id)))
+        _, stamp = attributes.pop(stamps.HEADER, ("", self._omitted_stamps.stamp_of(message_id)))
         texts = {name: value for name, (_, value) in attributes.items()}
         source = system.get("DeadLetterQueueSourceArn")
         described = frameworks.error_in(texts)

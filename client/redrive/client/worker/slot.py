@@ -1,74 +1,46 @@
-"""What the pump and the lanes share, and the rules by which a lane works through jobs."""
+"""Runs jobs through the handler, and turns what it raises into settlements."""
 
 import inspect
-import logging
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from queue import SimpleQueue
 from time import monotonic
-from typing import TypeAlias
 
 from redrive.client import settlements
 from redrive.client.errors import NonRetryableError, RetryableError
 from redrive.client.values.delivery import Delivery
 from redrive.client.values.fields import seconds
 from redrive.client.worker.jobs import Job
+from redrive.client.worker.state import WorkerState, log
 from redrive.v1.work_pb2 import Settlement
 
-log = logging.getLogger("redrive.worker")
-
-# A stream keeps its lane this long, then queues again behind the streams that are waiting.
+# A stream keeps its slot this long, then queues again behind the streams that are waiting.
 _STREAM_TURN_SECONDS = 1.0
 _LONGEST_RETRY_AFTER = 86_400.0
 
-# The job; the deliveries the handler ran; the seconds that took; their settlements, or None when
-# all are done; whether the job is over. A plain tuple, because there is one for each delivery.
-Progress: TypeAlias = tuple[Job, list[Delivery], float, list[Settlement] | None, bool]
 
-
-class Board:
-    def __init__(
-        self, batch_size: int | None, is_permanent: Callable[[BaseException], bool] | None
-    ) -> None:
-        self.batch_size = batch_size
-        self.is_permanent = is_permanent
-        self.ready: deque[Job] = deque()
-        # None only wakes the pump. A SimpleQueue is safe to use from a signal handler.
-        self.mailbox: SimpleQueue[Progress | None] = SimpleQueue()
-        self.stopping = False
-
-    def wake_pump(self, _cause: object = None) -> None:
-        self.mailbox.put(None)
-
-    def stop(self) -> None:
-        self.stopping = True
-        self.wake_pump()
-
-
-class Lane:
-    """Yields the handler's arguments until the board is empty.
+class HandlerSlot:
+    """Yields the handler's arguments until no job is ready.
 
     Before asking for the next, the caller sets `returned` or `raised`. This way the same rules
     serve a thread that calls the handler and a task that awaits it.
     """
 
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, state: WorkerState) -> None:
+        self._state = state
         self.returned: object = None
         self.raised: BaseException | None = None
         self._interrupted = False
 
     def interrupt(self) -> None:
-        """The lane itself was cancelled, which is no fault of the delivery it was running."""
+        """The slot itself was cancelled, which is no fault of the delivery it was running."""
         self._interrupted = True
-        self._board.stop()
+        self._state.stop()
 
     def __iter__(self) -> Iterator[Delivery | list[Delivery]]:
-        board = self._board
-        take, post = board.ready.popleft, board.mailbox.put
-        batched, step = board.batch_size is not None, board.batch_size or 1
+        state = self._state
+        take, post = state.ready.popleft, state.results.put
+        batched, step = state.batch_size is not None, state.batch_size or 1
         while True:
             try:
                 job = take()
@@ -78,7 +50,7 @@ class Lane:
             now = monotonic()
             turn_ends_at = now + _STREAM_TURN_SECONDS
             while start < count:
-                if board.stopping or job.lost or now > job.expires_at or now > turn_ends_at:
+                if state.stopping or job.lost or now > job.expires_at or now > turn_ends_at:
                     post((job, [], 0.0, job.releases(start), True))
                     break
                 batch = job.deliveries[start : start + step]
@@ -87,7 +59,15 @@ class Lane:
                 if self.returned is not None:
                     self._check_returned()
                 if self.raised is not None:
-                    post((job, batch, now - started, self._blame(job, start, batch), True))
+                    post(
+                        (
+                            job,
+                            batch,
+                            now - started,
+                            self._failure_settlements(job, start, batch),
+                            True,
+                        )
+                    )
                     break
                 start += step
                 post((job, batch, now - started, None, start >= count))
@@ -99,7 +79,7 @@ class Lane:
             returned.close()
             self.raised = TypeError("the handler returned a coroutine; declare it `async def`")
 
-    def _blame(self, job: Job, start: int, batch: list[Delivery]) -> list[Settlement]:
+    def _failure_settlements(self, job: Job, start: int, batch: list[Delivery]) -> list[Settlement]:
         error, self.raised = self.raised, None
         assert error is not None
         if self._interrupted:
@@ -123,7 +103,7 @@ class Lane:
     def _is_permanent(self, error: BaseException) -> bool:
         if isinstance(error, NonRetryableError):
             return True
-        predicate = self._board.is_permanent
+        predicate = self._state.is_permanent
         try:
             return predicate is not None and bool(predicate(error))
         except BaseException as mistake:

@@ -1,4 +1,4 @@
-"""Calls that block, over pika's event loop, which runs only while one of them waits.
+"""Blocking calls over pika's event loop, which runs only while one of them waits.
 
 pika's BlockingConnection is deprecated, and its successor does not say why a channel was closed.
 """
@@ -13,7 +13,7 @@ from pika.adapters.select_connection import IOLoop
 _CLOSE_SECONDS = 5
 
 
-class Link:
+class Connection:
     def __init__(self, loop: IOLoop, parameters: pika.URLParameters) -> None:
         self._loop = loop
         self._ended_by: BaseException | None = None
@@ -65,11 +65,11 @@ class Link:
 
 
 class Channel:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
         self._answers: deque[Any] = deque()
         self._closed_by: BaseException | None = None
-        self.raw = link.raw.channel(on_open_callback=self.answer)
+        self.raw = connection.raw.channel(on_open_callback=self.answer)
         self.raw.add_on_close_callback(self._on_close)
         self.next_answer()
 
@@ -80,11 +80,11 @@ class Channel:
 
     def answer(self, value: object) -> None:
         self._answers.append(value)
-        self._link.wake()
+        self._connection.wake()
 
     def next_answer(self) -> Any:
         # No time limit: a broker under an alarm takes a message late, so a resend would copy it.
-        self._link.wait(lambda: self._answers or self._closed_by)
+        self._connection.wait(lambda: self._answers or self._closed_by)
         if not self._answers:
             self.raise_if_closed()
         return self._answers.popleft()
@@ -95,4 +95,4 @@ class Channel:
 
     def _on_close(self, _: object, reason: BaseException) -> None:
         self._closed_by = reason
-        self._link.wake()
+        self._connection.wake()

@@ -1,0 +1,101 @@
+"""Runs the handler slots: on threads, or as tasks on an event loop."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from time import monotonic
+from typing import Any
+
+from redrive.client.worker.slot import HandlerSlot
+from redrive.client.worker.state import WorkerState
+
+# A handler that never suspends would otherwise keep the event loop to itself.
+_LOOP_TURN_SECONDS = 0.005
+
+
+class ThreadRunner:
+    def __init__(self, state: WorkerState, handler: Callable[[Any], object], count: int) -> None:
+        self._state = state
+        self._handler = handler
+        self._wakeups: SimpleQueue[bool] = SimpleQueue()
+        # Daemons, so that a second Ctrl-C ends the process even if a handler hangs.
+        self._threads = [
+            threading.Thread(target=self._work, name=f"redrive-handler-{number}", daemon=True)
+            for number in range(count)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def wake(self, jobs: int) -> None:
+        for _ in range(min(jobs, len(self._threads) - self._wakeups.qsize())):
+            self._wakeups.put(True)
+
+    def close(self) -> None:
+        """Each thread ends once its handler has returned."""
+        for _ in self._threads:
+            self._wakeups.put(False)
+
+    def join(self) -> None:
+        for thread in self._threads:
+            thread.join()
+
+    def _work(self) -> None:
+        slot, handler = HandlerSlot(self._state), self._handler
+        while self._wakeups.get():
+            for argument in slot:
+                try:
+                    slot.returned = handler(argument)
+                except BaseException as error:  # Even sys.exit() only fails the delivery.
+                    slot.raised = error
+
+
+class TaskRunner:
+    def __init__(self, state: WorkerState, handler: Callable[[Any], Any], count: int) -> None:
+        self._state = state
+        self._handler = handler
+        self._loop = asyncio.get_running_loop()
+        self._wakeups: asyncio.Queue[bool] = asyncio.Queue()
+        self._closing = False
+        self._tasks = [
+            asyncio.create_task(self._work(), name=f"redrive-handler-{number}")
+            for number in range(count)
+        ]
+        for task in self._tasks:
+            # A loop that is shutting down cancels them all, and no job may wait for them then.
+            task.add_done_callback(lambda _: state.stop())
+
+    def wake(self, jobs: int) -> None:
+        """Called from the coordinator's thread."""
+        self._loop.call_soon_threadsafe(self._wake_tasks, jobs)
+
+    async def close(self) -> None:
+        self._closing = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+
+    def _wake_tasks(self, jobs: int) -> None:
+        for _ in range(min(jobs, len(self._tasks) - self._wakeups.qsize())):
+            self._wakeups.put_nowait(True)
+
+    async def _work(self) -> None:
+        slot, handler = HandlerSlot(self._state), self._handler
+        task = asyncio.current_task()
+        assert task is not None
+        while not task.cancelling() and await self._wakeups.get():
+            turn_ends_at = monotonic() + _LOOP_TURN_SECONDS
+            for argument in slot:
+                try:
+                    if monotonic() > turn_ends_at:
+                        await asyncio.sleep(0)
+                        turn_ends_at = monotonic() + _LOOP_TURN_SECONDS
+                    slot.returned = await handler(argument)
+                except BaseException as error:
+                    slot.raised = error
+                if task.cancelling():
+                    if self._closing or isinstance(slot.raised, asyncio.CancelledError):
+                        slot.interrupt()
+                    else:
+                        # Before Python 3.13, a handler's failed TaskGroup leaves `cancelling` set.
+                        task.uncancel()
