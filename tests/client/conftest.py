@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from redrive.client.calls.plans import Backoff
+from redrive.client.calls.retries import Backoff
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """A redrive task: an immutable snapshot, with the calls that steer and follow it."""
 
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Literal, TypeAlias
@@ -9,8 +8,9 @@ from typing import Any, Generic, Literal, TypeAlias
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.operations import Mode, iteration, operation, pages, unary
 from redrive.client.calls.plans import Emit, Listing, Plan, Receive, first_message, repeat
+from redrive.client.calls.retries import Retry, when_to_retry
 from redrive.client.calls.transports import AsyncTransport, SyncTransport
-from redrive.client.errors import DeadlineExceededError, UnavailableError
+from redrive.client.errors import DeadlineExceededError, RedriveError, UnavailableError
 from redrive.client.values.fields import Choices, Span, duration, seconds
 from redrive.v1 import redrives_pb2 as messages
 from redrive.v1.common_pb2 import Error
@@ -181,8 +181,13 @@ class _Watch(Generic[Mode]):
     def next_snapshot(self) -> Plan[BaseTask[Mode]]:
         response = None
         if self._is_open:
-            with suppress(UnavailableError, DeadlineExceededError):
+            try:
                 response = yield Receive()
+            except DeadlineExceededError:
+                pass  # Not a failure: the stream has lasted its `_WATCH_SECONDS`.
+            except RedriveError as error:
+                if when_to_retry(error) is not Retry.ALWAYS:
+                    raise
         if response is None:
             response = yield from repeat(self._open, self._reconnect_for)
             self._is_open = True

@@ -1,12 +1,12 @@
 """The steps that a plan may yield, and the patterns built from them."""
 
-import random
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
-from redrive.client.errors import UnavailableError
+from redrive.client.calls.retries import Backoff, Retry, when_to_retry
+from redrive.client.errors import RedriveError, UnavailableError
 
 if TYPE_CHECKING:
     from grpc import UnaryStreamMultiCallable, UnaryUnaryMultiCallable
@@ -57,17 +57,6 @@ Plan: TypeAlias = Generator[Step, Any, Result]
 Listing: TypeAlias = Generator[Step | Emit[Entry], Any, None]
 
 
-class Backoff:
-    """Growing, jittered pauses between tries, short enough to notice a restart quickly."""
-
-    def __init__(self) -> None:
-        self._ceiling = 0.025
-
-    def next_pause(self) -> float:
-        self._ceiling = min(self._ceiling * 2, 0.5)
-        return random.uniform(self._ceiling / 2, self._ceiling)
-
-
 def call(
     method: "UnaryUnaryMultiCallable[Request, Response]", request: Request, wait: float = 0.0
 ) -> Plan[Response]:
@@ -92,9 +81,9 @@ def repeat(attempt: Callable[[], Plan[Result]], retry_for: float) -> Plan[Result
     while True:
         try:
             return (yield from attempt())
-        except UnavailableError:
+        except RedriveError as error:
             time_left = give_up_at - time.monotonic()
-            if time_left <= 0:
+            if when_to_retry(error) is not Retry.ALWAYS or time_left <= 0:
                 raise
         yield Sleep(min(backoff.next_pause(), time_left))
 

@@ -5,22 +5,11 @@ from typing import Any, Generic
 
 import grpc
 
-from redrive.client.calls.plans import Backoff, Call, Response
+from redrive.client.calls.plans import Call, Response
+from redrive.client.calls.retries import Backoff, Retry, when_to_retry
 from redrive.client.calls.status import typed_error
 from redrive.client.calls.transports import SyncTransport
 from redrive.client.worker.state import log
-
-# Asking again cannot change these answers.
-_REFUSALS = frozenset(
-    {
-        "FAILED_PRECONDITION",
-        "INVALID_ARGUMENT",
-        "NOT_FOUND",
-        "PERMISSION_DENIED",
-        "UNAUTHENTICATED",
-        "UNIMPLEMENTED",
-    }
-)
 
 
 class InFlightCall(Generic[Response]):
@@ -66,15 +55,17 @@ class InFlightCall(Generic[Response]):
         if call.code() is grpc.StatusCode.OK:
             if self.failing_since is not None:
                 log.info("%s works again", self._name)
-                self.failing_since, self._backoff = None, Backoff()
+                self.failing_since = None
+                self._backoff.reset()
             response: Response = call.result()
             return response
         error = typed_error(call)
+        refused = when_to_retry(error) is Retry.NEVER
         if self.failing_since is None:
             self.failing_since = now
-            if error.code not in _REFUSALS:
+            if not refused:
                 log.warning("%s failed with %s; will keep trying", self._name, error.code)
         self._resume_at = now + self._backoff.next_pause()
-        if error.code in _REFUSALS:
+        if refused:
             raise error
         return None

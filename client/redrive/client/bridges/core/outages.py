@@ -1,18 +1,13 @@
 """Waiting for the broker or Redrive to come back."""
 
-import random
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
-from redrive.client import errors
 from redrive.client.bridges.broker import BrokerOutage, BrokerRefusal, log
-
-_FIRST_PAUSE = 0.1
-_LONGEST_PAUSE = 10.0
-# Asking again cannot change these answers.
-_REFUSALS = (errors.InvalidArgumentError, errors.PermissionDeniedError, errors.UnauthenticatedError)
+from redrive.client.calls.retries import Backoff, Retry, when_to_retry
+from redrive.client.errors import RedriveError
 
 Connection = TypeVar("Connection")
 Result = TypeVar("Result")
@@ -29,19 +24,19 @@ class Outage:
         self._what = what
         self._stopping = stopping
         self._cause: str | None = None
-        self._pause = _FIRST_PAUSE
+        self._backoff = Backoff(first=0.1, longest=10.0)
 
     def wait(self, cause: str) -> None:
         if cause != self._cause:
             log.warning("%s failed with %r; will keep trying", self._what, cause)
             self._cause = cause
-        self._stopping.wait(random.uniform(self._pause / 2, self._pause))
-        self._pause = min(self._pause * 2, _LONGEST_PAUSE)
+        self._stopping.wait(self._backoff.next_pause())
 
     def end(self) -> None:
         if self._cause is not None:
             log.info("%s works again", self._what)
-            self._cause, self._pause = None, _FIRST_PAUSE
+            self._cause = None
+            self._backoff.reset()
 
 
 def call_redrive(
@@ -55,9 +50,9 @@ def call_redrive(
     while True:
         try:
             result = call()
-        except _REFUSALS:
-            raise
-        except errors.RedriveError as error:
+        except RedriveError as error:
+            if when_to_retry(error) is Retry.NEVER:
+                raise
             if stopping.is_set():
                 raise Stopped from error
             outage.wait(error.code)
