@@ -74,6 +74,7 @@ def test_moments_are_local_unless_zoned_and_lean_to_the_past(text, meant):
         ("25/12/26", "YYYY-MM-DD"),
         ("14:30 CST", "an offset"),
         ("6", "try 6h"),
+        ("0", "try 6h"),
         ("-6h", "try 6h"),
         ("1h30", "try 6h"),
         ("1y", "try 6h"),

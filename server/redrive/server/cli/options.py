@@ -3,7 +3,6 @@
 import functools
 import inspect
 import pkgutil
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,12 +12,11 @@ import typer
 from redrive.server.access import role_policy
 from redrive.server.settings import DEFAULT_LISTEN, Settings, default_home
 from redrive.server.tls import Tls
+from redrive.spans import microseconds_in
 from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.redrives.pace import DEFAULT_PACE, Pace
 from redrive.store.retention import Retention
-from redrive.store.values import DAY, HOUR, MILLISECOND, MINUTE, SECOND, Micros
-
-_UNITS = {"ms": MILLISECOND, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}
+from redrive.store.values import Micros
 
 
 def option(name: str, help: str, metavar: str | None = None) -> Any:
@@ -113,10 +111,10 @@ def with_settings(
 
 
 def parse_span(setting: str, text: str) -> Micros:
-    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) ?(ms|s|m|h|d)|0", text.strip())
-    if match is None:
+    span = microseconds_in(text)
+    if span is None:
         raise InvalidArgument(setting, f"is {quoted(text)}; give a span such as 50ms, 30s or 7d")
-    return round(float(match[1]) * _UNITS[match[2]]) if match[1] else 0
+    return span
 
 
 def _home(given: Path | None) -> Path:

@@ -8,20 +8,9 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 from redrive.client.cli.exits import UsageError
+from redrive.spans import microseconds_in
 
-_SECONDS_IN = {
-    name: seconds
-    for names, seconds in (
-        ("ms", 0.001),
-        ("s sec secs second seconds", 1),
-        ("m min mins minute minutes", 60),
-        ("h hr hrs hour hours", 3_600),
-        ("d day days", 86_400),
-        ("w week weeks", 604_800),
-    )
-    for name in names.split()
-}
-_AMOUNT = r"([0-9]{1,9}(?:\.[0-9]+)?|an?(?= )) *([a-z]+) *"
+_CENTURY_IN_MICROSECONDS = 100 * 365 * 86_400 * 1_000_000
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([/.-])(\d\d?)(?:\2(\d{4}|\d\d))?(?![\d:])")
 _DAY_WORD = re.compile(r"\b(today|yesterday)\b", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d:\d\d|\d *[ap]m\b", re.IGNORECASE)
@@ -32,7 +21,7 @@ _EXAMPLES = "try 6h, '2 hours ago', 14:30, yesterday, 'Dec 30' or 2026-12-30T14:
 
 
 def parse_span(text: str, flag: str) -> timedelta:
-    span = timedelta() if text == "0" else _span_in(text)
+    span = _span_in(text)
     if span is None:
         raise UsageError(f"{flag} {text!r} is not a span; try 50ms, 30s, 5m or 1h30m")
     return span
@@ -42,8 +31,9 @@ def parse_when(text: str, flag: str, now: datetime | None = None) -> timedelta |
     """A span before now, or a moment. `now`, and any time without a zone, is local."""
     now = now or datetime.now()  # noqa: DTZ005 - naive, so that each day gets its own UTC offset
     text = text.strip()
-    span = _span_in(text.lower().removesuffix(" ago").removeprefix("last "))
-    if span is not None:
+    amount = text.lower().removesuffix(" ago").removeprefix("last ").strip()
+    # A bare 0 is a span, but here it might be meant as the beginning of time.
+    if amount != "0" and (span := _span_in(amount)) is not None:
         if re.search(r"\d *M(?![A-Za-z])", text):
             raise UsageError(
                 f"{flag} {text!r} could be minutes or months; write it like 6m or 180d"
@@ -62,13 +52,10 @@ def parse_moment(text: str, flag: str) -> datetime:
 
 
 def _span_in(text: str) -> timedelta | None:
-    if not re.fullmatch(f"(?:{_AMOUNT})+", text):
+    microseconds = microseconds_in(text)
+    if microseconds is None or microseconds > _CENTURY_IN_MICROSECONDS:
         return None
-    amounts = re.findall(_AMOUNT, text)
-    if not all(unit in _SECONDS_IN for _, unit in amounts):
-        return None
-    seconds = sum((1 if n.isalpha() else float(n)) * _SECONDS_IN[unit] for n, unit in amounts)
-    return timedelta(seconds=seconds) if seconds <= 100 * 365 * 86_400 else None
+    return timedelta(microseconds=microseconds)
 
 
 def _refuse_ambiguous_date(text: str, flag: str, now: datetime) -> None:
