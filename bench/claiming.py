@@ -8,10 +8,10 @@ from bench import harness
 from bench.harness import CALLER, PAYLOAD, QUEUE, show
 from redrive.client import Client, settlements
 from redrive.store.db.database import Database
+from redrive.store.items.deliveries import Done
 from redrive.store.streams.subscriptions import Subscription, subscribe
 from redrive.store.values import Content
-from redrive.store.work import claims, intake, settlement
-from redrive.store.work.deliveries import Done
+from redrive.store.work import claims, enqueuing, settlement
 
 FEW, MANY_STREAMS, MANY_ITEMS = 100, 100_000, 1_000_000
 # The state that a non-retryable failure of each stream's first event would leave.
@@ -39,9 +39,9 @@ def add_streams(database: Database, count: int) -> None:
 
 
 def add_finished_items(database: Database, count: int) -> None:
-    batch = [intake.NewItem(Content(PAYLOAD))] * min(count, 1000)
+    batch = [enqueuing.NewItem(Content(PAYLOAD))] * min(count, 1000)
     for _ in range(count // len(batch)):
-        intake.enqueue(database, CALLER, QUEUE, batch)
+        enqueuing.enqueue(database, CALLER, QUEUE, batch)
         held = claims.claim(database, CALLER, claims.ClaimRequest(QUEUE, 1000)).deliveries
         settlement.settle(database, CALLER, [(each.receipt, Done()) for each in held])
     harness.settle_down(database)

@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from redrive.client import Client, Delivery, Worker
+from redrive.store.callers import Caller
 from redrive.store.db import migrate
 from redrive.store.db.database import Database
-from redrive.store.values import Caller, Content, Error
+from redrive.store.values import Content, Error
 from redrive.store.work import reports
 from tests.support.databases import empty_database
 from tests.support.processes import ServerProcess

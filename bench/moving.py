@@ -10,7 +10,7 @@ from bench.harness import CALLER, QUEUE, show
 from redrive.client import Pace
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import Wanted
-from redrive.store.redrives import batches, lifecycle, pace
+from redrive.store.redrives import lifecycle, pace, runner
 
 LETTERS = 200_000
 BARE_UPDATE = text(
@@ -49,9 +49,9 @@ def longest_transaction_ms(backend: str) -> float:
         request = lifecycle.StartRequest(Wanted(DeadLetterFilter(QUEUE)), True, pace.Pace(1000, 0))
         lifecycle.start(database, CALLER, request)
         steps = []
-        while tasks := batches.needing_a_step(database, paused_too=False):
+        while tasks := runner.needing_a_step(database, paused_too=False):
             began = time.perf_counter()
-            batches.step(database, tasks[0], pace.DEFAULT_PACE)
+            runner.step(database, tasks[0], pace.DEFAULT_PACE)
             steps.append(time.perf_counter() - began)
     return max(steps) * 1000
 

@@ -19,9 +19,9 @@ def test_a_policy_is_asked_about_the_stored_queue_and_kind(database_url):
         assert api.Retry(ids=[message]).results[0].retried
         with api, refused("NOT_FOUND"):
             api.Retry(ids=[effect])
-    last = asked[-1]
-    assert (last.identity.name, last.queue) == ("admin", "pay")
-    assert last.resource is Resource.EFFECT_DEAD_LETTERS
+    assert ("admin", Action.RETRY, "pay", Resource.EFFECT_DEAD_LETTERS) in [
+        (each.identity.name, each.action, each.queue, each.resource) for each in asked
+    ]
 
 
 def test_a_policy_that_fails_or_does_not_say_true_refuses(caplog):

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from redrive.server.calls import HANDLERS
+from redrive.server.api.calls import HANDLERS
 from tests.support.api import BROADCAST, DEAD, EFFECT, METHODS, PROCESSING, Api, refused
 
 WORK = {name for name, method in METHODS.items() if method.containing_service.name == "WorkService"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from redrive.store.redrives.guard import CANARY, MAX_AWAITING, SILENCE, Guard, News
+from redrive.store.redrives.guard import CANARY, MAX_AWAITING, SILENCE, AttemptTally, Guard
 
 SEEDS = range(30)
 
@@ -33,7 +33,7 @@ def simulate(seed, letters, fails, guard=None):
         lump = unheard[start : start + chance.randint(1, largest_lump)]
         del unheard[start : start + len(lump)]
         failed = sum(lump)
-        news = News(run.guard.round, len(lump) - failed, failed, 0, [("f", "Boom", failed)])
+        news = AttemptTally(run.guard.round, len(lump) - failed, failed, 0, [("f", "Boom", failed)])
         run.guard, run.passed = run.guard.after_hearing(news), run.passed + news.passed
     return run
 
@@ -63,7 +63,7 @@ def test_a_break_halfway_costs_at_most_5000_and_a_resume_starts_with_a_canary():
         run = simulate(seed, 100_000, lambda letter, _: letter >= 50_000)
         assert run.guard.failing and run.moved <= 55_000, seed
         resumed = run.guard.after_resuming(0)
-        stragglers = News(run.guard.round, 0, resumed.awaiting_in_all_rounds, 0)
+        stragglers = AttemptTally(run.guard.round, 0, resumed.awaiting_in_all_rounds, 0)
         resumed = resumed.after_hearing(stragglers)
         assert (resumed.failing, resumed.allowance) == (False, CANARY)
         assert simulate(seed, 20_000, lambda *_: False, resumed).passed == 20_000

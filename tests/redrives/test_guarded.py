@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from redrive.store.db.schema import tallies
-from redrive.store.redrives import batches
+from redrive.store.redrives import runner
 from redrive.v1 import redrives_pb2 as pb
 from tests.support.api import COMPLETED, PAUSED, RUNNING, invalid, refused
 from tests.support.waiting import eventually
@@ -231,7 +231,7 @@ def test_a_paused_task_completes_once_its_other_letters_are_gone(api):
 
 
 def test_the_first_message_names_a_deserted_queue_that_the_filter_does_not(api, monkeypatch):
-    monkeypatch.setattr(batches, "step", lambda *_: None)
+    monkeypatch.setattr(runner, "step", lambda *_: None)
     api.bury(name="charge")
     [first] = api.Redrive(filter={"name": "charge"}, detach=True)
     assert first.task.detail == "No worker is claiming from queue 'q'."

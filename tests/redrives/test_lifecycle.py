@@ -5,7 +5,7 @@ from threading import Barrier
 import pytest
 from sqlalchemy import text
 
-from redrive.server import watching
+from redrive.server.waiting import watching
 from tests.support.api import (
     BROADCAST,
     CANCELLED,

@@ -6,11 +6,13 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from redrive.server import lanes, long_polls, watching
+from redrive.server import executors
+from redrive.server.waiting import long_polls, watching
 from redrive.store import tokens
+from redrive.store.callers import Caller
 from redrive.store.redrives import progress
-from redrive.store.values import HOUR, Caller
-from redrive.store.work import claims, intake
+from redrive.store.values import HOUR
+from redrive.store.work import claims, enqueuing
 from redrive.v1 import work_pb2, work_pb2_grpc
 from tests.support.api import CANCELLED, Api, refused
 from tests.support.waiting import eventually
@@ -19,8 +21,13 @@ from tests.support.waiting import eventually
 def test_operator_calls_get_through_while_work_calls_pile_up(api, monkeypatch):
     [id] = api.bury()
     flood_over = threading.Event()
-    monkeypatch.setattr(lanes, "_MOST_WAITING", 10)
-    monkeypatch.setattr(intake, "enqueue", lambda *_: flood_over.wait(60) and [])
+    monkeypatch.setattr(executors, "_MOST_WAITING", 10)
+
+    def stuck(database, caller, *_):
+        caller.require()
+        flood_over.wait(60)
+
+    monkeypatch.setattr(enqueuing, "enqueue", stuck)
     with ThreadPoolExecutor(15) as pool:
         flood = [pool.submit(api.code_of, "Enqueue") for _ in range(15)]
         eventually(lambda: sum(call.done() for call in flood) == 5)

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select
 
-from redrive.server import supervisor
+from redrive.server.background import supervisor
 from redrive.server.testing import ThrowawayServer
 from redrive.store import retention
 from redrive.store.db import schema

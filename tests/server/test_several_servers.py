@@ -7,12 +7,12 @@ import psycopg
 import pytest
 
 from redrive.client import AsyncClient, Client, Pace, Worker
-from redrive.server import long_polls
 from redrive.server.testing import ThrowawayServer
+from redrive.server.waiting import long_polls
 from redrive.store import tokens
+from redrive.store.callers import Caller
 from redrive.store.db.database import Database
 from redrive.store.db.postgres import Postgres
-from redrive.store.values import Caller
 from tests.support.api import Api, refused
 from tests.support.databases import empty_database
 from tests.support.processes import ServerProcess

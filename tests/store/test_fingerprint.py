@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
-from redrive.store.work.fingerprint import fingerprint
 
 
 def worded(type, template, *details):

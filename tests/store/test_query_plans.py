@@ -7,19 +7,20 @@ import pytest
 from sqlalchemy import event
 
 from redrive.store import retention
+from redrive.store.callers import Caller
 from redrive.store.db import migrate
 from redrive.store.db.database import Database
+from redrive.store.items.deliveries import Done
 from redrive.store.letters import groups, reading, retry
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import Wanted
 from redrive.store.paging import PageRequest
-from redrive.store.redrives import batches, lifecycle, progress
+from redrive.store.redrives import lifecycle, progress, runner
 from redrive.store.redrives.pace import DEFAULT_PACE
 from redrive.store.streams import listing, sources, subscriptions
 from redrive.store.streams.filters import StreamFilter
-from redrive.store.values import Caller, Content, Error, ItemState
-from redrive.store.work import claims, expiry, intake, reports, settlement
-from redrive.store.work.deliveries import Done
+from redrive.store.values import Content, Error, ItemState
+from redrive.store.work import claims, enqueuing, expiry, reports, settlement
 from tests.support.databases import empty_database
 
 CALLER = Caller("test")
@@ -47,7 +48,7 @@ def database(backend, request):
     with empty_database(backend) as url, closing(Database(url)) as database:
         migrate.upgrade(database)
         for _ in range(20):
-            intake.enqueue(database, CALLER, "q", [intake.NewItem(Content())] * 1000)
+            enqueuing.enqueue(database, CALLER, "q", [enqueuing.NewItem(Content())] * 1000)
             work_off(database, "q", 1000)
         for batch in range(3):
             names = [f"s{batch}-{number}" for number in range(1000)]
@@ -57,7 +58,7 @@ def database(backend, request):
         for queue in ("other", "other", "other", "q", "q"):
             letters = [reports.ReportedLetter(Content(), Error("Boom"))] * 1000
             reports.report(database, CALLER, queue, letters)
-        intake.enqueue(database, CALLER, "q", [intake.NewItem(Content())] * 200)
+        enqueuing.enqueue(database, CALLER, "q", [enqueuing.NewItem(Content())] * 200)
         if request.param == "current statistics":
             analyze(database)
         yield database
@@ -104,8 +105,8 @@ def test_appending_and_claiming_events(database):
 def test_starting_and_advancing_a_redrive(database):
     request = lifecycle.StartRequest(Wanted(IN_QUEUE))
     id = lifecycle.start(database, CALLER, request).id
-    [number] = batches.needing_a_step(database, paused_too=False)
-    plan = plans_of(database, lambda: batches.step(database, number, DEFAULT_PACE))
+    [number] = runner.needing_a_step(database, paused_too=False)
+    plan = plans_of(database, lambda: runner.step(database, number, DEFAULT_PACE))
     uses(plan, "items_dead(_by_queue)?")
     assert not SORT.search(plan), plan
     uses(plans_of(database, lambda: progress.get(database, CALLER, id, DEFAULT_PACE)))

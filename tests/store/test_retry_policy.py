@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redrive.store.limits import clip
+from redrive.store.queues.retry_policy import Failed, RetryPolicy
 from redrive.store.values import DAY, SECOND, Error
-from redrive.store.work.retry_policy import Failed, RetryPolicy
 
 FAILED = Failed(Error())
 

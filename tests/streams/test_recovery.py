@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from redrive.server import long_polls
+from redrive.server.waiting import long_polls
 from redrive.store.streams import filters
 from tests.support.api import invalid, refused
 from tests.support.waiting import eventually

@@ -15,10 +15,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from redrive.server.settings import host_of
-from redrive.store import census
-from redrive.store.census import Census
+from redrive.store import totals
 from redrive.store.db.database import Database
 from redrive.store.errors import InvalidArgument, StoreError, quoted
+from redrive.store.totals import Totals
 from redrive.store.values import SECOND
 
 
@@ -69,7 +69,7 @@ class _Backlog(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             with self._one_at_a_time:
-                found = census.take(self._database)
+                found = totals.read(self._database)
         except StoreError:
             found = None
         yield GaugeMetricFamily(
@@ -79,7 +79,7 @@ class _Backlog(Collector):
             yield from _families(found)
 
 
-def _families(found: Census) -> list[Metric]:
+def _families(found: Totals) -> list[Metric]:
     by_kind = ["queue", "kind"]
     dead = GaugeMetricFamily("redrive_dead_letters", "Dead letters.", labels=by_kind)
     age = GaugeMetricFamily(

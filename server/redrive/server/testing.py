@@ -14,9 +14,9 @@ from typing import Any, Self
 from redrive.server.access import Identity, Kind, Role, admin_token
 from redrive.server.app import Server
 from redrive.server.settings import Settings
-from redrive.store import scratch, tokens
+from redrive.store import throwaway, tokens
+from redrive.store.callers import Caller
 from redrive.store.db.database import Database
-from redrive.store.values import Caller
 from redrive.store.work import expiry
 
 __all__ = ["ThrowawayServer"]
@@ -44,7 +44,7 @@ class ThrowawayServer:
     def __enter__(self) -> Self:
         try:
             self.start()
-            if scratch.holds_data(self.database):
+            if throwaway.holds_data(self.database):
                 raise ValueError("the database holds Redrive data, which reset() would erase")
         except BaseException:
             self.__exit__()
@@ -110,15 +110,15 @@ class ThrowawayServer:
         do not count.
         """
         deadline = time.monotonic() + timeout
-        while unfinished := scratch.unfinished_work(self.database):
+        while unfinished := throwaway.unfinished_work(self.database):
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"still busy after {timeout} s: {', '.join(unfinished)}")
-            scratch.skip_waits(self.database)
+            throwaway.skip_waits(self.database)
             time.sleep(_DRAIN_POLL_SECONDS)
 
     def reset(self) -> None:
         """Erases everything but the admin token, and puts the clock back."""
-        scratch.erase_everything(self.database, tokens.digest_of(self.token))
+        throwaway.erase_everything(self.database, tokens.digest_of(self.token))
         self.server.parts.long_polls.forget_turns()
         self.advance(timedelta(microseconds=-self._clock_offset))
 

@@ -4,8 +4,6 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
-import grpc
-
 from redrive.store.errors import InvalidArgument, quoted
 
 
@@ -32,13 +30,6 @@ class Tls:
                 raise _unusable(
                     "tls-client-ca", self.client_ca, "PEM certificates", error
                 ) from None
-
-    def credentials(self) -> grpc.ServerCredentials:
-        return grpc.ssl_server_credentials(
-            [(self.key.read_bytes(), self.certificate.read_bytes())],
-            root_certificates=self.client_ca.read_bytes() if self.client_ca else None,
-            require_client_auth=self.client_ca is not None,
-        )
 
 
 def _unusable(setting: str, path: Path, wanted: str, error: OSError) -> InvalidArgument:

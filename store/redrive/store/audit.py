@@ -1,18 +1,19 @@
 """The audit trail: one row for each operator change, in that change's own transaction."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlalchemy import insert, select, update
 
+from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import audit_events
 from redrive.store.errors import InvalidArgument
 from redrive.store.limits import MAX_TEXT_BYTES, check_name, check_text
 from redrive.store.paging import Page, Pager, PageRequest, newest_first
-from redrive.store.values import Caller, Kind, Micros, Scope
+from redrive.store.values import Kind, Micros
 
 T = TypeVar("T")
 
@@ -102,21 +103,20 @@ def list_events(
     if before is not None:
         query = query.where(audit_events.c.occurred_at < before)
 
-    def visible() -> Iterator[tuple[int, AuditEvent]]:
-        for found in newest_first(tx, query, audit_events.c.number, pager):
-            scope = Scope(found.queue, found.kind and Kind(found.kind), found.source)
-            if caller.allows(scope):
-                yield found.number, _event(found, scope)
-
-    return pager.fill(visible(), _size)
+    rows = caller.visible(newest_first(tx, query, audit_events.c.number, pager), _scope)
+    return pager.fill(((found.number, _event(found)) for found in rows), _size)
 
 
-def _event(found: Any, scope: Scope) -> AuditEvent:
+def _scope(found: Any) -> Scope:
+    return Scope(found.queue, found.kind and Kind(found.kind), found.source)
+
+
+def _event(found: Any) -> AuditEvent:
     return AuditEvent(
         found.action,
         found.identity,
         found.subject,
-        scope,
+        _scope(found),
         found.filter,
         found.detail,
         found.reason,

@@ -1,7 +1,7 @@
 """The stated limits, and the checks that hold input to them."""
 
 import re
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 
 from redrive.store.errors import InvalidArgument
 from redrive.store.values import SECOND, Content, Error, Micros
@@ -50,6 +50,12 @@ def check_entries(field: str, entries: Sized) -> None:
         raise InvalidArgument(
             field, f"has {len(entries):,} entries; at most {MAX_ENTRIES:,} are accepted in a call"
         )
+
+
+def check_ids(ids: Sequence[str]) -> None:
+    check_entries("ids", ids)
+    for index, id in enumerate(ids):
+        check_name(f"ids[{index}]", id)
 
 
 def check_range(field: str, value: float, least: float, most: float) -> None:

@@ -9,11 +9,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, select, update
 
 from redrive.store import audit
+from redrive.store.callers import SUPERVISOR, Caller
 from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import tokens
 from redrive.store.errors import AlreadyExists, InvalidArgument, NotFound, quoted
 from redrive.store.limits import check_name, check_span
-from redrive.store.values import DAY, SECOND, SUPERVISOR, Caller, Kind, Micros
+from redrive.store.values import DAY, SECOND, Kind, Micros
 
 _NOT_REVOKED = tokens.c.revoked_at.is_(None)
 

@@ -1,9 +1,9 @@
 """The plain values that every part of the store shares."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 # Times count from the Unix epoch. Integers compare the same on every database and cannot overflow
 # as dates can.
@@ -87,40 +87,3 @@ class Failure:
     error: Error
     failed_at: Micros
     replaced_payload: bytes | None = None
-
-
-class Scope(NamedTuple):
-    """What a call touches. None stands for all of them."""
-
-    queue: str | None = None
-    kind: Kind | None = None
-    source: str | None = None
-
-
-class Forbidden(Exception):
-    """The caller named a scope beyond its rights."""
-
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    """Who is asking. `allows` judges what only the store knows, such as the queue behind an id."""
-
-    identity: str
-    allows: Callable[[Scope], bool] = lambda scope: True
-    passed_over: set[Scope] = field(default_factory=set, compare=False)
-
-    def may_touch(self, scope: Scope) -> bool:
-        """Like `allows`, for something that the caller named. A refusal is kept for the log."""
-        if not (allowed := self.allows(scope)):
-            self.passed_over.add(scope)
-        return allowed
-
-    def require(self, scope: Scope) -> None:
-        if not self.allows(scope):
-            raise Forbidden(scope)
-
-
-SUPERVISOR = Caller("supervisor")

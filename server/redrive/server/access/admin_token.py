@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from redrive.store import tokens
+from redrive.store.callers import SUPERVISOR
 from redrive.store.db.database import Database
 from redrive.store.errors import InvalidArgument
-from redrive.store.values import SUPERVISOR
 
 _SHORTEST_SECRET = 32
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, TypeVar
 
-from redrive.server.lanes import Lane
+from redrive.server.executors import BoundedExecutor
 from redrive.server.logs import where_it_failed
 from redrive.store import tokens
 from redrive.store.db.database import Database
@@ -48,14 +48,18 @@ class Unauthenticated(Exception):
 
 
 class Authenticator:
-    def __init__(self, database: Database, lane: Lane, identify: Identify | None) -> None:
+    def __init__(
+        self, database: Database, executor: BoundedExecutor, identify: Identify | None
+    ) -> None:
         self._database = database
-        self._lane = lane
+        self._executor = executor
         self._identify = identify
         self._lookups: dict[Hashable, asyncio.Future[Grant | None]] = {}
 
     async def identity_of(self, credentials: Credentials) -> Identity:
-        if self._identify and (identity := await self._lane.run(_ask, self._identify, credentials)):
+        if self._identify and (
+            identity := await self._executor.run(_run_hook, self._identify, credentials)
+        ):
             return identity
         if credentials.token is not None:
             grant = await self._look_up(tokens.find_by_digest, tokens.digest_of(credentials.token))
@@ -88,7 +92,7 @@ class Authenticator:
         """Calls with one token share one lookup, whether it is under way or just made."""
         lookup = self._lookups.get(key)
         if lookup is None:
-            lookup = asyncio.ensure_future(self._lane.run(find, self._database, key))
+            lookup = asyncio.ensure_future(self._executor.run(find, self._database, key))
             self._lookups[key] = lookup
             lookup.add_done_callback(lambda done: self._forget_later(key, done))
         return await asyncio.shield(lookup)
@@ -100,7 +104,7 @@ class Authenticator:
             lookup.get_loop().call_later(_REMEMBER_SECONDS, self._lookups.pop, key, None)
 
 
-def _ask(identify: Identify, credentials: Credentials) -> Identity | None:
+def _run_hook(identify: Identify, credentials: Credentials) -> Identity | None:
     try:
         identity = identify(credentials)
         if identity is None:

@@ -22,9 +22,10 @@ from redrive.server.access import (
 from redrive.server.app import Server
 from redrive.server.cli.options import server_settings, with_settings
 from redrive.server.settings import Settings
-from redrive.store import scratch, tokens
+from redrive.store import tokens
 from redrive.store.db.migrate import schema_problems
 from redrive.store.errors import StoreError
+from redrive.store.queues.erasing import erase_queue
 from redrive.v1 import work_pb2, work_pb2_grpc
 
 _CALL_TIMEOUT_SECONDS = 10
@@ -136,7 +137,7 @@ async def _round_trip(settings: Settings) -> str:
         except grpc.aio.AioRpcError as error:
             raise _Problem(error.details()) from None
         finally:
-            scratch.erase_queue(server.parts.database, queue)
+            erase_queue(server.parts.database, queue)
     if [each.payload for each in claimed.deliveries] != [item.payload] or settled.rejected:
         raise _Problem("the item that was enqueued did not come back")
     return "an item was enqueued, claimed and settled over gRPC"

@@ -13,10 +13,11 @@ import typer
 from redrive.server.cli.options import parse_span, storage_settings, with_settings
 from redrive.server.settings import Settings
 from redrive.store import tokens
+from redrive.store.callers import Caller
 from redrive.store.db.database import Database
 from redrive.store.db.migrate import is_new, upgrade
 from redrive.store.tokens import Grant, Identity, Role
-from redrive.store.values import SECOND, Caller, Kind
+from redrive.store.values import SECOND, Kind
 
 app = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
 

@@ -11,8 +11,8 @@ from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import Wanted
 from redrive.store.paging import PageRequest
 from redrive.store.redrives.pace import Pace
+from redrive.store.streams.changes import StreamChange
 from redrive.store.streams.filters import StreamChoice, StreamFilter
-from redrive.store.streams.recovery import StreamChange
 from redrive.store.values import SECOND, Content, Error, Kind, Micros
 from redrive.v1 import common_pb2, dead_letters_pb2, redrives_pb2, streams_pb2
 

@@ -7,16 +7,16 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from redrive.store.audit import AuditEvent
+from redrive.store.items.deliveries import Delivery
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group
 from redrive.store.letters.reading import DeadLetter
-from redrive.store.queues import Queue
+from redrive.store.queues.listing import Queue
 from redrive.store.redrives.outcomes import Outcome
-from redrive.store.redrives.progress import Progress
+from redrive.store.redrives.progress import TaskStatus
 from redrive.store.streams.listing import Stream
 from redrive.store.streams.sources import Event
 from redrive.store.values import SECOND, Error, ItemState, Micros
-from redrive.store.work.deliveries import Delivery
 from redrive.v1 import (
     audit_pb2,
     common_pb2,
@@ -148,7 +148,7 @@ def letter_filter(filter: DeadLetterFilter) -> dead_letters_pb2.DeadLetterFilter
     return dead_letters_pb2.DeadLetterFilter(**(filter.to_json() | times))
 
 
-def task(progress: Progress) -> redrives_pb2.RedriveTask:
+def task(progress: TaskStatus) -> redrives_pb2.RedriveTask:
     value, pace = progress.task, progress.pace
     return redrives_pb2.RedriveTask(
         id=value.id,

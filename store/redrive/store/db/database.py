@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from sqlalchemy import URL, Connection, CursorResult, Executable, Table, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -166,25 +166,31 @@ def _backend_for(address: str | URL, connections: int) -> Backend:
     return Postgres(url, connections)
 
 
+class Transactions(Protocol):
+    """All that an operation needs of a `Database`. The server wraps one to check access."""
+
+    def run(self, operation: Callable[[Transaction], T], *, write: bool) -> T: ...
+
+
 def reads(
     operation: Callable[Concatenate[Transaction, P], T],
-) -> Callable[Concatenate[Database, P], T]:
+) -> Callable[Concatenate[Transactions, P], T]:
     """Runs the operation on one snapshot."""
     return _in_transaction(operation, write=False)
 
 
 def writes(
     operation: Callable[Concatenate[Transaction, P], T],
-) -> Callable[Concatenate[Database, P], T]:
+) -> Callable[Concatenate[Transactions, P], T]:
     """Runs the operation atomically, and again from the start if it loses a deadlock."""
     return _in_transaction(operation, write=True)
 
 
 def _in_transaction(
     operation: Callable[Concatenate[Transaction, P], T], *, write: bool
-) -> Callable[Concatenate[Database, P], T]:
+) -> Callable[Concatenate[Transactions, P], T]:
     @functools.wraps(operation)
-    def run(database: Database, /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def run(database: Transactions, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return database.run(lambda tx: operation(tx, *args, **kwargs), write=write)
 
     return run

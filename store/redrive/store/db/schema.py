@@ -80,7 +80,7 @@ items = Table(
     # Its lease came from a claim of several.
     _required("shared", Boolean),
     Column("lease", BigInteger),
-    # The task that awaits its result, and that task's round while it awaits the first attempt too.
+    # The task that moved it, until its result is known; `round`, until its first attempt ends.
     Column("redrive", BigInteger),
     Column("round", Integer),
     # Taken anew at every entry into DEAD.
@@ -162,9 +162,9 @@ redrives = Table(
     metadata,
     _key("number"),
     _required("id", Name),
-    # The digest of the filter and limit; NULL once the task ends, so the scope can run again.
-    Column("active_scope", Name),
-    _required("scope", Name),
+    # The digest of the filter and limit; NULL once the task ends, so another can take its place.
+    Column("active_scope", Name, key="active_digest"),
+    _required("scope", Name, key="selection_digest"),
     _required("state", SmallInteger),
     _required("selection", JSON),
     _required("previewed", Boolean),
@@ -189,7 +189,7 @@ redrives = Table(
     _required("speed", JSON),
 )
 TASK_IS_RUNNING = redrives.c.state == constant(RedriveState.RUNNING)
-_index("tasks_by_active_scope", redrives.c.active_scope, unique=True)
+_index("tasks_by_active_scope", redrives.c.active_digest, unique=True)
 _index("tasks_running", redrives.c.number, where=TASK_IS_RUNNING)
 
 redrive_requests = Table(
@@ -199,7 +199,7 @@ redrive_requests = Table(
     _required("redrive", BigInteger),
 )
 
-# Workers add a row here in place of updating the task, and the supervisor folds it in.
+# Workers add a row here in place of updating the task, and the supervisor adds it to the task.
 tallies = Table(
     "redrive_tallies",
     metadata,

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from sqlalchemy import update
 
 from redrive.store import audit
-from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store.callers import Caller, Scope
+from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import items
 from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument
+from redrive.store.items import deaths, locking
+from redrive.store.letters.filter_text import describe_filter
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import select_previewed
-from redrive.store.letters.retry import check_ids
 from redrive.store.letters.selection import Selection, next_batch
-from redrive.store.letters.wording import describe_filter
-from redrive.store.limits import MAX_ENTRIES
-from redrive.store.values import Caller, ItemState, Kind, Scope
-from redrive.store.work import deaths, locking
+from redrive.store.limits import MAX_ENTRIES, check_ids
+from redrive.store.values import ItemState, Kind
 
 _IDS_AUDITED = 100
 
@@ -55,16 +55,16 @@ _DISCARD = _Change("dead_letter.discard", ItemState.DEAD, _set_aside)
 _RESTORE = _Change("dead_letter.restore", ItemState.DISCARDED, deaths.reinstate)
 
 
-def discard(database: Database, caller: Caller, choice: LetterChoice, reason: str) -> int:
+def discard(database: Transactions, caller: Caller, choice: LetterChoice, reason: str) -> int:
     return _run(database, caller, _DISCARD, choice, reason)
 
 
-def restore(database: Database, caller: Caller, choice: LetterChoice, reason: str) -> int:
+def restore(database: Transactions, caller: Caller, choice: LetterChoice, reason: str) -> int:
     return _run(database, caller, _RESTORE, choice, reason)
 
 
 def _run(
-    database: Database, caller: Caller, change: _Change, choice: LetterChoice, reason: str
+    database: Transactions, caller: Caller, change: _Change, choice: LetterChoice, reason: str
 ) -> int:
     if choice.filter is None and not choice.preview_token:
         return _by_ids(database, caller, change, choice, reason)
@@ -121,14 +121,12 @@ def _by_ids(
 ) -> int:
     check_ids(choice.ids)
     wanted = set(choice.ids)
-    taken = [
+    found = (
         item
         for id, item in locking.lock_by_id(tx, wanted).items()
-        if id in wanted
-        and item.state == change.takes
-        and choice.kind in (None, item.kind)
-        and caller.may_touch(item.scope)
-    ]
+        if id in wanted and item.state == change.takes and choice.kind in (None, item.kind)
+    )
+    taken = list(caller.touchable(found, lambda item: item.scope))
     change.apply(tx, [item.number for item in taken])
     queues, kinds = {item.queue for item in taken}, {item.scope.kind for item in taken}
     entry = audit.row(

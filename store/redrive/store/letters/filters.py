@@ -6,11 +6,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, LargeBinary, cast, exists, literal, select
 
+from redrive.store.callers import Scope
 from redrive.store.db.schema import contents, failures, item_is, item_keys, items
 from redrive.store.db.sql import Find, header_line
 from redrive.store.errors import InvalidArgument
 from redrive.store.limits import MAX_TEXT_BYTES, check_headers, check_name, check_span, check_text
-from redrive.store.values import DAY, ItemState, Kind, Micros, Scope
+from redrive.store.values import DAY, ItemState, Kind, Micros
 
 _LONGEST_WINDOW = 100 * 365 * DAY
 

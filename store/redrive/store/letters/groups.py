@@ -7,13 +7,14 @@ from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, cast, func, select
 
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import failures, item_is, items
 from redrive.store.db.sql import among, constant
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.limits import MAX_NAME_BYTES, check_range, error_size
 from redrive.store.paging import Page, Pager, PageRequest
-from redrive.store.values import Caller, Error, ItemState, Micros
+from redrive.store.values import Error, ItemState, Micros
 
 _QUEUES_SHOWN = 20
 _MAX_BUCKETS = 60

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
-from redrive.store import queues
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import installation, items
 from redrive.store.errors import InvalidArgument
@@ -16,7 +16,8 @@ from redrive.store.letters.groups import Group, largest_groups
 from redrive.store.letters.selection import Selection, count_parked_left_out
 from redrive.store.limits import check_range
 from redrive.store.paging import PageRequest
-from redrive.store.values import Caller, ItemState
+from redrive.store.queues import settings as queue_settings
+from redrive.store.values import ItemState
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ def select_wanted(tx: Transaction, caller: Caller, wanted: Wanted) -> Selection:
         check_range("limit", wanted.limit, 1, 2**31 - 1)
     caller.require(wanted.filter.scope)
     if wanted.filter.queue is not None:
-        queues.require(tx, wanted.filter.queue)
+        queue_settings.require(tx, wanted.filter.queue)
     return Selection.of(tx, wanted.filter, wanted.limit, wanted.include_parked)
 
 

@@ -8,15 +8,16 @@ from typing import Any
 
 from sqlalchemy import select
 
+from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import contents, failures, items
 from redrive.store.db.sql import among
 from redrive.store.errors import NotFound
+from redrive.store.items import locking
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.limits import MAX_NAME_BYTES, RESPONSE_BUDGET, check_name, error_size
 from redrive.store.paging import Page, Pager, PageRequest
-from redrive.store.values import Caller, Content, Error, Failure, ItemState, Kind, Micros, Scope
-from redrive.store.work import locking
+from redrive.store.values import Content, Error, Failure, ItemState, Kind, Micros
 
 _NAMES_SIZE = 5 * MAX_NAME_BYTES
 _FRAMING_PER_FAILURE = 48

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Update, select, update
+from sqlalchemy import select, update
 
 from redrive.store import audit, topics
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import audit_events, contents, failures, items
-from redrive.store.db.sql import among, constant
+from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument, NotFound
-from redrive.store.limits import MAX_PAYLOAD_BYTES, check_bytes, check_entries, check_name
-from redrive.store.values import Caller, ItemState, Kind, Micros
-from redrive.store.work import locking
+from redrive.store.items import locking
+from redrive.store.items.revival import revival
+from redrive.store.limits import MAX_PAYLOAD_BYTES, check_bytes, check_ids
+from redrive.store.values import ItemState, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,26 +22,6 @@ class RetryResult:
     id: str
     retried: bool
     state: ItemState
-
-
-def revival(now: Micros, redrive: int | None = None, round: int | None = None) -> Update:
-    """Makes dead letters due now, with no attempts used and their history kept."""
-    return update(items).values(
-        state=constant(ItemState.PENDING),
-        due_at=now,
-        attempts=0,
-        isolated=False,
-        death=None,
-        redriven=redrive is not None,
-        redrive=redrive,
-        round=round,
-    )
-
-
-def check_ids(ids: Sequence[str]) -> None:
-    check_entries("ids", ids)
-    for index, id in enumerate(ids):
-        check_name(f"ids[{index}]", id)
 
 
 @writes
@@ -57,13 +39,15 @@ def retry(
         check_bytes("payload", len(payload), MAX_PAYLOAD_BYTES)
         if len(ids) != 1:
             raise InvalidArgument("payload", f"can replace that of one id; {len(ids)} were given")
-    found = locking.lock_by_id(tx, ids)
+    wanted = set(ids)
+    named = (item for id, item in locking.lock_by_id(tx, ids).items() if id in wanted)
+    found = {item.id: item for item in caller.touchable(named, lambda item: item.scope)}
     revived: dict[str, int] = {}
     results = []
-    presses = {}
+    audit_rows = {}
     for id in ids:
         item = found.get(id)
-        if item is None or kind not in (None, item.kind) or not caller.may_touch(item.scope):
+        if item is None or kind not in (None, item.kind):
             raise NotFound("dead letter", id)
         retried = item.state == ItemState.DEAD and id not in revived
         if retried:
@@ -71,15 +55,15 @@ def retry(
             tx.wake(topics.queue(item.queue))
         state = ItemState.PENDING if id in revived else ItemState(item.state)
         results.append(RetryResult(id, retried, state))
-        if id not in presses:
+        if id not in audit_rows:
             detail = {"retried": retried, "payload_replaced": retried and payload is not None}
-            presses[id] = audit.row(
+            audit_rows[id] = audit.row(
                 tx, caller, "dead_letter.retry", reason, subject=id, scope=item.scope, detail=detail
             )
     if payload is not None and revived:
         _replace_payload(tx, revived[ids[0]], payload)
     tx.execute(revival(tx.now).where(among(items.c.number, list(revived.values()))))
-    tx.insert(audit_events, list(presses.values()))
+    tx.insert(audit_events, list(audit_rows.values()))
     return results
 
 

@@ -65,8 +65,8 @@ class Selection:
 class Batch:
     """A span of death numbers, so that its letters can change without being fetched.
 
-    Taking it waits for a rival's lock where a claim would skip it: the rival may roll back, and the
-    cursor never returns. What the rival does take only makes this batch smaller.
+    Unlike a claim, it waits for a locked row: the lock's holder may roll back, and the cursor
+    never comes back for a letter that it passed.
     """
 
     conditions: list[ColumnElement[bool]]

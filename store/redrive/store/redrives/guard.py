@@ -24,7 +24,7 @@ ErrorCount = tuple[str, str, int]
 
 
 @dataclass(frozen=True, slots=True)
-class News:
+class AttemptTally:
     """First attempts that one transaction heard of, on letters moved in one round."""
 
     round: int | None
@@ -100,7 +100,7 @@ class Guard:
             heard_at=self.heard_at if self.awaiting_in_all_rounds else max(self.heard_at, now),
         )
 
-    def after_hearing(self, news: News) -> "Guard":
+    def after_hearing(self, news: AttemptTally) -> "Guard":
         guard = replace(
             self,
             heard_at=max(self.heard_at, news.heard_at),

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from redrive.store import ids
-from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store.callers import Caller
+from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import redrive_requests, redrives
 from redrive.store.errors import AlreadyExists, Contention, FailedPrecondition, InvalidArgument
 from redrive.store.letters.previews import Wanted, select_previewed, select_wanted
@@ -18,7 +19,7 @@ from redrive.store.redrives import tasks
 from redrive.store.redrives.guard import Guard
 from redrive.store.redrives.pace import Pace, Speed
 from redrive.store.redrives.tasks import PauseCause, Task
-from redrive.store.values import Caller, RedriveState
+from redrive.store.values import RedriveState
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class _Chosen(NamedTuple):
     first_queue: str | None
 
 
-def start(database: Database, caller: Caller, request: StartRequest) -> Started:
+def start(database: Transactions, caller: Caller, request: StartRequest) -> Started:
     request.pace.check()
     check_text("request_id", request.request_id)
     check_text("reason", request.reason, MAX_TEXT_BYTES)
@@ -121,15 +122,15 @@ def _select(tx: Transaction, caller: Caller, letters: Wanted | str) -> _Chosen:
 @writes
 def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chosen) -> Started:
     selection = chosen.selection
-    scope = _digest(selection)
-    if request.request_id and (earlier := _requested_before(tx, request.request_id, scope)):
+    digest = _digest(selection)
+    if request.request_id and (earlier := _requested_before(tx, request.request_id, digest)):
         return Started(earlier, joined=True)
     number = tx.take_numbers(1)[0]
     task = Task(
         number=number,
         id=ids.new_id(number),
-        scope=scope,
-        active_scope=scope,
+        selection_digest=digest,
+        active_digest=digest,
         selection=selection,
         previewed=isinstance(request.letters, str),
         unguarded=request.unguarded,
@@ -142,7 +143,7 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
         guard=Guard(tx.now),
         speed=Speed(tx.now),
     )
-    # The unique index on active_scope decides between two callers at the same instant.
+    # The unique index on active_digest decides between two callers at the same instant.
     if tx.insert_if_absent(redrives, [task.to_row()]):
         facts = {"limit": selection.most, "unguarded": task.unguarded, "pace": _describe(task.pace)}
         tasks.announce(tx, task, caller, "redrive.start", request.reason, **facts)
@@ -160,13 +161,13 @@ def _digest(selection: Selection) -> str:
     return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
 
 
-def _requested_before(tx: Transaction, request_id: str, scope: str) -> str | None:
+def _requested_before(tx: Transaction, request_id: str, digest: str) -> str | None:
     earlier = tx.execute(
-        select(redrives.c.id, redrives.c.scope)
+        select(redrives.c.id, redrives.c.selection_digest.label("digest"))
         .join(redrive_requests, redrive_requests.c.redrive == redrives.c.number)
         .where(redrive_requests.c.request_id == request_id)
     ).first()
-    if earlier is not None and earlier.scope != scope:
+    if earlier is not None and earlier.digest != digest:
         raise AlreadyExists(
             "REQUEST_ID_REUSED", "request_id was used for another filter or limit; give a new one"
         )
@@ -174,9 +175,11 @@ def _requested_before(tx: Transaction, request_id: str, scope: str) -> str | Non
 
 
 def _join(tx: Transaction, wanted: Task) -> Task:
-    row = tx.execute(select(redrives).where(redrives.c.active_scope == wanted.scope)).first()
+    row = tx.execute(
+        select(redrives).where(redrives.c.active_digest == wanted.selection_digest)
+    ).first()
     if row is None:
-        raise Contention  # It ended just now, so the scope is free.
+        raise Contention  # It ended just now, so a new task can start.
     active = Task.from_row(row)
     differences = {
         "guard": active.unguarded != wanted.unguarded,

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import items, outcomes
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest
 from redrive.store.redrives import tasks
-from redrive.store.values import Caller, Error, Micros, RedriveResult
+from redrive.store.values import Error, Micros, RedriveResult
 
 
 @dataclass(frozen=True, slots=True)

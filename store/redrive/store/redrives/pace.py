@@ -51,7 +51,7 @@ class Pace:
 
 DEFAULT_PACE = Pace(batch_size=100, batch_pause=50 * MILLISECOND)
 # For a guarded task whose queues carry no live traffic: the guard's window is brake enough.
-OPEN_ROAD = Pace(batch_size=1_000, batch_pause=0)
+IDLE_QUEUE_PACE = Pace(batch_size=1_000, batch_pause=0)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import exists, func, select, true
 
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import (
     OUTCOME_IS_FAILURE,
@@ -21,7 +22,7 @@ from redrive.store.paging import Page, Pager, PageRequest, newest_first
 from redrive.store.redrives import tasks
 from redrive.store.redrives.pace import Pace
 from redrive.store.redrives.tasks import Task
-from redrive.store.values import SECOND, Caller, Error, ItemState, Micros, RedriveState
+from redrive.store.values import SECOND, Error, ItemState, Micros, RedriveState
 
 # A waiting claim looks again every second, and activity is noted once a second.
 _WORKER_MISSING_AFTER = 3 * SECOND
@@ -30,7 +31,7 @@ _BESIDE_THE_FILTER = 16_000
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class TaskStatus:
     task: Task
     pace: Pace
     remaining: int
@@ -42,8 +43,8 @@ class Progress:
 
 
 @reads
-def get(tx: Transaction, caller: Caller, id: str, default_pace: Pace) -> Progress:
-    return _progress(tx, tasks.find(tx, caller, id), default_pace)
+def get(tx: Transaction, caller: Caller, id: str, default_pace: Pace) -> TaskStatus:
+    return _status(tx, tasks.find(tx, caller, id), default_pace)
 
 
 @reads
@@ -53,33 +54,30 @@ def list_tasks(
     state: RedriveState | None,
     page: PageRequest,
     default_pace: Pace,
-) -> Page[Progress]:
+) -> Page[TaskStatus]:
     pager = Pager("redrives", page, start=2**63 - 1, most=_MOST_TASKS_IN_A_PAGE)
     query = select(redrives)
     if state is not None:
         query = query.where(redrives.c.state == state)
 
-    def visible() -> Iterator[tuple[int, Task]]:
-        for task in map(Task.from_row, newest_first(tx, query, redrives.c.number, pager)):
-            if caller.allows(task.selection.filter.scope):
-                yield task.number, task
-
     def size(task: Task) -> int:
         return len(str(task.selection.filter).encode()) + _BESIDE_THE_FILTER
 
-    found = pager.fill(visible(), size)
-    return Page([_progress(tx, task, default_pace) for task in found.entries], found.next_token)
+    every = map(Task.from_row, newest_first(tx, query, redrives.c.number, pager))
+    visible = caller.visible(every, lambda task: task.selection.filter.scope)
+    found = pager.fill(((task.number, task) for task in visible), size)
+    return Page([_status(tx, task, default_pace) for task in found.entries], found.next_token)
 
 
-def _progress(tx: Transaction, task: Task, default_pace: Pace) -> Progress:
-    _add_unfolded_news(tx, task)
+def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
+    _add_waiting_tallies(tx, task)
     remaining = 0
     if task.state is not RedriveState.COMPLETED and not task.has_moved_all:
         most = task.selection.most
         remaining = count_after(tx, task.selection, task.cursor, most and most - task.moved)
     rate = task.speed.rate_at(tx.now) if task.state is RedriveState.RUNNING else 0.0
     to_go = task.moved - task.progress + remaining
-    return Progress(
+    return TaskStatus(
         task,
         task.pace_in_force(default_pace),
         remaining,
@@ -90,12 +88,12 @@ def _progress(tx: Transaction, task: Task, default_pace: Pace) -> Progress:
     )
 
 
-def _add_unfolded_news(tx: Transaction, task: Task) -> None:
+def _add_waiting_tallies(tx: Transaction, task: Task) -> None:
     sums = (func.sum(tallies.c[name]) for name in ("recovered", "forwarded", "failed_again"))
-    news = tx.execute(select(*sums).where(tallies.c.redrive == task.number)).one()
-    task.recovered += news[0] or 0
-    task.forwarded += news[1] or 0
-    task.failed_again += news[2] or 0
+    waiting = tx.execute(select(*sums).where(tallies.c.redrive == task.number)).one()
+    task.recovered += waiting[0] or 0
+    task.forwarded += waiting[1] or 0
+    task.failed_again += waiting[2] or 0
 
 
 def _leading_error(tx: Transaction, task: Task) -> tuple[Error | None, int]:

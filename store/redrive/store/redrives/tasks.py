@@ -8,15 +8,16 @@ from typing import Any
 from sqlalchemy import bindparam, select, update
 
 from redrive.store import audit, ids, topics
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import redrives
 from redrive.store.errors import NotFound
+from redrive.store.letters.filter_text import describe_filter
 from redrive.store.letters.selection import Selection
-from redrive.store.letters.wording import describe_filter
 from redrive.store.limits import check_name
 from redrive.store.redrives.guard import Guard
 from redrive.store.redrives.pace import Pace, Speed
-from redrive.store.values import Caller, Micros, RedriveState
+from redrive.store.values import Micros, RedriveState
 
 _COLUMNS = redrives.c.keys()
 SELECT_ONE = select(redrives).where(redrives.c.number == bindparam("task"))
@@ -33,7 +34,7 @@ class PauseCause(IntEnum):
 class Task:
     number: int
     id: str
-    scope: str
+    selection_digest: str
     selection: Selection
     previewed: bool
     unguarded: bool
@@ -44,7 +45,7 @@ class Task:
     pace: Pace
     guard: Guard
     speed: Speed
-    active_scope: str | None
+    active_digest: str | None
     state: RedriveState = RedriveState.RUNNING
     finished_at: Micros | None = None
     pause_cause: PauseCause | None = None
@@ -60,7 +61,7 @@ class Task:
 
     @classmethod
     def from_row(cls, row: Any) -> "Task":
-        typed = {
+        typed: dict[str, Any] = {
             "selection": Selection.from_json(row.selection),
             "pace": Pace(**row.pace),
             "guard": Guard(**row.guard),
@@ -69,7 +70,7 @@ class Task:
             "pause_cause": row.pause_cause and PauseCause(row.pause_cause),
             "queues": tuple(row.queues),
         }
-        return cls(**(row._asdict() | typed))
+        return cls(**(dict(zip(_COLUMNS, row, strict=True)) | typed))
 
     def to_row(self, columns: Iterable[str] = _COLUMNS) -> dict[str, Any]:
         return {name: _stored(getattr(self, name)) for name in columns}
@@ -128,7 +129,7 @@ def pause(
 def finish(
     tx: Transaction, task: Task, caller: Caller, state: RedriveState, reason: str = ""
 ) -> None:
-    task.state, task.finished_at, task.active_scope = state, tx.now, None
+    task.state, task.finished_at, task.active_digest = state, tx.now, None
     task.pause_cause, task.pause_detail = None, ""
     action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
     announce(tx, task, caller, action, reason)

@@ -5,17 +5,18 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import bindparam, select, update
 
-from redrive.store import ids, queues, topics
+from redrive.store import ids, topics
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import events, streams
 from redrive.store.db.sql import among
+from redrive.store.items import deaths
+from redrive.store.items.deaths import Death
+from redrive.store.items.deliveries import Outcome, Released
+from redrive.store.items.intake import Draft
 from redrive.store.limits import clip_error
+from redrive.store.queues import settings as queue_settings
+from redrive.store.queues.retry_policy import LEASE_EXPIRED, Failed, RetryPolicy, StreamFailure
 from redrive.store.values import Content, Error, Failure, Kind, Micros, StreamState
-from redrive.store.work import deaths
-from redrive.store.work.deaths import Death
-from redrive.store.work.deliveries import Outcome, Released
-from redrive.store.work.intake import Draft
-from redrive.store.work.retry_policy import LEASE_EXPIRED, Failed, RetryPolicy, StreamFailure
 
 _MOST_ATTEMPTS_RECORDED = 2**31 - 1
 
@@ -60,7 +61,7 @@ def lock(tx: Transaction, numbers: Collection[int]) -> dict[int, Cursor]:
     return {row.number: Cursor(*row) for row in tx.execute(_LOCK, {"numbers": list(numbers)})}
 
 
-class Progress:
+class CursorUpdates:
     """Moves cursors in memory, then saves each one once."""
 
     def __init__(self, tx: Transaction) -> None:
@@ -77,13 +78,13 @@ class Progress:
             cursor.attempt -= 1
             if outcome.isolate:
                 cursor.isolated_through = max(cursor.isolated_through, cursor.leased_through)
-            self._rest(cursor)
+            self._await_next_claim(cursor)
         else:
             self._pass_event(cursor)
             if cursor.watermark < cursor.leased_through:
                 cursor.attempt = 1  # The next event was claimed along with this one.
             else:
-                self._rest(cursor)
+                self._await_next_claim(cursor)
 
     def expire(self, cursor: Cursor) -> None:
         if cursor.shared:
@@ -110,7 +111,7 @@ class Progress:
         attempts = min(cursor.attempt, _MOST_ATTEMPTS_RECORDED)
         self._parked.append((draft, Death.of(Failure(attempts, error, self._tx.now))))
         self._pass_event(cursor)
-        self._rest(cursor)
+        self._await_next_claim(cursor)
         return draft.id
 
     def save(self) -> None:
@@ -124,7 +125,7 @@ class Progress:
 
     def _fail(self, cursor: Cursor, failed: Failed, at: Micros) -> None:
         if cursor.queue not in self._policies:
-            self._policies |= queues.policies(self._tx, [cursor.queue])
+            self._policies |= queue_settings.policies(self._tx, [cursor.queue])
         policy = self._policies[cursor.queue]
         error = clip_error(failed.error)
         cursor.error_type, cursor.error_message = error.type, error.message
@@ -144,7 +145,7 @@ class Progress:
         cursor.error_type = cursor.error_message = cursor.error_trace = None
         self._moved[cursor.number] = cursor
 
-    def _rest(self, cursor: Cursor) -> None:
+    def _await_next_claim(self, cursor: Cursor) -> None:
         state = StreamState.READY if cursor.watermark < cursor.head else StreamState.CAUGHT_UP
         self._end_lease(cursor, state, self._tx.now)
 

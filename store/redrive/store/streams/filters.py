@@ -8,11 +8,12 @@ from typing import Any
 import re2
 from sqlalchemy import ColumnElement, select
 
+from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import stream_is, streams
 from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.limits import MAX_TEXT_BYTES, check_entries, check_name, check_text
-from redrive.store.values import Caller, Kind, Scope, StreamState
+from redrive.store.values import Kind, StreamState
 
 _MAX_PROGRAM_SIZE = 5_000
 _MAX_MATCHING_SECONDS = 10
@@ -71,18 +72,19 @@ def matching(
     ]
     query = select(streams.c.number, streams.c.name, streams.c.queue, streams.c.source, *columns)
     query = query.where(*conditions).order_by(streams.c.name)
-    judged_one_by_one = bool(choice.names) or filter.stream is not None
+    judged_one_by_one = choice.filter is None or filter.stream is not None
     deadline = time.thread_time() + _MAX_MATCHING_SECONDS
     while True:
         rows = tx.execute(query.where(streams.c.name > after).limit(fetch)).all()
-        for index, row in enumerate(rows):
+        allowed = rows
+        if judged_one_by_one:
+            allowed = list(caller.touchable(rows, lambda row: stream_scope(row.queue, row.source)))
+        for index, row in enumerate(allowed):
             if patterns and index % 64 == 0 and time.thread_time() > deadline:
                 raise InvalidArgument(
                     f"filter.{patterns[0][0]}",
                     f"took over {_MAX_MATCHING_SECONDS} s to match; simplify it or name a queue",
                 )
-            if judged_one_by_one and not caller.may_touch(stream_scope(row.queue, row.source)):
-                continue
             if all(pattern.search(row[column].encode()) for _, column, pattern in patterns):
                 yield row
         if len(rows) < fetch:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import streams
 from redrive.store.limits import MAX_NAME_BYTES, error_size
 from redrive.store.paging import Page, Pager, PageRequest
 from redrive.store.streams.filters import StreamChoice, StreamFilter, matching
-from redrive.store.values import Caller, Error, Micros, StreamState
+from redrive.store.values import Error, Micros, StreamState
 
 _SHOWN = ("watermark", "head", "priority", "attempt", "state", "due_at", "error_type")
 

@@ -4,15 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import case, delete, select, update
+from sqlalchemy import case, select, update
 
-from redrive.store import audit, topics
-from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store import topics
+from redrive.store.callers import Caller, Scope
+from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import events, sources, stream_is, streams
 from redrive.store.db.sql import among, constant
 from redrive.store.errors import NotFound
-from redrive.store.limits import MAX_ENTRIES, check_content, check_entries, check_name, check_range
-from redrive.store.values import Caller, Content, Kind, Micros, Scope, StreamState
+from redrive.store.limits import check_content, check_entries, check_name, check_range
+from redrive.store.values import Content, Kind, Micros, StreamState
 
 MAX_POSITION = 2**62
 
@@ -31,12 +32,6 @@ class Event:
     appended_at: Micros
     scope: Scope
     """What let the caller see it: the source itself, or a stream over it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Trimmed:
-    count: int
-    through: int
 
 
 def source_scope(source: str) -> Scope:
@@ -110,47 +105,6 @@ def get_event(tx: Transaction, caller: Caller, source: str, position: int) -> Ev
         raise NotFound("event", f"{source} at {position}")
     content = Content(event.payload, event.name, event.headers, event.idempotency_key or "")
     return Event(source, position, content, event.appended_at, scope)
-
-
-def trim(database: Database, caller: Caller, source: str, through: int, reason: str) -> Trimmed:
-    """Deletes a source's oldest events in bounded batches, never past a stream's watermark."""
-    check_name("source", source)
-    check_range("through_position", through, 1, MAX_POSITION)
-    total, audit_row = Trimmed(0, 0), None
-    while True:
-        before = total.count
-        total, audit_row = _trim_batch(database, caller, source, through, reason, before, audit_row)
-        if total.count - before < MAX_ENTRIES:
-            return total
-
-
-@writes
-def _trim_batch(
-    tx: Transaction,
-    caller: Caller,
-    name: str,
-    through: int,
-    reason: str,
-    deleted: int,
-    audit_row: int | None,
-) -> tuple[Trimmed, int]:
-    row = tx.execute(select(sources).where(sources.c.name == name).with_for_update()).first()
-    if row is None or not caller.may_touch(source_scope(name)):
-        raise NotFound("source", name)
-    # Locked, so that no reset can rewind into what is about to go.
-    readers = select(streams.c.watermark).where(streams.c.source == name).order_by(streams.c.number)
-    watermarks = tx.execute(readers.with_for_update()).scalars()
-    last = min(through, row.head, row.trimmed_through + MAX_ENTRIES, *watermarks)
-    last = max(last, row.trimmed_through)
-    doomed = events.c.position.between(row.trimmed_through + 1, last)
-    tx.execute(delete(events).where(events.c.source == name, doomed))
-    tx.execute(update(sources).where(sources.c.name == name).values(trimmed_through=last))
-    total = Trimmed(deleted + last - row.trimmed_through, last)
-    detail = {"count": total.count, "trimmed_through": last}
-    entry = audit.row(
-        tx, caller, "source.trim", reason, subject=name, scope=source_scope(name), detail=detail
-    )
-    return total, audit.record_progress(tx, audit_row, entry)
 
 
 def _positions_of(tx: Transaction, source: str, keys: Collection[str]) -> dict[str, int]:

@@ -6,14 +6,16 @@ from typing import Any
 
 from sqlalchemy import select
 
-from redrive.store import ids, queues, topics
+from redrive.store import ids, topics
+from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import streams
 from redrive.store.errors import AlreadyExists, InvalidArgument, quoted
 from redrive.store.limits import check_entries, check_name
+from redrive.store.queues import settings as queue_settings
 from redrive.store.streams import sources
 from redrive.store.streams.filters import stream_scope
-from redrive.store.values import Caller, StreamState
+from redrive.store.values import StreamState
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +35,8 @@ def subscribe(tx: Transaction, caller: Caller, wanted: Sequence[Subscription]) -
     for index, each in enumerate(wanted):
         for field in ("name", "source", "queue"):
             check_name(f"streams[{index}].{field}", getattr(each, field))
-        caller.require(stream_scope(each.queue, each.source))
-    queues.ensure(tx, {each.queue for each in wanted})
+    caller.require(*(stream_scope(each.queue, each.source) for each in wanted))
+    queue_settings.ensure(tx, {each.queue for each in wanted})
     logs = sources.lock(tx, {each.source for each in wanted})
     known = _bindings(tx, wanted)
     rows: dict[str, dict[str, Any]] = {}

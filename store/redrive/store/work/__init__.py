@@ -1,1 +1,1 @@
-"""Work flowing: intake, claims, settlement and death."""
+"""What producers and workers call: enqueue, report, claim and settle."""

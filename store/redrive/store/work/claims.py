@@ -7,16 +7,18 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, exists, false, select, true, update
 
-from redrive.store import ids, queues
+from redrive.store import ids
+from redrive.store.callers import Caller
 from redrive.store.db import schema
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import contents, item_is, items, stream_is, streams
 from redrive.store.db.sql import among, constant
+from redrive.store.items.deliveries import DEFAULT_LEASE, Delivery, check_lease
 from redrive.store.limits import MAX_ENTRIES, check_name, check_range
-from redrive.store.streams import delivery as stream_delivery
-from redrive.store.values import SECOND, Caller, ItemState, Kind, Micros, StreamState
-from redrive.store.work import expiry
-from redrive.store.work.deliveries import DEFAULT_LEASE, Basket, Delivery, check_lease
+from redrive.store.queues import settings as queue_settings
+from redrive.store.values import SECOND, ItemState, Kind, Micros, StreamState
+from redrive.store.work import expiry, stream_claims
+from redrive.store.work.claim_budget import ClaimBudget
 
 # Of every eight claims in a row that leave work behind, one serves redriven letters first, and
 # one the streams that have waited longest, whatever their priority.
@@ -41,17 +43,17 @@ class Claimed:
     """When there are no deliveries: how long until known work comes due."""
 
 
-class _Lane(Enum):
+class _ClaimSource(Enum):
     LIVE = auto()
     STREAMS = auto()
     REDRIVEN = auto()
 
 
-def _pending_in(lane: _Lane) -> list[ColumnElement[bool]]:
+def _pending_in(source: _ClaimSource) -> list[ColumnElement[bool]]:
     return [
         item_is(ItemState.PENDING),
         items.c.queue == bindparam("queue"),
-        items.c.redriven == (true() if lane is _Lane.REDRIVEN else false()),
+        items.c.redriven == (true() if source is _ClaimSource.REDRIVEN else false()),
     ]
 
 
@@ -64,25 +66,27 @@ def _earliest_stream(state: StreamState) -> ColumnElement[int]:
 
 
 # One look at the head of every index, so that the claim runs only the statements it needs.
-_SURVEY = select(
+_QUEUE_STATE = select(
     schema.queues.c.paused,
     schema.queues.c.last_claim_at,
     schema.queues.c.last_live_claim_at,
-    _earliest(items.c.due_at, *_pending_in(_Lane.LIVE)).label("live"),
-    _earliest(items.c.due_at, *_pending_in(_Lane.REDRIVEN)).label("redriven"),
+    _earliest(items.c.due_at, *_pending_in(_ClaimSource.LIVE)).label("live"),
+    _earliest(items.c.due_at, *_pending_in(_ClaimSource.REDRIVEN)).label("redriven"),
     _earliest_stream(StreamState.READY).label("ready"),
     _earliest_stream(StreamState.BACKING_OFF).label("backing_off"),
-    (exists().where(*expiry.EXPIRED_ITEM) | exists().where(*expiry.EXPIRED_STREAM)).label("lapsed"),
+    (exists().where(*expiry.EXPIRED_ITEM) | exists().where(*expiry.EXPIRED_STREAM)).label(
+        "has_expired"
+    ),
 ).where(schema.queues.c.name == bindparam("queue"))
 
 _CANDIDATES = {
-    lane: select(items.c.number, items.c.size, items.c.isolated, items.c.id)
+    source: select(items.c.number, items.c.size, items.c.isolated, items.c.id)
     .add_columns(items.c.kind, items.c.attempts, items.c.parked)
-    .where(*_pending_in(lane), items.c.due_at <= bindparam("now"))
+    .where(*_pending_in(source), items.c.due_at <= bindparam("now"))
     .order_by(items.c.due_at, items.c.number)
     .limit(bindparam("room"))
     .with_for_update(skip_locked=True)
-    for lane in (_Lane.LIVE, _Lane.REDRIVEN)
+    for source in (_ClaimSource.LIVE, _ClaimSource.REDRIVEN)
 }
 _LEASE = (
     update(items)
@@ -113,73 +117,81 @@ def check(request: ClaimRequest) -> None:
 def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: int = 0) -> Claimed:
     """`full_claims` is how many claims in a row on this queue have come back `full`."""
     check(request)
-    kinds = queues.require_kinds(caller, request.queue)
-    survey = _survey(tx, request.queue)
-    if survey.paused:
-        _note_activity(tx, request.queue, survey, served_live=False)
+    kinds = caller.require_kinds(request.queue)
+    state = _queue_state(tx, request.queue)
+    if state.paused:
+        _note_activity(tx, request.queue, state, served_live=False)
         return Claimed([])
 
     turn = full_claims % FAIR_TURN
-    basket = Basket(request.max_deliveries)
-    picked: dict[_Lane, list[Any]] = {_Lane.LIVE: [], _Lane.REDRIVEN: []}
-    runs: list[stream_delivery.Run] = []
-    for lane in _lanes(turn):
-        if not basket.room:
+    budget = ClaimBudget(request.max_deliveries)
+    picked: dict[_ClaimSource, list[Any]] = {_ClaimSource.LIVE: [], _ClaimSource.REDRIVEN: []}
+    runs: list[stream_claims.Run] = []
+    for source in _source_order(turn):
+        if not budget.room:
             break
-        if lane is not _Lane.STREAMS:
-            if _is_due(tx, survey.live if lane is _Lane.LIVE else survey.redriven):
-                picked[lane] = _pick_items(tx, request.queue, lane, kinds, basket)
+        if source is not _ClaimSource.STREAMS:
+            if _is_due(tx, state.live if source is _ClaimSource.LIVE else state.redriven):
+                picked[source] = _pick_items(tx, request.queue, source, kinds, budget)
         elif Kind.MESSAGE in kinds:
-            if backoff_over := _is_due(tx, survey.backing_off):
-                stream_delivery.end_backoffs(tx, request.queue)
-            if backoff_over or survey.ready is not None:
+            if backoff_over := _is_due(tx, state.backing_off):
+                stream_claims.end_backoffs(tx, request.queue)
+            if backoff_over or state.ready is not None:
                 by_wait = turn == _TURN_OF_LONGEST_WAITING
-                runs = stream_delivery.pick(tx, request.queue, basket, longest_waiting=by_wait)
+                runs = stream_claims.pick(tx, request.queue, budget, longest_waiting=by_wait)
 
-    _note_activity(tx, request.queue, survey, served_live=bool(picked[_Lane.LIVE] or runs))
-    if not basket.count:
-        upcoming = (survey.live, survey.redriven, survey.backing_off)
+    _note_activity(tx, request.queue, state, served_live=bool(picked[_ClaimSource.LIVE] or runs))
+    if not budget.count:
+        upcoming = (state.live, state.redriven, state.backing_off)
         waits = [due_at - tx.now for due_at in upcoming if due_at is not None and due_at > tx.now]
         return Claimed([], next_due_in=min(waits, default=None))
-    lease = {"lease": ids.new_nonce(), "due_at": tx.now + request.lease, "shared": basket.count > 1}
+    lease = {"lease": ids.new_nonce(), "due_at": tx.now + request.lease, "shared": budget.count > 1}
     deliveries = [
-        *_lease_items(tx, picked[_Lane.LIVE], lease),
-        *stream_delivery.lease(tx, runs, lease),
-        *_lease_items(tx, picked[_Lane.REDRIVEN], lease),
+        *_lease_items(tx, picked[_ClaimSource.LIVE], lease),
+        *stream_claims.lease(tx, runs, lease),
+        *_lease_items(tx, picked[_ClaimSource.REDRIVEN], lease),
     ]
-    return Claimed(deliveries, full=basket.may_have_left_work)
+    return Claimed(deliveries, full=budget.may_have_left_work)
 
 
-def _survey(tx: Transaction, queue: str) -> Any:
+def _queue_state(tx: Transaction, queue: str) -> Any:
     parameters = {"queue": queue, "now": tx.now}
-    survey = tx.execute(_SURVEY, parameters).first()
-    if survey is None:
-        queues.ensure(tx, [queue])
-    elif survey.lapsed:
+    state = tx.execute(_QUEUE_STATE, parameters).first()
+    if state is None:
+        queue_settings.ensure(tx, [queue])
+    elif state.has_expired:
         expiry.expire_leases(tx)
     else:
-        return survey
-    return tx.execute(_SURVEY, parameters).one()
+        return state
+    return tx.execute(_QUEUE_STATE, parameters).one()
 
 
 def _is_due(tx: Transaction, due_at: Micros | None) -> bool:
     return due_at is not None and due_at <= tx.now
 
 
-def _lanes(turn: int) -> list[_Lane]:
+def _source_order(turn: int) -> list[_ClaimSource]:
     """Live items and streams take turns to go first. Redriven letters get the room that is left."""
-    live = [_Lane.LIVE, _Lane.STREAMS] if turn % 2 == 0 else [_Lane.STREAMS, _Lane.LIVE]
-    return [_Lane.REDRIVEN, *live] if turn == _TURN_OF_REDRIVEN else [*live, _Lane.REDRIVEN]
+    live = (
+        [_ClaimSource.LIVE, _ClaimSource.STREAMS]
+        if turn % 2 == 0
+        else [_ClaimSource.STREAMS, _ClaimSource.LIVE]
+    )
+    return (
+        [_ClaimSource.REDRIVEN, *live]
+        if turn == _TURN_OF_REDRIVEN
+        else [*live, _ClaimSource.REDRIVEN]
+    )
 
 
 def _pick_items(
-    tx: Transaction, queue: str, lane: _Lane, kinds: Sequence[Kind], basket: Basket
+    tx: Transaction, queue: str, source: _ClaimSource, kinds: Sequence[Kind], budget: ClaimBudget
 ) -> list[Any]:
-    query = _CANDIDATES[lane]
+    query = _CANDIDATES[source]
     if len(kinds) < len(Kind):
         query = query.where(items.c.kind.in_(kinds))
-    candidates = tx.execute(query, {"queue": queue, "now": tx.now, "room": basket.room}).all()
-    return [each for each in candidates if basket.admit(size=each[1], isolated=each[2])]
+    candidates = tx.execute(query, {"queue": queue, "now": tx.now, "room": budget.room}).all()
+    return [each for each in candidates if budget.admit(size=each[1], isolated=each[2])]
 
 
 def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) -> list[Delivery]:
@@ -210,8 +222,8 @@ def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) 
     return deliveries
 
 
-def _note_activity(tx: Transaction, queue: str, survey: Any, *, served_live: bool) -> None:
+def _note_activity(tx: Transaction, queue: str, state: Any, *, served_live: bool) -> None:
     """Lets a redrive on any server tell whether the queue has workers, and live traffic."""
     columns = ("last_claim_at", "last_live_claim_at") if served_live else ("last_claim_at",)
-    if any((getattr(survey, name) or 0) < tx.now - _ACTIVITY_RESOLUTION for name in columns):
+    if any((getattr(state, name) or 0) < tx.now - _ACTIVITY_RESOLUTION for name in columns):
         tx.execute(_NOTE_ACTIVITY, {"queue": queue, **dict.fromkeys(columns, tx.now)})

@@ -2,16 +2,16 @@
 
 from sqlalchemy import bindparam, exists, select, update
 
-from redrive.store.db.database import Database, Transaction, reads, writes
+from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import ITEM_IS_WATCHED, item_is, items, stream_is, streams
 from redrive.store.db.sql import among
+from redrive.store.items import deaths
+from redrive.store.items.locking import SELECT_ITEMS, Item
+from redrive.store.items.results import Results
 from redrive.store.limits import MAX_ENTRIES
-from redrive.store.redrives.results import Results
+from redrive.store.queues.retry_policy import LEASE_EXPIRED
 from redrive.store.streams import cursors
 from redrive.store.values import ItemState, RedriveResult, StreamState
-from redrive.store.work import deaths
-from redrive.store.work.locking import SELECT_ITEMS, Item
-from redrive.store.work.retry_policy import LEASE_EXPIRED
 from redrive.store.work.settlement import release_items
 
 EXPIRED_ITEM = (item_is(ItemState.PROCESSING), items.c.due_at <= bindparam("now"))
@@ -27,7 +27,7 @@ _ANYTHING_EXPIRED = select(
 )
 
 
-def sweep(database: Database) -> int:
+def sweep(database: Transactions) -> int:
     """Handles one bounded batch of whatever has expired, and returns its size."""
     return _sweep(database) if _anything_expired(database) else 0
 
@@ -43,7 +43,7 @@ def _sweep(tx: Transaction) -> int:
 
 
 def expire_leases(tx: Transaction) -> int:
-    """Only work that was claimed alone is to blame for its lease. The rest is tried alone."""
+    """Work claimed alone loses an attempt. Work claimed in a batch is isolated, and loses none."""
     now = {"now": tx.now}
     query = _OLDEST_ITEMS.where(*EXPIRED_ITEM).with_for_update(skip_locked=True)
     expired = list(map(Item._make, tx.execute(query, now)))
@@ -54,12 +54,12 @@ def expire_leases(tx: Transaction) -> int:
     results.save()
 
     query = _OLDEST_STREAMS.where(*EXPIRED_STREAM).with_for_update(skip_locked=True)
-    lapsed = [cursors.Cursor(*row) for row in tx.execute(query, now)]
-    progress = cursors.Progress(tx)
-    for cursor in lapsed:
-        progress.expire(cursor)
-    progress.save()
-    return len(expired) + len(lapsed)
+    expired_streams = [cursors.Cursor(*row) for row in tx.execute(query, now)]
+    updates = cursors.CursorUpdates(tx)
+    for cursor in expired_streams:
+        updates.expire(cursor)
+    updates.save()
+    return len(expired) + len(expired_streams)
 
 
 def _end_watches(tx: Transaction) -> int:

@@ -1,4 +1,4 @@
-"""Deaths that happened elsewhere."""
+"""Report: deaths that happened elsewhere. Each is a new letter, or a known item dying again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,52 +6,25 @@ from enum import IntEnum
 
 from sqlalchemy import bindparam, func, update
 
-from redrive.store import ids, queues
+from redrive.store import ids
+from redrive.store.callers import Caller, Forbidden, Scope
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import contents, items
 from redrive.store.errors import InvalidArgument
+from redrive.store.items import deaths, locking
+from redrive.store.items.deaths import Death
+from redrive.store.items.intake import Draft, claim_keys
+from redrive.store.items.locking import Item
+from redrive.store.items.results import Results
 from redrive.store.limits import (
-    MAX_PAYLOAD_BYTES,
-    check_bytes,
-    check_content,
     check_entries,
     check_name,
-    check_text,
 )
-from redrive.store.redrives.results import Results
-from redrive.store.values import (
-    Caller,
-    Content,
-    Error,
-    Failure,
-    Forbidden,
-    ItemState,
-    Kind,
-    Micros,
-    Scope,
-)
-from redrive.store.work import deaths, locking
-from redrive.store.work.deaths import Death
-from redrive.store.work.intake import Draft, claim_keys
-from redrive.store.work.locking import Item
+from redrive.store.queues import settings as queue_settings
+from redrive.store.values import Failure, ItemState, Kind
+from redrive.store.work.reported_letters import ReportedLetter
 
 _CAN_DIE_AGAIN = (ItemState.PROCESSING, ItemState.FORWARDED, ItemState.DONE)
-_MAX_EARLIER_FAILURES = 100_000
-
-
-@dataclass(frozen=True, slots=True)
-class ReportedLetter:
-    content: Content
-    error: Error
-    kind: Kind | None = None
-    """Left out, it is a message if the letter is new, and matches a known item of any kind."""
-    failed_at: Micros | None = None
-    fingerprint: str = ""
-    id: str = ""
-    attempts: int = 0
-    earlier_failures: Sequence[Failure] = ()
-    import_key: str = ""
-    """Set on a copy from a file, which tells of an old death and so never causes a new one."""
 
 
 class ReportOutcome(IntEnum):
@@ -68,6 +41,15 @@ class ReportResult:
     refusal: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A letter that passed its checks, with the item that it names or the one it would become."""
+
+    index: int
+    letter: ReportedLetter
+    target: Item | Draft
+
+
 @writes
 def report(
     tx: Transaction, caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
@@ -75,64 +57,33 @@ def report(
     """An entry that the caller could not even read is passed as its error, and is refused."""
     check_name("queue", queue)
     check_entries("letters", letters)
+    entries, answers = _match(tx, caller, queue, letters)
+    unseen, repeats = _drop_repeats(tx, queue, entries)
+    answers |= repeats | _create(tx, queue, unseen) | _kill_again(tx, unseen)
+    return [answers[index] for index in range(len(letters))]
+
+
+def _match(
+    tx: Transaction, caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
+) -> tuple[list[_Entry], dict[int, ReportResult]]:
+    """Finds each letter's target. Returns those entries, and the refusals by index."""
     readable = [letter for letter in letters if isinstance(letter, ReportedLetter)]
     named_kinds = {letter.kind for letter in readable}
-    if named_kinds.isdisjoint({None, *queues.require_kinds(caller, queue)}) and readable:
+    if named_kinds.isdisjoint({None, *caller.require_kinds(queue)}) and readable:
         raise Forbidden(Scope(queue, readable[0].kind))
-    queues.ensure(tx, [queue])
+    queue_settings.ensure(tx, [queue])
     known = locking.lock_by_id(tx, [letter.id for letter in readable])
     numbers = iter(tx.take_numbers(len(readable)))
-
-    answers: dict[int, ReportResult] = {}
-    accepted: list[tuple[int, ReportedLetter, Item | Draft]] = []
+    entries, refusals = [], {}
     for index, letter in enumerate(letters):
         try:
             if isinstance(letter, InvalidArgument):
                 raise letter
             target = _target(caller, queue, f"letters[{index}]", letter, known, next(numbers))
-            if letter.import_key and isinstance(target, Item):
-                answers[index] = ReportResult(ReportOutcome.DUPLICATE, target.id)
-            else:
-                accepted.append((index, letter, target))
+            entries.append(_Entry(index, letter, target))
         except InvalidArgument as refusal:
-            answers[index] = ReportResult(ReportOutcome.REFUSED, refusal=str(refusal))
-
-    keys = [
-        (letter.import_key or letter.content.idempotency_key, to.number, to.id)
-        for _, letter, to in accepted
-    ]
-    keys_of_copies = []
-    created: list[tuple[Draft, Death]] = []
-    dead_again: dict[int, tuple[Item, Death]] = {}
-    envelopes = []
-    earlier_ids = claim_keys(tx, queue, keys, reported=True)
-    for (index, letter, target), earlier_id in zip(accepted, earlier_ids, strict=True):
-        outcome = ReportOutcome.DUPLICATE
-        if earlier_id is None and isinstance(target, Draft):
-            outcome = ReportOutcome.CREATED
-            created.append((target, _death(tx, letter, letter.attempts, letter.earlier_failures)))
-            if letter.import_key and letter.content.idempotency_key:
-                keys_of_copies.append((letter.content.idempotency_key, target.number, target.id))
-        elif (
-            earlier_id is None
-            and isinstance(target, Item)
-            and target.state in _CAN_DIE_AGAIN
-            and target.number not in dead_again
-        ):
-            outcome = ReportOutcome.DEAD_AGAIN
-            death = _death(tx, letter, letter.attempts or target.attempts)
-            dead_again[target.number] = (target, death)
-            envelopes.append((target.number, letter.content.envelope))
-        answers[index] = ReportResult(outcome, earlier_id or target.id)
-
-    # A copy takes its own key too, if that is free, so that filters and later reports find it.
-    claim_keys(tx, queue, keys_of_copies, reported=True)
-    results = Results(tx)
-    deaths.insert_dead(tx, created)
-    deaths.kill(tx, list(dead_again.values()), results)
-    _replace_envelopes(tx, [(number, envelope) for number, envelope in envelopes if envelope])
-    results.save()
-    return [answers[index] for index in range(len(letters))]
+            refusals[index] = ReportResult(ReportOutcome.REFUSED, refusal=str(refusal))
+    return entries, refusals
 
 
 def _target(
@@ -143,17 +94,7 @@ def _target(
     known: dict[str, Item],
     number: int,
 ) -> Item | Draft:
-    size = check_content(field, letter.content)
-    check_text(f"{field}.import_key", letter.import_key)
-    if letter.fingerprint:
-        check_name(f"{field}.fingerprint", letter.fingerprint)
-    if len(letter.earlier_failures) > _MAX_EARLIER_FAILURES:
-        raise InvalidArgument(
-            f"{field}.earlier_failures", f"has over {_MAX_EARLIER_FAILURES:,} entries"
-        )
-    for failure in letter.earlier_failures:
-        replaced = len(failure.replaced_payload or b"")
-        check_bytes(f"{field}.earlier_failures.replaced_payload", replaced, MAX_PAYLOAD_BYTES)
+    size = letter.check(field)
     item = known.get(letter.id)
     is_ours = item is not None and item.queue == queue and letter.kind in (None, item.kind)
     if item is not None and is_ours and caller.may_touch(item.scope):
@@ -162,6 +103,67 @@ def _target(
     if not caller.may_touch(Scope(queue, kind)):
         raise InvalidArgument(f"{field}.kind", "is not a kind that this caller may report")
     return Draft(number, ids.new_id(number), queue, kind, letter.content, size)
+
+
+def _drop_repeats(
+    tx: Transaction, queue: str, entries: Sequence[_Entry]
+) -> tuple[list[_Entry], dict[int, ReportResult]]:
+    """A repeat has a key that was used before, or is an imported copy of an item that is here."""
+    first_ids = {
+        each.index: each.target.id
+        for each in entries
+        if each.letter.import_key and isinstance(each.target, Item)
+    }
+    rest = [each for each in entries if each.index not in first_ids]
+    keys = [
+        (e.letter.import_key or e.letter.content.idempotency_key, e.target.number, e.target.id)
+        for e in rest
+    ]
+    owners = claim_keys(tx, queue, keys, reported=True)
+    first_ids |= {each.index: id for each, id in zip(rest, owners, strict=True) if id}
+    repeats = {index: ReportResult(ReportOutcome.DUPLICATE, id) for index, id in first_ids.items()}
+    return [each for each in rest if each.index not in repeats], repeats
+
+
+def _create(tx: Transaction, queue: str, entries: Sequence[_Entry]) -> dict[int, ReportResult]:
+    new = [(e.index, e.letter, e.target) for e in entries if isinstance(e.target, Draft)]
+    # An imported copy takes its own key too, if that is free, so that filters and reports find it.
+    own_keys = [
+        (letter.content.idempotency_key, draft.number, draft.id)
+        for _, letter, draft in new
+        if letter.import_key
+    ]
+    claim_keys(tx, queue, own_keys, reported=True)
+    deaths.insert_dead(
+        tx,
+        [
+            (draft, _death(tx, letter, letter.attempts, letter.earlier_failures))
+            for _, letter, draft in new
+        ],
+    )
+    return {index: ReportResult(ReportOutcome.CREATED, draft.id) for index, _, draft in new}
+
+
+def _kill_again(tx: Transaction, entries: Sequence[_Entry]) -> dict[int, ReportResult]:
+    answers = {}
+    dying: dict[int, tuple[Item, Death]] = {}
+    envelopes = []
+    for each in entries:
+        if not isinstance(item := each.target, Item):
+            continue
+        dies = item.state in _CAN_DIE_AGAIN and item.number not in dying
+        outcome = ReportOutcome.DEAD_AGAIN if dies else ReportOutcome.DUPLICATE
+        answers[each.index] = ReportResult(outcome, item.id)
+        if dies:
+            attempts = each.letter.attempts or item.attempts
+            dying[item.number] = (item, _death(tx, each.letter, attempts))
+            if envelope := each.letter.content.envelope:
+                envelopes.append((item.number, envelope))
+    results = Results(tx)
+    deaths.kill(tx, list(dying.values()), results)
+    _replace_envelopes(tx, envelopes)
+    results.save()
+    return answers
 
 
 def _death(

@@ -1,25 +1,25 @@
 """What workers say about the work they hold: Extend and Settle."""
 
-import functools
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import update
 
 from redrive.store import ids, topics
+from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import items, streams
 from redrive.store.db.sql import among, constant
 from redrive.store.ids import Receipt
+from redrive.store.items import deaths, locking
+from redrive.store.items.deliveries import Done, Forwarded, Outcome, Released, check_lease
+from redrive.store.items.locking import Item
+from redrive.store.items.results import Results
 from redrive.store.limits import check_entries, check_span, check_text
-from redrive.store.redrives.results import Results
+from redrive.store.queues.retry_policy import Failed
 from redrive.store.streams import cursors
 from redrive.store.streams.cursors import Cursor
-from redrive.store.values import DAY, Caller, ItemState, Kind, Micros, RedriveResult, Scope
-from redrive.store.work import deaths, locking
-from redrive.store.work.deliveries import Done, Forwarded, Outcome, Released, check_lease
-from redrive.store.work.locking import Item
-from redrive.store.work.retry_policy import Failed
+from redrive.store.values import DAY, ItemState, Kind, Micros, RedriveResult
 
 _MAX_WATCH = 14 * DAY
 
@@ -32,7 +32,7 @@ _RELEASE = _CHOSEN.values(
 )
 
 
-class _Holdings:
+class _Leases:
     """Locks what the receipts name, and tells which of them are still good."""
 
     def __init__(self, tx: Transaction, caller: Caller, receipts: Sequence[str]) -> None:
@@ -42,9 +42,9 @@ class _Holdings:
         locked = locking.lock(tx, [each.number for each in parsed if each.position is None])
         self.items = {item.number: item for item in locked}
         self.cursors = cursors.lock(tx, {e.number for e in parsed if e.position is not None})
-        self._allows: Callable[[str, int], bool] = functools.cache(
-            lambda queue, kind: caller.may_touch(Scope(queue, Kind(kind)))
-        )
+        named = {(item.queue, item.kind) for item in locked}
+        named |= {(cursor.queue, Kind.MESSAGE) for cursor in self.cursors.values()}
+        self._allowed = set(caller.touchable(named, lambda each: Scope(each[0], Kind(each[1]))))
 
     def holder(self, receipt: Receipt | None) -> Item | Cursor | None:
         if receipt is None:
@@ -59,7 +59,7 @@ class _Holdings:
                 return None
         if held is None or held.lease != receipt.lease or held.due_at <= self._now:
             return None
-        return held if self._allows(held.queue, kind) else None
+        return held if (held.queue, kind) in self._allowed else None
 
 
 @writes
@@ -67,8 +67,8 @@ def extend(tx: Transaction, caller: Caller, receipts: Sequence[str], lease: Micr
     """Returns the receipts that were rejected."""
     check_entries("receipts", receipts)
     check_lease(lease)
-    holdings = _Holdings(tx, caller, receipts)
-    held = [holdings.holder(receipt) for receipt in holdings.receipts]
+    leases = _Leases(tx, caller, receipts)
+    held = [leases.holder(receipt) for receipt in leases.receipts]
     for table, sort in ((items, Item), (streams, Cursor)):
         if numbers := [each.number for each in held if each and isinstance(each, sort)]:
             renew = update(table).where(among(table.c.number, numbers))
@@ -83,25 +83,25 @@ def settle(
 ) -> list[str]:
     """Returns the receipts that were rejected."""
     check_entries("settlements", settlements)
-    holdings = _Holdings(tx, caller, [receipt for receipt, _ in settlements])
-    progress = cursors.Progress(tx)
+    leases = _Leases(tx, caller, [receipt for receipt, _ in settlements])
+    updates = cursors.CursorUpdates(tx)
     settled: list[tuple[Item, Outcome]] = []
     rejected = []
     for index, ((text, outcome), receipt) in enumerate(
-        zip(settlements, holdings.receipts, strict=True)
+        zip(settlements, leases.receipts, strict=True)
     ):
         if isinstance(outcome, Forwarded):
             field = f"settlements[{index}].forwarded.watch_for"
             check_span(field, outcome.watch_for, 0, _MAX_WATCH)
-        held = holdings.holder(receipt)
+        held = leases.holder(receipt)
         if isinstance(held, Item):
-            settled.append((holdings.items.pop(held.number), outcome))
+            settled.append((leases.items.pop(held.number), outcome))
         elif held and receipt and receipt.position == held.watermark + 1:
-            progress.settle(held, outcome)
+            updates.settle(held, outcome)
         else:
             rejected.append(_echo(f"settlements[{index}].receipt", text))
     _settle_items(tx, settled)
-    progress.save()
+    updates.save()
     return rejected
 
 

@@ -1,0 +1,122 @@
+"""The way to every handler: authenticate, authorize, parse, run, and map the errors."""
+
+import inspect
+import logging
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import Message
+from google.rpc import code_pb2
+
+from redrive.server.access import Credentials, refusals
+from redrive.server.access.rights import Rights
+from redrive.server.api import handlers  # noqa: F401 - importing them fills HANDLERS
+from redrive.server.api.calls import HANDLERS, Call, Parts
+from redrive.server.api.status import CallFailed, status_of
+from redrive.store import errors
+from redrive.store.callers import Forbidden
+from redrive.v1 import queues_pb2, recovery_pb2, work_pb2
+
+log = logging.getLogger(__name__)
+
+_REFUSALS = (code_pb2.UNAUTHENTICATED, code_pb2.PERMISSION_DENIED)
+_ABOUT_THE_REQUEST = (
+    Forbidden,
+    errors.InvalidArgument,
+    errors.NotFound,
+    errors.AlreadyExists,
+    errors.FailedPrecondition,
+)
+_WORK_SERVICE = work_pb2.DESCRIPTOR.services_by_name["WorkService"]
+SERVICES = (
+    recovery_pb2.DESCRIPTOR.services_by_name["RecoveryService"],
+    queues_pb2.DESCRIPTOR.services_by_name["QueueService"],
+    _WORK_SERVICE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A message that is parsed only once its caller is known, and off the event loop."""
+
+    parse: Callable[[], Message]
+    size: int = 0
+
+
+class Endpoint:
+    """One RPC, for any transport. A failure is always a `CallFailed`."""
+
+    def __init__(self, parts: Parts, method: MethodDescriptor) -> None:
+        self._parts = parts
+        self._name = method.name
+        # An RPC that declares no access rule stops the server from starting.
+        self._handler, self._rule = HANDLERS[method.name]
+        self._is_async = inspect.iscoroutinefunction(self._handler)
+        is_work = method.containing_service is _WORK_SERVICE
+        self._executor = parts.executors.work if is_work else parts.executors.operator
+
+    async def call(self, credentials: Credentials, request: Request) -> Message:
+        async with self._open(credentials) as call:
+            response: Message
+            if self._is_async:
+                response = await self._handler(call, request.parse())
+            else:
+                response = await self._executor.run(
+                    lambda: self._handler(call, request.parse()), size=request.size
+                )
+            return await self._checked(call, response)
+
+    async def stream(self, credentials: Credentials, request: Request) -> AsyncGenerator[Message]:
+        async with (
+            self._open(credentials) as call,
+            aclosing(self._handler(call, request.parse())) as responses,
+        ):
+            async for response in responses:
+                yield await self._checked(call, response)
+
+    @asynccontextmanager
+    async def _open(self, credentials: Credentials) -> AsyncIterator[Call]:
+        began, code, call = time.perf_counter(), code_pb2.CANCELLED, None
+        try:
+            identity = await self._parts.authenticator.identity_of(credentials)
+            rights = Rights(self._rule, identity, self._parts.settings.policy)
+            call = Call(self._parts, credentials, rights)
+            rights.check_role()
+            try:
+                yield call
+            except _ABOUT_THE_REQUEST as error:
+                await self._check_allowed_somewhere(call)
+                if isinstance(error, Forbidden):
+                    identity = call.rights.identity
+                    raise refusals.of_scope(identity, self._rule.action, error.scope) from None
+                raise
+            code = code_pb2.OK
+        except Exception as error:
+            status = status_of(error, self._name)
+            code = status.code
+            raise CallFailed(status) from None
+        finally:
+            if code in _REFUSALS or (call and call.caller.was_refused):
+                self._note_refusal(code, credentials, call.caller.identity if call else None)
+            timer = self._parts.metrics.rpc_seconds.labels(self._name, code_pb2.Code.Name(code))
+            timer.observe(time.perf_counter() - began)
+
+    async def _checked(self, call: Call, response: Message) -> Message:
+        call.rights.check_was_asked()
+        await self._check_allowed_somewhere(call)
+        return response
+
+    async def _check_allowed_somewhere(self, call: Call) -> None:
+        if not call.rights.allowed_somewhere:
+            read = partial(self._parts.database.run, write=False)
+            await self._executor.run(read, call.rights.check_allowed_somewhere)
+
+    def _note_refusal(self, code: int, credentials: Credentials, who: str | None) -> None:
+        reason = "unauthenticated" if code == code_pb2.UNAUTHENTICATED else "permission_denied"
+        self._parts.metrics.refusals.labels(self._name, reason).inc()
+        facts = {"method": self._name, "reason": reason, "identity": who}
+        log.warning("call refused", extra={**facts, "peer": credentials.peer})

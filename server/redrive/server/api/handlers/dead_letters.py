@@ -1,0 +1,105 @@
+"""RecoveryService: dead letters."""
+
+from redrive.server.access import Action
+from redrive.server.access.rules import DEAD_LETTERS
+from redrive.server.api.calls import Call, rpc
+from redrive.server.wire import requests, responses
+from redrive.store.callers import Scope
+from redrive.store.letters import discarding, groups, reading, retry
+from redrive.store.letters.discarding import LetterChoice
+from redrive.store.values import Kind
+from redrive.v1 import dead_letters_pb2 as pb
+
+
+@rpc("ListDeadLetters", Action.READ, *DEAD_LETTERS)
+def list_dead_letters(call: Call, request: pb.ListDeadLettersRequest) -> pb.ListDeadLettersResponse:
+    page = reading.list_letters(
+        call.database,
+        call.caller,
+        requests.letter_filter(request.filter),
+        requests.page(request),
+        newest_first=request.newest_first,
+    )
+    return pb.ListDeadLettersResponse(
+        dead_letters=map(responses.dead_letter, page.entries), next_page_token=page.next_token
+    )
+
+
+@rpc("ExportDeadLetters", Action.READ_PAYLOAD, *DEAD_LETTERS)
+def export_dead_letters(
+    call: Call, request: pb.ExportDeadLettersRequest
+) -> pb.ExportDeadLettersResponse:
+    filter = requests.letter_filter(request.filter)
+    page = reading.export(call.database, call.caller, filter, requests.page(request))
+    return pb.ExportDeadLettersResponse(
+        dead_letters=[responses.dead_letter(letter, payloads=True) for letter in page.entries],
+        next_page_token=page.next_token,
+    )
+
+
+@rpc("GetDeadLetter", Action.READ, *DEAD_LETTERS)
+def get_dead_letter(call: Call, request: pb.GetDeadLetterRequest) -> pb.GetDeadLetterResponse:
+    kind = requests.enum("kind", Kind, request.kind)
+    letter = reading.get(call.database, call.caller, request.id, kind)
+    payloads = call.may_see_payloads(Scope(letter.queue, letter.kind))
+    message = responses.dead_letter(letter, payloads=payloads)
+    if payloads and (text := responses.as_text(message.payload)) is not None:
+        message.payload_text = text
+    return pb.GetDeadLetterResponse(dead_letter=message)
+
+
+@rpc("GroupDeadLetters", Action.READ, *DEAD_LETTERS)
+def group_dead_letters(
+    call: Call, request: pb.GroupDeadLettersRequest
+) -> pb.GroupDeadLettersResponse:
+    found = groups.group_letters(
+        call.database,
+        call.caller,
+        requests.letter_filter(request.filter),
+        requests.page(request),
+        request.histogram_buckets,
+    )
+    start, end = found.histogram_span or (None, None)
+    return pb.GroupDeadLettersResponse(
+        groups=map(responses.group, found.page.entries),
+        next_page_token=found.page.next_token,
+        count=responses.count(found.count),
+        histogram_start=responses.moment(start),
+        histogram_end=responses.moment(end),
+    )
+
+
+@rpc("Retry", Action.RETRY, *DEAD_LETTERS)
+def retry_dead_letters(call: Call, request: pb.RetryRequest) -> pb.RetryResponse:
+    results = retry.retry(
+        call.database,
+        call.caller,
+        request.ids,
+        kind=requests.enum("kind", Kind, request.kind),
+        payload=requests.optional(request, "payload"),
+        reason=request.reason,
+    )
+    return pb.RetryResponse(
+        results=[
+            pb.RetryResult(id=each.id, retried=each.retried, state=responses.enum(each.state))
+            for each in results
+        ]
+    )
+
+
+@rpc("Discard", Action.DISCARD, *DEAD_LETTERS)
+def discard(call: Call, request: pb.DiscardRequest) -> pb.DiscardResponse:
+    choice = _choice(request, request.preview_token)
+    count = discarding.discard(call.database, call.caller, choice, request.reason)
+    return pb.DiscardResponse(count=responses.count(count))
+
+
+@rpc("Restore", Action.RESTORE, *DEAD_LETTERS)
+def restore(call: Call, request: pb.RestoreRequest) -> pb.RestoreResponse:
+    count = discarding.restore(call.database, call.caller, _choice(request), request.reason)
+    return pb.RestoreResponse(count=responses.count(count))
+
+
+def _choice(request: pb.DiscardRequest | pb.RestoreRequest, token: str = "") -> LetterChoice:
+    filter = requests.letter_filter(request.filter) if request.HasField("filter") else None
+    return LetterChoice(request.ids, requests.enum("kind", Kind, request.kind), filter, token)

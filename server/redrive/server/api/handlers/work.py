@@ -1,0 +1,155 @@
+"""WorkService."""
+
+from redrive.server.access import Action, Resource
+from redrive.server.api.calls import Call, rpc
+from redrive.server.wire import requests, responses
+from redrive.store.errors import InvalidArgument
+from redrive.store.items.deliveries import DEFAULT_LEASE, Done, Forwarded, Outcome, Released
+from redrive.store.limits import check_entries
+from redrive.store.queues.retry_policy import Failed
+from redrive.store.streams import changes, sources, subscriptions
+from redrive.store.streams.subscriptions import Subscription
+from redrive.store.values import SECOND, Failure, Kind, Micros
+from redrive.store.work import enqueuing, reports, settlement
+from redrive.store.work.claims import ClaimRequest
+from redrive.store.work.enqueuing import NewItem
+from redrive.store.work.reported_letters import ReportedLetter
+from redrive.v1 import work_pb2 as pb
+
+_DONE = Done()
+
+
+@rpc("Enqueue", Action.ENQUEUE, Resource.WORK)
+def enqueue(call: Call, request: pb.EnqueueRequest) -> pb.EnqueueResponse:
+    check_entries("items", request.items)
+    items = [
+        NewItem(
+            requests.content(item),
+            requests.enum(f"items[{index}].kind", Kind, item.kind) or Kind.MESSAGE,
+            requests.span(item, "delay", f"items[{index}].") or 0,
+        )
+        for index, item in enumerate(request.items)
+    ]
+    return pb.EnqueueResponse(
+        ids=enqueuing.enqueue(call.database, call.caller, request.queue, items)
+    )
+
+
+@rpc("Report", Action.REPORT, Resource.WORK)
+def report(call: Call, request: pb.ReportRequest) -> pb.ReportResponse:
+    check_entries("letters", request.letters)
+    letters = [_letter(f"letters[{index}].", each) for index, each in enumerate(request.letters)]
+    return pb.ReportResponse(
+        results=[
+            pb.ReportResult(id=each.id, outcome=responses.enum(each.outcome), refusal=each.refusal)
+            for each in reports.report(call.database, call.caller, request.queue, letters)
+        ]
+    )
+
+
+@rpc("Append", Action.APPEND, Resource.SOURCES)
+def append(call: Call, request: pb.AppendRequest) -> pb.AppendResponse:
+    check_entries("events", request.events)
+    events = [requests.content(event) for event in request.events]
+    last_position = sources.append(call.database, call.caller, request.source, events)
+    return pb.AppendResponse(last_position=last_position)
+
+
+@rpc("Subscribe", Action.SUBSCRIBE, Resource.STREAMS, Resource.SOURCES)
+def subscribe(call: Call, request: pb.SubscribeRequest) -> pb.SubscribeResponse:
+    check_entries("streams", request.streams)
+    wanted = [
+        Subscription(
+            each.name,
+            each.source,
+            each.queue,
+            each.priority,
+            requests.optional(each, "start_after"),
+            each.start_at_end,
+        )
+        for each in request.streams
+    ]
+    return pb.SubscribeResponse(count=subscriptions.subscribe(call.database, call.caller, wanted))
+
+
+@rpc("Unsubscribe", Action.UNSUBSCRIBE, Resource.STREAMS)
+def unsubscribe(call: Call, request: pb.UnsubscribeRequest) -> pb.UnsubscribeResponse:
+    count = changes.unsubscribe(call.database, call.caller, list(request.names), request.reason)
+    return pb.UnsubscribeResponse(count=count)
+
+
+@rpc("Claim", Action.CLAIM, Resource.WORK)
+async def claim(call: Call, request: pb.ClaimRequest) -> pb.ClaimResponse:
+    most = request.max_deliveries if request.HasField("max_deliveries") else 1
+    deliveries = await call.parts.long_polls.claim(
+        call.caller,
+        ClaimRequest(request.queue, most, _lease(request)),
+        requests.span(request, "wait") or 0,
+        call.current_caller,
+    )
+    return responses.claimed(deliveries)
+
+
+@rpc("Extend", Action.EXTEND, Resource.WORK)
+def extend(call: Call, request: pb.ExtendRequest) -> pb.ExtendResponse:
+    rejected = settlement.extend(call.database, call.caller, request.receipts, _lease(request))
+    return pb.ExtendResponse(rejected=rejected)
+
+
+@rpc("Settle", Action.SETTLE, Resource.WORK)
+def settle(call: Call, request: pb.SettleRequest) -> pb.SettleResponse:
+    check_entries("settlements", request.settlements)
+    settlements = [
+        (each.receipt, _DONE if each.HasField("done") else _outcome(f"settlements[{index}]", each))
+        for index, each in enumerate(request.settlements)
+    ]
+    return pb.SettleResponse(rejected=settlement.settle(call.database, call.caller, settlements))
+
+
+def _lease(request: pb.ClaimRequest | pb.ExtendRequest) -> Micros:
+    lease = requests.span(request, "lease")
+    return DEFAULT_LEASE if lease is None else lease
+
+
+def _outcome(field: str, message: pb.Settlement) -> Outcome:
+    match message.WhichOneof("outcome"):
+        case "failure":
+            failure = message.failure
+            # Not checked, as a failure is never refused: the store holds the wait within bounds.
+            wait = failure.retry_after.seconds * SECOND + failure.retry_after.nanos // 1_000
+            retry_after = wait if failure.HasField("retry_after") else None
+            return Failed(requests.error(failure.error), failure.non_retryable, retry_after)
+        case "release":
+            return Released(message.release.isolate)
+        case "forwarded":
+            watch_for = requests.span(message.forwarded, "watch_for", f"{field}.forwarded.")
+            return Forwarded() if watch_for is None else Forwarded(watch_for)
+        case _:
+            raise InvalidArgument(field, "has no outcome; give done, failure, release or forwarded")
+
+
+def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | InvalidArgument:
+    try:
+        failed_at = requests.moment(message, "failed_at", prefix)
+        earlier = [
+            Failure(
+                max(each.attempt, 0),
+                requests.error(each.error),
+                requests.moment(each, "failed_at", f"{prefix}earlier_failures.") or failed_at or 0,
+                requests.optional(each, "replaced_payload"),
+            )
+            for each in message.earlier_failures
+        ]
+        return ReportedLetter(
+            requests.content(message, message.envelope),
+            requests.error(message.error),
+            requests.enum(f"{prefix}kind", Kind, message.kind),
+            failed_at,
+            message.fingerprint,
+            message.id,
+            message.attempts,
+            earlier,
+            message.import_key,
+        )
+    except InvalidArgument as refusal:
+        return refusal

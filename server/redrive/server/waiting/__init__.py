@@ -1,0 +1,1 @@
+"""Calls that stay open, and the wake-ups that they wait for."""

@@ -1,0 +1,48 @@
+"""What a claim hands out, and the outcomes that a worker settles with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from redrive.store.limits import check_span
+from redrive.store.queues.retry_policy import Failed
+from redrive.store.values import HOUR, MILLISECOND, MINUTE, SECOND, Micros
+
+DEFAULT_LEASE = 30 * SECOND
+
+
+class Delivery(NamedTuple):
+    id: str
+    receipt: str
+    kind: int
+    name: str
+    payload: bytes
+    headers: Mapping[str, str]
+    envelope: bytes
+    attempt: int
+    stream: str | None
+    position: int | None
+    parked: bool
+    isolated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Released:
+    isolate: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Forwarded:
+    watch_for: Micros = MINUTE
+
+
+Outcome: TypeAlias = Done | Failed | Released | Forwarded
+
+
+def check_lease(lease: Micros) -> None:
+    check_span("lease", lease, MILLISECOND, 12 * HOUR)

@@ -1,0 +1,55 @@
+"""Locks items, so that an operation can decide in Python and then write without racing."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from redrive.store import ids
+from redrive.store.callers import Scope
+from redrive.store.db.database import Transaction
+from redrive.store.db.schema import items
+from redrive.store.db.sql import among
+from redrive.store.values import Kind, Micros
+
+
+class Item(NamedTuple):
+    number: int
+    id: str
+    queue: str
+    kind: int
+    state: int
+    due_at: Micros
+    attempts: int
+    lease: int | None
+    shared: bool
+    redrive: int | None
+    round: int | None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.queue, Kind(self.kind))
+
+
+SELECT_ITEMS = select(*(items.c[name] for name in Item._fields))
+# Always in number order, so that two operations cannot deadlock.
+_LOCK = SELECT_ITEMS.where(among(items.c.number)).order_by(items.c.number).with_for_update()
+
+
+def lock(tx: Transaction, numbers: Collection[int]) -> list[Item]:
+    if not numbers:
+        return []
+    return list(map(Item._make, tx.execute(_LOCK, {"numbers": list(numbers)}).all()))
+
+
+def lock_by_id(tx: Transaction, wanted: Collection[str]) -> dict[str, Item]:
+    """Look the result up by id: it may hold an item that only shares a wanted id's number."""
+    return {item.id: item for item in lock(tx, numbers_of(tx, wanted))}
+
+
+def numbers_of(tx: Transaction, wanted: Collection[str]) -> list[int]:
+    numbers = [number for id in wanted if (number := ids.number_in(id)) is not None]
+    if parked := [id for id in wanted if ids.is_event_id(id)]:
+        query = select(items.c.number).where(items.c.parked.is_(True), items.c.id.in_(parked))
+        numbers.extend(tx.execute(query).scalars())
+    return numbers

@@ -1,0 +1,21 @@
+"""Brings dead letters back. This is the only place where an item goes from DEAD to PENDING."""
+
+from sqlalchemy import Update, update
+
+from redrive.store.db.schema import items
+from redrive.store.db.sql import constant
+from redrive.store.values import ItemState, Micros
+
+
+def revival(now: Micros, redrive: int | None = None, round: int | None = None) -> Update:
+    """Makes dead letters due now, with no attempts used and their history kept."""
+    return update(items).values(
+        state=constant(ItemState.PENDING),
+        due_at=now,
+        attempts=0,
+        isolated=False,
+        death=None,
+        redriven=redrive is not None,
+        redrive=redrive,
+        round=round,
+    )

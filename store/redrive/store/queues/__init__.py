@@ -1,0 +1,1 @@
+"""Queues: their settings, their retry policy and their counts."""

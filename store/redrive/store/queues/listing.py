@@ -1,0 +1,87 @@
+"""Shows queues, with their settings and counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import func, select
+
+from redrive.store.callers import Caller, Scope
+from redrive.store.db.database import Transaction, reads
+from redrive.store.db.schema import ITEM_IS_FINISHED, item_is, items, queues, stream_is, streams
+from redrive.store.errors import NotFound
+from redrive.store.limits import check_name
+from redrive.store.paging import Page, Pager, PageRequest
+from redrive.store.queues.retry_policy import RetryPolicy
+from redrive.store.queues.settings import policy_of
+from redrive.store.values import ItemState, Kind, Micros, StreamState
+
+
+@dataclass(frozen=True, slots=True)
+class Queue:
+    name: str
+    policy: RetryPolicy
+    paused: bool
+    last_claim_at: Micros | None
+    counts: Counter[ItemState]
+    blocked_streams: int
+
+
+@reads
+def get(tx: Transaction, caller: Caller, name: str) -> Queue:
+    check_name("name", name)
+    row = tx.execute(select(queues).where(queues.c.name == name)).first()
+    if row is None or not (caller.kinds_in(name) or caller.may_touch(Scope(name))):
+        raise NotFound("queue", name)
+    return _with_counts(tx, caller, [row])[0]
+
+
+@reads
+def list_queues(tx: Transaction, caller: Caller, page: PageRequest) -> Page[Queue]:
+    pager = Pager("queues", page, start="")
+    rows = tx.execute(select(queues).where(queues.c.name > pager.after).order_by(queues.c.name))
+    with rows:
+        parts = ((row, kind) for row in rows for kind in Kind)
+        visible = caller.visible(parts, lambda part: Scope(part[0].name, part[1]))
+        found = pager.fill((row.name, row) for row, _ in groupby(visible, key=itemgetter(0)))
+    return Page(_with_counts(tx, caller, found.entries), found.next_token)
+
+
+def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Queue]:
+    by_kinds: dict[tuple[Kind, ...], list[str]] = defaultdict(list)
+    for row in rows:
+        by_kinds[caller.kinds_in(row.name)].append(row.name)
+    counts: dict[str, Counter[ItemState]] = defaultdict(Counter)
+    blocked: Counter[str] = Counter()
+    for kinds, names in by_kinds.items():
+        _count_items(tx, names, kinds, counts)
+        if Kind.MESSAGE in kinds:
+            query = (
+                select(streams.c.queue, func.count())
+                .where(stream_is(StreamState.BLOCKED), streams.c.queue.in_(names))
+                .group_by(streams.c.queue)
+            )
+            blocked.update(dict(tx.execute(query).all()))
+    return [
+        Queue(r.name, policy_of(r), r.paused, r.last_claim_at, counts[r.name], blocked[r.name])
+        for r in rows
+    ]
+
+
+def _count_items(
+    tx: Transaction, names: list[str], kinds: tuple[Kind, ...], into: dict[str, Counter[ItemState]]
+) -> None:
+    chosen = [items.c.queue.in_(names)]
+    if len(kinds) < len(Kind):
+        chosen.append(items.c.kind.in_(kinds))
+    # One query for each partial index.
+    for state in (ItemState.PENDING, ItemState.PROCESSING, ItemState.DEAD):
+        unfinished = select(items.c.queue, func.count()).where(item_is(state), *chosen)
+        for queue, count in tx.execute(unfinished.group_by(items.c.queue)):
+            into[queue][state] = count
+    finished = select(items.c.queue, items.c.state, func.count()).where(ITEM_IS_FINISHED, *chosen)
+    for queue, state, count in tx.execute(finished.group_by(items.c.queue, items.c.state)):
+        into[queue][ItemState(state)] = count
