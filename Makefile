@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# 0.1.0, whose clients must keep working.
+RELEASE := 7114564
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: run demo practice demo-picture test test-full-size coverage bench chaos lint format proto
@@ -38,6 +40,7 @@ lint: .venv/.lint
 	$(BIN)/mypy chaos examples tests/client/typing_cases.py
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	git archive $(RELEASE) buf.yaml proto | $(BIN)/buf breaking --against '-#format=tar'
 	$(BIN)/buf format --diff --exit-code
 	$(BIN)/python tools/generate_protos.py --check
 	$(BIN)/python tools/generate_api_reference.py --check
