@@ -3,9 +3,10 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
-from redrive.store.db import migrate
+from redrive.store.db import migrate, revisions
 from redrive.store.db.database import Database
 from redrive.store.db.schema import metadata
 from redrive.store.errors import FailedPrecondition, InvalidArgument
@@ -40,6 +41,13 @@ def test_the_migrated_schema_is_the_declared_one(database, backend):
     with empty_database(backend) as url, closing(Database(url)) as declared:
         metadata.create_all(declared.backend.engine)
         assert index_definitions(database) == index_definitions(declared)
+
+
+def test_each_migration_is_named_for_its_revision_and_they_sort_in_order():
+    newest_first = [
+        script.revision for script in ScriptDirectory(revisions.SCRIPTS).walk_revisions()
+    ]
+    assert newest_first[::-1] == revisions.KNOWN
 
 
 def test_a_half_applied_migration_is_described_from_the_declared_schema(database):

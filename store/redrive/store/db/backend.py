@@ -32,6 +32,17 @@ class Backend(Protocol):
     def begin_migration(self, connection: Connection) -> None:
         """Starts a transaction that shuts out every other migration."""
 
+    def lock_tables(self, connection: Connection, tables: Sequence[str]) -> None:
+        """Waits for the writes under way, and holds back all others until the migration ends."""
+
+    def shut_out_older_servers(
+        self, connection: Connection, tables: Sequence[str], revision: str
+    ) -> None:
+        """Adds triggers that fail every write of a server that does not know the revision."""
+
+    def drop_unneeded_triggers(self) -> None:
+        """Drops those triggers, if no older server can still be running."""
+
     def walking_indexes(self, connection: Connection) -> AbstractContextManager[object]:
         """Within it, a read takes rows from indexes in their order, as every write does."""
 

@@ -1,7 +1,7 @@
 """Brings a database's schema up to date, and says how it differs from the declared one."""
 
 import threading
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 from alembic import command
@@ -9,13 +9,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
+from redrive.store.db import revisions
+from redrive.store.db.backend import Backend
 from redrive.store.db.database import Database
 from redrive.store.db.schema import metadata
-from redrive.store.errors import FailedPrecondition
+from redrive.store.errors import Contention, DatabaseUnavailable, FailedPrecondition
 
-_SCRIPTS = Path(__file__).parent / "migrations"
+_TRIES = 20
 
 # The database may be shared with an application that has its own tables and its own Alembic.
 CONTEXT_OPTIONS: dict[str, Any] = {
@@ -29,16 +31,23 @@ _one_at_a_time = threading.Lock()
 
 def upgrade(database: Database) -> str:
     """Safe to run from several servers at once. Returns the revision reached."""
-    scripts = ScriptDirectory(_SCRIPTS)
-    head = scripts.get_heads()[0]
-    with _one_at_a_time, database.plain_errors(), database.backend.engine.connect() as connection:
-        database.backend.begin_migration(connection)
-        if _known_revision(connection, scripts) != head:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
-            command.upgrade(config, "head")
-        connection.commit()
-    return head
+    scripts = ScriptDirectory(revisions.SCRIPTS)
+    for _ in range(_TRIES):
+        # On PostgreSQL, a migration can lose a deadlock to the write of a running server.
+        with suppress(Contention), _one_at_a_time, database.plain_errors():
+            with database.backend.engine.connect() as connection:
+                _apply_pending(database.backend, connection, scripts)
+            database.backend.drop_unneeded_triggers()
+            return scripts.get_heads()[0]
+    raise DatabaseUnavailable(
+        "DATABASE_BUSY", "the database is too busy to migrate; stop the other servers and try again"
+    )
+
+
+def incompatible_since(revision: str | None) -> list[str]:
+    """The later revisions that a server at this one cannot honour, newest first."""
+    later = ScriptDirectory(revisions.SCRIPTS).iterate_revisions("head", revision)
+    return [s.revision for s in later if getattr(s.module, "shuts_out_older_servers", False)]
 
 
 def is_new(database: Database) -> bool:
@@ -48,7 +57,7 @@ def is_new(database: Database) -> bool:
 
 def schema_problems(database: Database) -> list[str]:
     """Empty when the schema is the declared one."""
-    scripts = ScriptDirectory(_SCRIPTS)
+    scripts = ScriptDirectory(revisions.SCRIPTS)
     with database.plain_errors(), database.backend.engine.connect() as connection:
         revision = _known_revision(connection, scripts)
         differences = compare_metadata(_context(connection), metadata)
@@ -60,6 +69,27 @@ def schema_problems(database: Database) -> list[str]:
     if revision != scripts.get_heads()[0]:
         problems.append(f"the schema is at revision {revision}; run `redrive-server migrate`")
     return problems
+
+
+def _apply_pending(backend: Backend, connection: Connection, scripts: ScriptDirectory) -> None:
+    backend.begin_migration(connection)
+    revision = _known_revision(connection, scripts)
+    if revision == scripts.get_heads()[0]:
+        return
+    if incompatible := incompatible_since(revision):
+        backend.lock_tables(connection, _existing_tables(connection))
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(scripts.dir).replace("%", "%%"))
+    command.upgrade(config, "head")
+    if incompatible:
+        # Last, because SQLite alters a table by copying it, which leaves its triggers behind.
+        backend.shut_out_older_servers(connection, _existing_tables(connection), incompatible[0])
+    connection.commit()
+
+
+def _existing_tables(connection: Connection) -> list[str]:
+    existing = inspect(connection).get_table_names()
+    return [name for name in metadata.tables if name in existing]
 
 
 def _context(connection: Connection) -> MigrationContext:

@@ -12,6 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from redrive.store.db import revisions
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.sql import Among, Find
 from redrive.store.values import Micros
@@ -49,8 +50,28 @@ _OTHER_PLANS = [
 _WALK_INDEXES = "".join(f"SET LOCAL {plan} = off;" for plan in _OTHER_PLANS)
 _PLAN_FREELY = "".join(f"SET LOCAL {plan} = DEFAULT;" for plan in _OTHER_PLANS)
 _BEGIN_WRITE = (
-    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}{_WALK_INDEXES}{_CLOCK}"
+    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}{_WALK_INDEXES}"
+    f"SET LOCAL redrive.revision = '{revisions.KNOWN[-1]}';{_CLOCK}"
 )
+# Release 0.1.0 states no revision, and is known by three settings that it makes. Whoever does
+# neither is not a server, and may write. Every release takes this error for a database that is
+# unavailable, and fails its health check.
+_REFUSE_OLDER_SERVERS = f"""
+CREATE OR REPLACE FUNCTION redrive_refuse_older_servers() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF coalesce(
+        nullif(current_setting('redrive.revision', true), ''),
+        CASE WHEN current_setting('jit') = 'off'
+            AND current_setting('statement_timeout') = '1min'
+            AND current_setting('idle_in_transaction_session_timeout') = '30s' THEN '0001' END
+    ) < TG_ARGV[0] THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = '{revisions.TOO_OLD}',
+            CONSTRAINT = 'redrive_refuse_older_servers';
+    END IF;
+    RETURN NULL;
+END $$
+"""
 _TAKE_NUMBERS = text("SELECT nextval('redrive_numbers') FROM generate_series(1, :count)")
 _NOTIFY = "SELECT pg_notify(%s, notice) FROM unnest(CAST(%s AS text[])) notice"
 
@@ -86,6 +107,25 @@ class Postgres:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
 
+    def lock_tables(self, connection: Connection, tables: Sequence[str]) -> None:
+        if tables:
+            connection.exec_driver_sql(f"LOCK TABLE {', '.join(tables)}")
+
+    def shut_out_older_servers(
+        self, connection: Connection, tables: Sequence[str], revision: str
+    ) -> None:
+        connection.exec_driver_sql(_REFUSE_OLDER_SERVERS)
+        for table in tables:
+            connection.exec_driver_sql(
+                f"DROP TRIGGER IF EXISTS redrive_refuse_older_servers ON {table};"
+                "CREATE TRIGGER redrive_refuse_older_servers"
+                f" BEFORE INSERT OR UPDATE OR DELETE ON {table} FOR EACH STATEMENT"
+                f" EXECUTE FUNCTION redrive_refuse_older_servers('{revision}')"
+            )
+
+    def drop_unneeded_triggers(self) -> None:
+        """They stay: a server that is cut off from the database may come back at any time."""
+
     @contextmanager
     def walking_indexes(self, connection: Connection) -> Iterator[None]:
         _driver(connection).execute(_WALK_INDEXES)
@@ -116,6 +156,8 @@ class Postgres:
             return Trouble.CONTENTION, name
         if isinstance(error, psycopg.errors.DiskFull):
             return Trouble.FULL, name
+        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction) and error.diag.constraint_name:
+            return Trouble.AWAY, revisions.TOO_OLD
         if isinstance(error, psycopg.OperationalError) and error.sqlstate is None:
             # No statement was involved: these are libpq's words on why it has no connection.
             return Trouble.AWAY, str(error).partition("\n")[0]

@@ -13,6 +13,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from redrive.store.db import revisions
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
 from redrive.store.db.sql import Among, Find
@@ -22,6 +23,9 @@ from redrive.store.values import Micros
 _BUSY_TIMEOUT_SECONDS = 10
 _RETURNING_ARRIVED_IN = (3, 35)
 _AWAY = ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL")
+# A server defines one SQL function by this name for each revision that it knows.
+_KNOWS = "redrive_needs_revision_"
+_TRIGGERS = f"SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB '{_KNOWS}*'"
 
 _TAKE_NUMBERS = (
     update(installation)
@@ -62,6 +66,37 @@ class Sqlite:
     def begin_migration(self, connection: Connection) -> None:
         self.begin(connection, write=True)
 
+    def lock_tables(self, connection: Connection, tables: Sequence[str]) -> None:
+        """A migration is the only writer already."""
+
+    def shut_out_older_servers(
+        self, connection: Connection, tables: Sequence[str], revision: str
+    ) -> None:
+        # The function is never called: without it, a write to the table does not compile.
+        needs = f"{_KNOWS}{revision}"
+        for table in tables:
+            for change in ("insert", "update", "delete"):
+                connection.exec_driver_sql(
+                    f"CREATE TRIGGER {needs}_{change}_{table} BEFORE {change} ON {table}"
+                    f" WHEN 0 BEGIN SELECT {needs}(); END"
+                )
+
+    def drop_unneeded_triggers(self) -> None:
+        # They slow every write, and refuse an operator's too. A running server keeps the file open,
+        # which bars an exclusive lock, and an older one cannot start on this schema.
+        with self.engine.connect() as connection:
+            triggers = connection.exec_driver_sql(_TRIGGERS).scalars().all()
+        if not triggers:
+            return
+        self.engine.dispose()
+        drops = "".join(f"DROP TRIGGER IF EXISTS {name};" for name in triggers)
+        with closing(sqlite3.connect(str(self.engine.url.database), timeout=0)) as alone:
+            try:
+                alone.executescript(f"PRAGMA locking_mode = EXCLUSIVE; BEGIN; {drops} COMMIT")
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                    raise
+
     def walking_indexes(self, connection: Connection) -> AbstractContextManager[object]:
         # Nothing runs ANALYZE, so the planner goes by the indexes' shapes alone.
         return nullcontext()
@@ -89,6 +124,8 @@ class Sqlite:
         name: str = getattr(error, "sqlite_errorname", type(error).__name__)
         if name == "SQLITE_FULL":
             return Trouble.FULL, name
+        if str(error).startswith(f"no such function: {_KNOWS}"):
+            return Trouble.AWAY, revisions.TOO_OLD
         if name.removeprefix("SQLITE_").startswith(_AWAY):
             return Trouble.AWAY, name
         return Trouble.OTHER, name
@@ -116,6 +153,8 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute(f"PRAGMA journal_size_limit = {64 * 1024 * 1024}")
+    for revision in revisions.KNOWN:
+        connection.create_function(f"{_KNOWS}{revision}", 0, lambda: None)
 
 
 @compiles(Among, "sqlite")
