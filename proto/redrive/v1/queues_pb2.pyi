@@ -92,6 +92,7 @@ class QueueCounts(_message.Message):
     FORWARDED_FIELD_NUMBER: _builtins.int
     DISCARDED_FIELD_NUMBER: _builtins.int
     BLOCKED_STREAMS_FIELD_NUMBER: _builtins.int
+    REDRIVEN_FAILING_FIELD_NUMBER: _builtins.int
     pending: _builtins.int
     """Items waiting for a worker, a delay or a backoff."""
     processing: _builtins.int
@@ -106,6 +107,8 @@ class QueueCounts(_message.Message):
     """Discarded letters that retention has not yet removed."""
     blocked_streams: _builtins.int
     """Streams stopped at an event."""
+    redriven_failing: _builtins.int
+    """Of the pending items, redriven letters that have failed and are waiting for their next attempt."""
     def __init__(
         self,
         *,
@@ -116,10 +119,11 @@ class QueueCounts(_message.Message):
         forwarded: _builtins.int | None = ...,
         discarded: _builtins.int | None = ...,
         blocked_streams: _builtins.int | None = ...,
+        redriven_failing: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__blocked_streams: _TypeAlias = _typing.Literal["blocked_streams"]  # noqa: Y015
     _WhichOneofArgType__blocked_streams: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams"]  # noqa: Y015
@@ -135,6 +139,8 @@ class QueueCounts(_message.Message):
     _WhichOneofArgType__pending: _TypeAlias = _typing.Literal["_pending", b"_pending"]  # noqa: Y015
     _WhichOneofReturnType__processing: _TypeAlias = _typing.Literal["processing"]  # noqa: Y015
     _WhichOneofArgType__processing: _TypeAlias = _typing.Literal["_processing", b"_processing"]  # noqa: Y015
+    _WhichOneofReturnType__redriven_failing: _TypeAlias = _typing.Literal["redriven_failing"]  # noqa: Y015
+    _WhichOneofArgType__redriven_failing: _TypeAlias = _typing.Literal["_redriven_failing", b"_redriven_failing"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__blocked_streams) -> _WhichOneofReturnType__blocked_streams | None: ...
     @_typing.overload
@@ -149,6 +155,8 @@ class QueueCounts(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__pending) -> _WhichOneofReturnType__pending | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__processing) -> _WhichOneofReturnType__processing | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__redriven_failing) -> _WhichOneofReturnType__redriven_failing | None: ...
 
 Global___QueueCounts: _TypeAlias = QueueCounts  # noqa: Y015
 

@@ -270,21 +270,21 @@ class RecoveryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Cancel(self, request, context):
-        """Stops a task for good. Letters that it has moved stay moved.
+        """Stops a task for good. Held letters stay dead, and other moved letters stay moved.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def PauseRedrive(self, request, context):
-        """Stops a task from moving letters until it is resumed.
+        """Stops a task from moving letters until it is resumed. A guarded one also holds what has moved.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ResumeRedrive(self, request, context):
-        """Lets a paused task go on.
+        """Lets a paused task go on, with the letters that it holds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -68,11 +68,11 @@ class RecoveryServiceStub:
     ListRedriveOutcomes: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.ListRedriveOutcomesRequest, _redrives_pb2.ListRedriveOutcomesResponse]
     """Lists what became of each letter that a task moved."""
     Cancel: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.CancelRequest, _redrives_pb2.CancelResponse]
-    """Stops a task for good. Letters that it has moved stay moved."""
+    """Stops a task for good. Held letters stay dead, and other moved letters stay moved."""
     PauseRedrive: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.PauseRedriveRequest, _redrives_pb2.PauseRedriveResponse]
-    """Stops a task from moving letters until it is resumed."""
+    """Stops a task from moving letters until it is resumed. A guarded one also holds what has moved."""
     ResumeRedrive: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.ResumeRedriveRequest, _redrives_pb2.ResumeRedriveResponse]
-    """Lets a paused task go on."""
+    """Lets a paused task go on, with the letters that it holds."""
     UpdateRedrive: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.UpdateRedriveRequest, _redrives_pb2.UpdateRedriveResponse]
     """Changes the pace of a running or paused task."""
     ListBlocked: _grpc.UnaryUnaryMultiCallable[_streams_pb2.ListBlockedRequest, _streams_pb2.ListBlockedResponse]
@@ -131,11 +131,11 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     ListRedriveOutcomes: _aio.UnaryUnaryMultiCallable[_redrives_pb2.ListRedriveOutcomesRequest, _redrives_pb2.ListRedriveOutcomesResponse]  # type: ignore[assignment]
     """Lists what became of each letter that a task moved."""
     Cancel: _aio.UnaryUnaryMultiCallable[_redrives_pb2.CancelRequest, _redrives_pb2.CancelResponse]  # type: ignore[assignment]
-    """Stops a task for good. Letters that it has moved stay moved."""
+    """Stops a task for good. Held letters stay dead, and other moved letters stay moved."""
     PauseRedrive: _aio.UnaryUnaryMultiCallable[_redrives_pb2.PauseRedriveRequest, _redrives_pb2.PauseRedriveResponse]  # type: ignore[assignment]
-    """Stops a task from moving letters until it is resumed."""
+    """Stops a task from moving letters until it is resumed. A guarded one also holds what has moved."""
     ResumeRedrive: _aio.UnaryUnaryMultiCallable[_redrives_pb2.ResumeRedriveRequest, _redrives_pb2.ResumeRedriveResponse]  # type: ignore[assignment]
-    """Lets a paused task go on."""
+    """Lets a paused task go on, with the letters that it holds."""
     UpdateRedrive: _aio.UnaryUnaryMultiCallable[_redrives_pb2.UpdateRedriveRequest, _redrives_pb2.UpdateRedriveResponse]  # type: ignore[assignment]
     """Changes the pace of a running or paused task."""
     ListBlocked: _aio.UnaryUnaryMultiCallable[_streams_pb2.ListBlockedRequest, _streams_pb2.ListBlockedResponse]  # type: ignore[assignment]
@@ -275,7 +275,7 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _redrives_pb2.CancelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_redrives_pb2.CancelResponse, _abc.Awaitable[_redrives_pb2.CancelResponse]]:
-        """Stops a task for good. Letters that it has moved stay moved."""
+        """Stops a task for good. Held letters stay dead, and other moved letters stay moved."""
 
     @_abc_1.abstractmethod
     def PauseRedrive(
@@ -283,7 +283,7 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _redrives_pb2.PauseRedriveRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_redrives_pb2.PauseRedriveResponse, _abc.Awaitable[_redrives_pb2.PauseRedriveResponse]]:
-        """Stops a task from moving letters until it is resumed."""
+        """Stops a task from moving letters until it is resumed. A guarded one also holds what has moved."""
 
     @_abc_1.abstractmethod
     def ResumeRedrive(
@@ -291,7 +291,7 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _redrives_pb2.ResumeRedriveRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_redrives_pb2.ResumeRedriveResponse, _abc.Awaitable[_redrives_pb2.ResumeRedriveResponse]]:
-        """Lets a paused task go on."""
+        """Lets a paused task go on, with the letters that it holds."""
 
     @_abc_1.abstractmethod
     def UpdateRedrive(

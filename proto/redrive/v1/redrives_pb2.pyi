@@ -36,9 +36,9 @@ class _RedriveStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RedriveS
     REDRIVE_STATE_PAUSED: _RedriveState.ValueType  # 2
     """Moving nothing until it is resumed. See `pause_cause` and `detail`."""
     REDRIVE_STATE_COMPLETED: _RedriveState.ValueType  # 3
-    """Final: every letter has moved and, if the task is guarded, has a result."""
+    """Final: nothing is left to move and, if the task is guarded, every moved letter has a result."""
     REDRIVE_STATE_CANCELLED: _RedriveState.ValueType  # 4
-    """Final: stopped by an operator. Moved letters stay moved."""
+    """Final: stopped by an operator. Held letters stay dead, and other moved letters stay moved."""
 
 class RedriveState(_RedriveState, metaclass=_RedriveStateEnumTypeWrapper):
     """Where a redrive task is in its life."""
@@ -50,9 +50,9 @@ REDRIVE_STATE_RUNNING: RedriveState.ValueType  # 1
 REDRIVE_STATE_PAUSED: RedriveState.ValueType  # 2
 """Moving nothing until it is resumed. See `pause_cause` and `detail`."""
 REDRIVE_STATE_COMPLETED: RedriveState.ValueType  # 3
-"""Final: every letter has moved and, if the task is guarded, has a result."""
+"""Final: nothing is left to move and, if the task is guarded, every moved letter has a result."""
 REDRIVE_STATE_CANCELLED: RedriveState.ValueType  # 4
-"""Final: stopped by an operator. Moved letters stay moved."""
+"""Final: stopped by an operator. Held letters stay dead, and other moved letters stay moved."""
 Global___RedriveState: _TypeAlias = RedriveState  # noqa: Y015
 
 class _PauseCause:
@@ -66,9 +66,9 @@ class _PauseCauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PauseCause
     PAUSE_CAUSE_OPERATOR: _PauseCause.ValueType  # 1
     """Someone called PauseRedrive."""
     PAUSE_CAUSE_FAILING: _PauseCause.ValueType  # 2
-    """Most recent first attempts failed: the fault is still there."""
+    """The guard holds at least one group whose fault is still there, and no other can go on."""
     PAUSE_CAUSE_SILENCE: _PauseCause.ValueType  # 3
-    """Moved letters have had no first attempt for ten minutes."""
+    """The only groups left are in queues that nobody is working on."""
 
 class PauseCause(_PauseCause, metaclass=_PauseCauseEnumTypeWrapper):
     """Why a task is paused."""
@@ -78,9 +78,9 @@ PAUSE_CAUSE_UNSPECIFIED: PauseCause.ValueType  # 0
 PAUSE_CAUSE_OPERATOR: PauseCause.ValueType  # 1
 """Someone called PauseRedrive."""
 PAUSE_CAUSE_FAILING: PauseCause.ValueType  # 2
-"""Most recent first attempts failed: the fault is still there."""
+"""The guard holds at least one group whose fault is still there, and no other can go on."""
 PAUSE_CAUSE_SILENCE: PauseCause.ValueType  # 3
-"""Moved letters have had no first attempt for ten minutes."""
+"""The only groups left are in queues that nobody is working on."""
 Global___PauseCause: _TypeAlias = PauseCause  # noqa: Y015
 
 class _RedriveResult:
@@ -92,9 +92,9 @@ class _RedriveResultEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Redrive
     REDRIVE_RESULT_UNSPECIFIED: _RedriveResult.ValueType  # 0
     """Every result, in a filter."""
     REDRIVE_RESULT_IN_FLIGHT: _RedriveResult.ValueType  # 1
-    """Pending, processing, or forwarded and still being watched."""
+    """Pending, processing, forwarded and still being watched, or held."""
     REDRIVE_RESULT_RECOVERED: _RedriveResult.ValueType  # 2
-    """A worker handled it."""
+    """A worker handled it, or a consumer confirmed it."""
     REDRIVE_RESULT_FORWARDED: _RedriveResult.ValueType  # 3
     """A broker took it, and it did not come back while it was watched."""
     REDRIVE_RESULT_FAILED_AGAIN: _RedriveResult.ValueType  # 4
@@ -106,14 +106,155 @@ class RedriveResult(_RedriveResult, metaclass=_RedriveResultEnumTypeWrapper):
 REDRIVE_RESULT_UNSPECIFIED: RedriveResult.ValueType  # 0
 """Every result, in a filter."""
 REDRIVE_RESULT_IN_FLIGHT: RedriveResult.ValueType  # 1
-"""Pending, processing, or forwarded and still being watched."""
+"""Pending, processing, forwarded and still being watched, or held."""
 REDRIVE_RESULT_RECOVERED: RedriveResult.ValueType  # 2
-"""A worker handled it."""
+"""A worker handled it, or a consumer confirmed it."""
 REDRIVE_RESULT_FORWARDED: RedriveResult.ValueType  # 3
 """A broker took it, and it did not come back while it was watched."""
 REDRIVE_RESULT_FAILED_AGAIN: RedriveResult.ValueType  # 4
 """It died again."""
 Global___RedriveResult: _TypeAlias = RedriveResult  # noqa: Y015
+
+class _GroupState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _GroupStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_GroupState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    GROUP_STATE_UNSPECIFIED: _GroupState.ValueType  # 0
+    """Never sent by the server."""
+    GROUP_STATE_WAITING: _GroupState.ValueType  # 1
+    """Waiting for a worker, a broker's consumers or its turn. `detail` says which."""
+    GROUP_STATE_PROBING: _GroupState.ValueType  # 2
+    """Its canary is out."""
+    GROUP_STATE_FLOWING: _GroupState.ValueType  # 3
+    """Its canary passed, and the rest is moving."""
+    GROUP_STATE_HELD: _GroupState.ValueType  # 4
+    """Stopped until the task is resumed. `detail` says why."""
+    GROUP_STATE_FINISHED: _GroupState.ValueType  # 5
+    """The task will do no more with it."""
+
+class GroupState(_GroupState, metaclass=_GroupStateEnumTypeWrapper):
+    """What the guard is doing with one group of a task."""
+
+GROUP_STATE_UNSPECIFIED: GroupState.ValueType  # 0
+"""Never sent by the server."""
+GROUP_STATE_WAITING: GroupState.ValueType  # 1
+"""Waiting for a worker, a broker's consumers or its turn. `detail` says which."""
+GROUP_STATE_PROBING: GroupState.ValueType  # 2
+"""Its canary is out."""
+GROUP_STATE_FLOWING: GroupState.ValueType  # 3
+"""Its canary passed, and the rest is moving."""
+GROUP_STATE_HELD: GroupState.ValueType  # 4
+"""Stopped until the task is resumed. `detail` says why."""
+GROUP_STATE_FINISHED: GroupState.ValueType  # 5
+"""The task will do no more with it."""
+Global___GroupState: _TypeAlias = GroupState  # noqa: Y015
+
+@_typing.final
+class RedriveGroup(_message.Message):
+    """A guarded task's letters that share a queue and the fingerprint they had when it took them.
+    Always, moved = in_flight + recovered + forwarded + failed_again.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUEUE_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    SAMPLE_ERROR_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    MOVED_FIELD_NUMBER: _builtins.int
+    REMAINING_FIELD_NUMBER: _builtins.int
+    RECOVERED_FIELD_NUMBER: _builtins.int
+    FORWARDED_FIELD_NUMBER: _builtins.int
+    FAILED_AGAIN_FIELD_NUMBER: _builtins.int
+    IN_FLIGHT_FIELD_NUMBER: _builtins.int
+    HELD_FIELD_NUMBER: _builtins.int
+    RETURNED_LATE_FIELD_NUMBER: _builtins.int
+    queue: _builtins.str
+    """The queue."""
+    fingerprint: _builtins.str
+    """Empty for the entry that adds up a queue's groups of up to 20 letters, past the 100 largest."""
+    state: Global___GroupState.ValueType
+    """What the guard is doing with it."""
+    detail: _builtins.str
+    """Why it is held or waiting, in plain words. Empty when all is well."""
+    moved: _builtins.int
+    """Letters sent back to pending so far, each counted once."""
+    remaining: _builtins.int
+    """Letters that it has not moved and still could."""
+    recovered: _builtins.int
+    """Moved letters that a worker handled or a consumer confirmed."""
+    forwarded: _builtins.int
+    """Moved letters that a broker took and did not send back within their watch."""
+    failed_again: _builtins.int
+    """Moved letters that died again, and that the task will not take up again."""
+    in_flight: _builtins.int
+    """Moved letters with no result yet."""
+    held: _builtins.int
+    """Of those in flight, the ones that are dead and reserved for the task."""
+    returned_late: _builtins.int
+    """Of those forwarded, the ones that came back after their watch."""
+    @_builtins.property
+    def sample_error(self) -> _common_pb2.Error:
+        """What one of its letters first died of, without the trace. Unset once that letter is deleted."""
+
+    def __init__(
+        self,
+        *,
+        queue: _builtins.str = ...,
+        fingerprint: _builtins.str = ...,
+        sample_error: _common_pb2.Error | None = ...,
+        state: Global___GroupState.ValueType = ...,
+        detail: _builtins.str = ...,
+        moved: _builtins.int | None = ...,
+        remaining: _builtins.int | None = ...,
+        recovered: _builtins.int | None = ...,
+        forwarded: _builtins.int | None = ...,
+        failed_again: _builtins.int | None = ...,
+        in_flight: _builtins.int | None = ...,
+        held: _builtins.int | None = ...,
+        returned_late: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_held", b"_held", "_in_flight", b"_in_flight", "_moved", b"_moved", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "failed_again", b"failed_again", "forwarded", b"forwarded", "held", b"held", "in_flight", b"in_flight", "moved", b"moved", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "sample_error", b"sample_error"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_held", b"_held", "_in_flight", b"_in_flight", "_moved", b"_moved", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "detail", b"detail", "failed_again", b"failed_again", "fingerprint", b"fingerprint", "forwarded", b"forwarded", "held", b"held", "in_flight", b"in_flight", "moved", b"moved", "queue", b"queue", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "sample_error", b"sample_error", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__failed_again: _TypeAlias = _typing.Literal["failed_again"]  # noqa: Y015
+    _WhichOneofArgType__failed_again: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again"]  # noqa: Y015
+    _WhichOneofReturnType__forwarded: _TypeAlias = _typing.Literal["forwarded"]  # noqa: Y015
+    _WhichOneofArgType__forwarded: _TypeAlias = _typing.Literal["_forwarded", b"_forwarded"]  # noqa: Y015
+    _WhichOneofReturnType__held: _TypeAlias = _typing.Literal["held"]  # noqa: Y015
+    _WhichOneofArgType__held: _TypeAlias = _typing.Literal["_held", b"_held"]  # noqa: Y015
+    _WhichOneofReturnType__in_flight: _TypeAlias = _typing.Literal["in_flight"]  # noqa: Y015
+    _WhichOneofArgType__in_flight: _TypeAlias = _typing.Literal["_in_flight", b"_in_flight"]  # noqa: Y015
+    _WhichOneofReturnType__moved: _TypeAlias = _typing.Literal["moved"]  # noqa: Y015
+    _WhichOneofArgType__moved: _TypeAlias = _typing.Literal["_moved", b"_moved"]  # noqa: Y015
+    _WhichOneofReturnType__recovered: _TypeAlias = _typing.Literal["recovered"]  # noqa: Y015
+    _WhichOneofArgType__recovered: _TypeAlias = _typing.Literal["_recovered", b"_recovered"]  # noqa: Y015
+    _WhichOneofReturnType__remaining: _TypeAlias = _typing.Literal["remaining"]  # noqa: Y015
+    _WhichOneofArgType__remaining: _TypeAlias = _typing.Literal["_remaining", b"_remaining"]  # noqa: Y015
+    _WhichOneofReturnType__returned_late: _TypeAlias = _typing.Literal["returned_late"]  # noqa: Y015
+    _WhichOneofArgType__returned_late: _TypeAlias = _typing.Literal["_returned_late", b"_returned_late"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failed_again) -> _WhichOneofReturnType__failed_again | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__forwarded) -> _WhichOneofReturnType__forwarded | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held) -> _WhichOneofReturnType__held | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__in_flight) -> _WhichOneofReturnType__in_flight | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__moved) -> _WhichOneofReturnType__moved | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recovered) -> _WhichOneofReturnType__recovered | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__remaining) -> _WhichOneofReturnType__remaining | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__returned_late) -> _WhichOneofReturnType__returned_late | None: ...
+
+Global___RedriveGroup: _TypeAlias = RedriveGroup  # noqa: Y015
 
 @_typing.final
 class Pace(_message.Message):
@@ -186,6 +327,12 @@ class RedriveTask(_message.Message):
     TIME_LEFT_FIELD_NUMBER: _builtins.int
     LEADING_ERROR_FIELD_NUMBER: _builtins.int
     LEADING_ERROR_COUNT_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    RETURNED_LATE_FIELD_NUMBER: _builtins.int
+    HELD_FIELD_NUMBER: _builtins.int
+    TAKEN_BACK_FIELD_NUMBER: _builtins.int
+    HELD_LEFT_OUT_FIELD_NUMBER: _builtins.int
+    GROUP_COUNT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Pass it to WatchRedrive, Cancel and the rest."""
     state: Global___RedriveState.ValueType
@@ -195,17 +342,17 @@ class RedriveTask(_message.Message):
     unguarded: _builtins.bool
     """It moves letters without waiting for results."""
     moved: _builtins.int
-    """Letters sent back to pending so far."""
+    """Letters sent back to pending so far, each counted once, less `taken_back`."""
     remaining: _builtins.int
     """Letters that it has not moved and still could, counted at this read."""
     in_flight: _builtins.int
     """Moved letters with no result yet."""
     recovered: _builtins.int
-    """Moved letters that a worker handled."""
+    """Moved letters that a worker handled or a consumer confirmed."""
     forwarded: _builtins.int
-    """Moved letters that a broker took and did not send back."""
+    """Moved letters that a broker took and did not send back within their watch."""
     failed_again: _builtins.int
-    """Moved letters that died again."""
+    """Moved letters that died again, and that the task will not take up again."""
     pause_cause: Global___PauseCause.ValueType
     """Why it is paused."""
     detail: _builtins.str
@@ -221,7 +368,21 @@ class RedriveTask(_message.Message):
     rate: _builtins.float
     """Letters a second, lately: results for a guarded task, moves for an unguarded one."""
     leading_error_count: _builtins.int
-    """How many of the letters that failed again have the leading error."""
+    """How many of those letters have the leading error."""
+    returned_late: _builtins.int
+    """Of the letters forwarded, the ones that came back after their watch. They are dead letters."""
+    held: _builtins.int
+    """Of the letters in flight, the ones that are dead and reserved for the task. A resume takes them
+    up again.
+    """
+    taken_back: _builtins.int
+    """Letters that were held before any attempt ended, and were then discarded or left dead by the
+    task's end. They have no outcome, and no longer count as moved.
+    """
+    held_left_out: _builtins.int
+    """Letters that matched the filter at the start, and were left out because another task held them."""
+    group_count: _builtins.int
+    """How many entries `groups` would have without its limit."""
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
         """The filter as it was given. `failed_within` counts back from the start or the preview."""
@@ -246,7 +407,13 @@ class RedriveTask(_message.Message):
 
     @_builtins.property
     def leading_error(self) -> _common_pb2.Error:
-        """The commonest error among the letters that failed again, without its trace."""
+        """The commonest error among the letters that failed again or are held after a failure, without
+        its trace.
+        """
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___RedriveGroup]:
+        """At most 100, those that need attention first. An unguarded task has none."""
 
     def __init__(
         self,
@@ -275,15 +442,27 @@ class RedriveTask(_message.Message):
         time_left: _duration_pb2.Duration | None = ...,
         leading_error: _common_pb2.Error | None = ...,
         leading_error_count: _builtins.int | None = ...,
+        groups: _abc.Iterable[Global___RedriveGroup] | None = ...,
+        returned_late: _builtins.int | None = ...,
+        held: _builtins.int | None = ...,
+        taken_back: _builtins.int | None = ...,
+        held_left_out: _builtins.int | None = ...,
+        group_count: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_unguarded", b"_unguarded", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "rate", b"rate", "recovered", b"recovered", "remaining", b"remaining", "started_at", b"started_at", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "held", b"held", "held_left_out", b"held_left_out", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "rate", b"rate", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_unguarded", b"_unguarded", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failed_again: _TypeAlias = _typing.Literal["failed_again"]  # noqa: Y015
     _WhichOneofArgType__failed_again: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again"]  # noqa: Y015
     _WhichOneofReturnType__forwarded: _TypeAlias = _typing.Literal["forwarded"]  # noqa: Y015
     _WhichOneofArgType__forwarded: _TypeAlias = _typing.Literal["_forwarded", b"_forwarded"]  # noqa: Y015
+    _WhichOneofReturnType__group_count: _TypeAlias = _typing.Literal["group_count"]  # noqa: Y015
+    _WhichOneofArgType__group_count: _TypeAlias = _typing.Literal["_group_count", b"_group_count"]  # noqa: Y015
+    _WhichOneofReturnType__held: _TypeAlias = _typing.Literal["held"]  # noqa: Y015
+    _WhichOneofArgType__held: _TypeAlias = _typing.Literal["_held", b"_held"]  # noqa: Y015
+    _WhichOneofReturnType__held_left_out: _TypeAlias = _typing.Literal["held_left_out"]  # noqa: Y015
+    _WhichOneofArgType__held_left_out: _TypeAlias = _typing.Literal["_held_left_out", b"_held_left_out"]  # noqa: Y015
     _WhichOneofReturnType__in_flight: _TypeAlias = _typing.Literal["in_flight"]  # noqa: Y015
     _WhichOneofArgType__in_flight: _TypeAlias = _typing.Literal["_in_flight", b"_in_flight"]  # noqa: Y015
     _WhichOneofReturnType__include_parked: _TypeAlias = _typing.Literal["include_parked"]  # noqa: Y015
@@ -302,12 +481,22 @@ class RedriveTask(_message.Message):
     _WhichOneofArgType__recovered: _TypeAlias = _typing.Literal["_recovered", b"_recovered"]  # noqa: Y015
     _WhichOneofReturnType__remaining: _TypeAlias = _typing.Literal["remaining"]  # noqa: Y015
     _WhichOneofArgType__remaining: _TypeAlias = _typing.Literal["_remaining", b"_remaining"]  # noqa: Y015
+    _WhichOneofReturnType__returned_late: _TypeAlias = _typing.Literal["returned_late"]  # noqa: Y015
+    _WhichOneofArgType__returned_late: _TypeAlias = _typing.Literal["_returned_late", b"_returned_late"]  # noqa: Y015
+    _WhichOneofReturnType__taken_back: _TypeAlias = _typing.Literal["taken_back"]  # noqa: Y015
+    _WhichOneofArgType__taken_back: _TypeAlias = _typing.Literal["_taken_back", b"_taken_back"]  # noqa: Y015
     _WhichOneofReturnType__unguarded: _TypeAlias = _typing.Literal["unguarded"]  # noqa: Y015
     _WhichOneofArgType__unguarded: _TypeAlias = _typing.Literal["_unguarded", b"_unguarded"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__failed_again) -> _WhichOneofReturnType__failed_again | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__forwarded) -> _WhichOneofReturnType__forwarded | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__group_count) -> _WhichOneofReturnType__group_count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held) -> _WhichOneofReturnType__held | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_left_out) -> _WhichOneofReturnType__held_left_out | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__in_flight) -> _WhichOneofReturnType__in_flight | None: ...
     @_typing.overload
@@ -327,6 +516,10 @@ class RedriveTask(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__remaining) -> _WhichOneofReturnType__remaining | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__returned_late) -> _WhichOneofReturnType__returned_late | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__taken_back) -> _WhichOneofReturnType__taken_back | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unguarded) -> _WhichOneofReturnType__unguarded | None: ...
 
 Global___RedriveTask: _TypeAlias = RedriveTask  # noqa: Y015
@@ -340,10 +533,13 @@ class PreviewRedriveRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     INCLUDE_PARKED_FIELD_NUMBER: _builtins.int
+    INCLUDE_HELD_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Take only this many, oldest death first."""
     include_parked: _builtins.bool
     """Also take parked events, which then arrive out of order."""
+    include_held: _builtins.bool
+    """Also take letters that a task holds, for a token that goes to Discard. Redrive passes over them."""
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
         """An empty filter needs `all`."""
@@ -354,10 +550,11 @@ class PreviewRedriveRequest(_message.Message):
         filter: _dead_letters_pb2.DeadLetterFilter | None = ...,
         limit: _builtins.int | None = ...,
         include_parked: _builtins.bool = ...,
+        include_held: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "limit", b"limit"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "include_parked", b"include_parked", "limit", b"limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "include_held", b"include_held", "include_parked", b"include_parked", "limit", b"limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
@@ -375,12 +572,20 @@ class PreviewRedriveResponse(_message.Message):
     GROUPS_FIELD_NUMBER: _builtins.int
     PREVIEW_TOKEN_FIELD_NUMBER: _builtins.int
     PARKED_LEFT_OUT_FIELD_NUMBER: _builtins.int
+    HELD_LEFT_OUT_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """How many letters."""
     preview_token: _builtins.str
     """Give it to Redrive to move these letters and none that die later."""
     parked_left_out: _builtins.int
     """Parked events that match the filter and were left out."""
+    held_left_out: _builtins.int
+    """Letters that match the filter and were left out because a task holds them."""
+    detail: _builtins.str
+    """What an operator should know first, in plain words: that the guard may reorder the letters of an
+    ordered broker, because they span several causes. Otherwise empty.
+    """
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[_dead_letters_pb2.DeadLetterGroup]:
         """Their 100 largest groups."""
@@ -392,17 +597,23 @@ class PreviewRedriveResponse(_message.Message):
         groups: _abc.Iterable[_dead_letters_pb2.DeadLetterGroup] | None = ...,
         preview_token: _builtins.str = ...,
         parked_left_out: _builtins.int | None = ...,
+        held_left_out: _builtins.int | None = ...,
+        detail: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_parked_left_out", b"_parked_left_out", "count", b"count", "parked_left_out", b"parked_left_out"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_held_left_out", b"_held_left_out", "_parked_left_out", b"_parked_left_out", "count", b"count", "held_left_out", b"held_left_out", "parked_left_out", b"parked_left_out"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_parked_left_out", b"_parked_left_out", "count", b"count", "groups", b"groups", "parked_left_out", b"parked_left_out", "preview_token", b"preview_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_held_left_out", b"_held_left_out", "_parked_left_out", b"_parked_left_out", "count", b"count", "detail", b"detail", "groups", b"groups", "held_left_out", b"held_left_out", "parked_left_out", b"parked_left_out", "preview_token", b"preview_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__held_left_out: _TypeAlias = _typing.Literal["held_left_out"]  # noqa: Y015
+    _WhichOneofArgType__held_left_out: _TypeAlias = _typing.Literal["_held_left_out", b"_held_left_out"]  # noqa: Y015
     _WhichOneofReturnType__parked_left_out: _TypeAlias = _typing.Literal["parked_left_out"]  # noqa: Y015
     _WhichOneofArgType__parked_left_out: _TypeAlias = _typing.Literal["_parked_left_out", b"_parked_left_out"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_left_out) -> _WhichOneofReturnType__held_left_out | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__parked_left_out) -> _WhichOneofReturnType__parked_left_out | None: ...
 
@@ -676,7 +887,7 @@ Global___PauseRedriveRequest: _TypeAlias = PauseRedriveRequest  # noqa: Y015
 
 @_typing.final
 class PauseRedriveResponse(_message.Message):
-    """The task moves nothing until it is resumed."""
+    """The task moves nothing until it is resumed. If it is guarded, its moved letters are held too."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -700,7 +911,7 @@ Global___PauseRedriveResponse: _TypeAlias = PauseRedriveResponse  # noqa: Y015
 
 @_typing.final
 class ResumeRedriveRequest(_message.Message):
-    """Names a task to resume. A guarded one starts again with a new canary."""
+    """Names a task to resume. A guarded one starts with new canaries, and takes up its held letters."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -284,8 +284,11 @@ class ReportRequest(_message.Message):
 
     QUEUE_FIELD_NUMBER: _builtins.int
     LETTERS_FIELD_NUMBER: _builtins.int
+    ORDERED_FIELD_NUMBER: _builtins.int
     queue: _builtins.str
     """The queue that a retry or redrive delivers these letters to."""
+    ordered: _builtins.bool
+    """The letters come from a broker that keeps order. The queue is then known as ordered for good."""
     @_builtins.property
     def letters(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReportedLetter]:
         """The letters, oldest first."""
@@ -295,10 +298,11 @@ class ReportRequest(_message.Message):
         *,
         queue: _builtins.str = ...,
         letters: _abc.Iterable[Global___ReportedLetter] | None = ...,
+        ordered: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["letters", b"letters", "queue", b"queue"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["letters", b"letters", "ordered", b"ordered", "queue", b"queue"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -903,6 +907,11 @@ class Settlement(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         WATCH_FOR_FIELD_NUMBER: _builtins.int
+        DESTINATION_FIELD_NUMBER: _builtins.int
+        destination: _builtins.str
+        """Where in the broker it went, up to 1,000 bytes. When given, the watch starts and ends only on
+        evidence from ObserveBroker. Without it, the watch starts now and ends by the clock.
+        """
         @_builtins.property
         def watch_for(self) -> _duration_pb2.Duration:
             """How long a Report of this id counts as the redrive failing. Defaults to 60 s; up to 14 days."""
@@ -911,10 +920,11 @@ class Settlement(_message.Message):
             self,
             *,
             watch_for: _duration_pb2.Duration | None = ...,
+            destination: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["watch_for", b"watch_for"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["watch_for", b"watch_for"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["destination", b"destination", "watch_for", b"watch_for"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1007,3 +1017,167 @@ class SettleResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SettleResponse: _TypeAlias = SettleResponse  # noqa: Y015
+
+@_typing.final
+class ConfirmRequest(_message.Message):
+    """Letters that a consumer elsewhere has handled."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUEUE_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    queue: _builtins.str
+    """The queue that the letters are in."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A forwarded or processing item becomes done. Other ids are passed over."""
+
+    def __init__(
+        self,
+        *,
+        queue: _builtins.str = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "queue", b"queue"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConfirmRequest: _TypeAlias = ConfirmRequest  # noqa: Y015
+
+@_typing.final
+class ConfirmResponse(_message.Message):
+    """Those that a task was waiting for count as recovered. No result that was decided has changed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """How many items became done."""
+    def __init__(
+        self,
+        *,
+        count: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
+    _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+
+Global___ConfirmResponse: _TypeAlias = ConfirmResponse  # noqa: Y015
+
+@_typing.final
+class Observation(_message.Message):
+    """What a bridge has seen of one destination. Its times are values of ObserveBrokerResponse's `now`,
+    so the bridge's own clock does not matter.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DESTINATION_FIELD_NUMBER: _builtins.int
+    CONSUMED_THROUGH_FIELD_NUMBER: _builtins.int
+    RETURNS_REPORTED_THROUGH_FIELD_NUMBER: _builtins.int
+    UNATTENDED_FIELD_NUMBER: _builtins.int
+    BACKLOG_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    destination: _builtins.str
+    """As in a `forwarded` settlement."""
+    unattended: _builtins.bool
+    """Messages are waiting there, and nobody is consuming them."""
+    backlog: _builtins.int
+    """How many messages consumers must still take to get as far as the next forwarded letter."""
+    problem: _builtins.str
+    """Why the broker gives no evidence, such as a missing permission. Cut to 200 bytes."""
+    @_builtins.property
+    def consumed_through(self) -> _timestamp_pb2.Timestamp:
+        """Consumers have got as far as every letter that was forwarded before this. Their watches start."""
+
+    @_builtins.property
+    def returns_reported_through(self) -> _timestamp_pb2.Timestamp:
+        """Every message that came back before this has been reported. Watches that ran out by then end,
+        and their letters count as forwarded.
+        """
+
+    def __init__(
+        self,
+        *,
+        destination: _builtins.str = ...,
+        consumed_through: _timestamp_pb2.Timestamp | None = ...,
+        returns_reported_through: _timestamp_pb2.Timestamp | None = ...,
+        unattended: _builtins.bool = ...,
+        backlog: _builtins.int | None = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_backlog", b"_backlog", "backlog", b"backlog", "consumed_through", b"consumed_through", "returns_reported_through", b"returns_reported_through"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_backlog", b"_backlog", "backlog", b"backlog", "consumed_through", b"consumed_through", "destination", b"destination", "problem", b"problem", "returns_reported_through", b"returns_reported_through", "unattended", b"unattended"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__backlog: _TypeAlias = _typing.Literal["backlog"]  # noqa: Y015
+    _WhichOneofArgType__backlog: _TypeAlias = _typing.Literal["_backlog", b"_backlog"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__backlog) -> _WhichOneofReturnType__backlog | None: ...
+
+Global___Observation: _TypeAlias = Observation  # noqa: Y015
+
+@_typing.final
+class ObserveBrokerRequest(_message.Message):
+    """A bridge sends this every second or so while it has letters out. After ten seconds without one,
+    progress says that the bridge is gone.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUEUE_FIELD_NUMBER: _builtins.int
+    OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    queue: _builtins.str
+    """The queue that the bridge claims from."""
+    @_builtins.property
+    def observations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Observation]:
+        """May be empty, to learn the time and the destinations."""
+
+    def __init__(
+        self,
+        *,
+        queue: _builtins.str = ...,
+        observations: _abc.Iterable[Global___Observation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["observations", b"observations", "queue", b"queue"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ObserveBrokerRequest: _TypeAlias = ObserveBrokerRequest  # noqa: Y015
+
+@_typing.final
+class ObserveBrokerResponse(_message.Message):
+    """What to observe next."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NOW_FIELD_NUMBER: _builtins.int
+    DESTINATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def now(self) -> _timestamp_pb2.Timestamp:
+        """Every letter forwarded before this was already in the broker when this answer was sent."""
+
+    @_builtins.property
+    def destinations(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 1,000 destinations with letters that a task is waiting for, whichever bridge sent them."""
+
+    def __init__(
+        self,
+        *,
+        now: _timestamp_pb2.Timestamp | None = ...,
+        destinations: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["now", b"now"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["destinations", b"destinations", "now", b"now"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ObserveBrokerResponse: _TypeAlias = ObserveBrokerResponse  # noqa: Y015

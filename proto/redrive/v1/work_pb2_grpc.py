@@ -75,6 +75,16 @@ class WorkServiceStub:
                 request_serializer=redrive_dot_v1_dot_work__pb2.SettleRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_work__pb2.SettleResponse.FromString,
                 _registered_method=True)
+        self.Confirm = channel.unary_unary(
+                '/redrive.v1.WorkService/Confirm',
+                request_serializer=redrive_dot_v1_dot_work__pb2.ConfirmRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_work__pb2.ConfirmResponse.FromString,
+                _registered_method=True)
+        self.ObserveBroker = channel.unary_unary(
+                '/redrive.v1.WorkService/ObserveBroker',
+                request_serializer=redrive_dot_v1_dot_work__pb2.ObserveBrokerRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_work__pb2.ObserveBrokerResponse.FromString,
+                _registered_method=True)
 
 
 class WorkServiceServicer:
@@ -137,6 +147,20 @@ class WorkServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Confirm(self, request, context):
+        """Says that a consumer elsewhere handled these letters. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ObserveBroker(self, request, context):
+        """Gives a bridge's evidence of how far a broker's consumers have got. Safe to repeat.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WorkServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -179,6 +203,16 @@ def add_WorkServiceServicer_to_server(servicer, server):
                     servicer.Settle,
                     request_deserializer=redrive_dot_v1_dot_work__pb2.SettleRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_work__pb2.SettleResponse.SerializeToString,
+            ),
+            'Confirm': grpc.unary_unary_rpc_method_handler(
+                    servicer.Confirm,
+                    request_deserializer=redrive_dot_v1_dot_work__pb2.ConfirmRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_work__pb2.ConfirmResponse.SerializeToString,
+            ),
+            'ObserveBroker': grpc.unary_unary_rpc_method_handler(
+                    servicer.ObserveBroker,
+                    request_deserializer=redrive_dot_v1_dot_work__pb2.ObserveBrokerRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_work__pb2.ObserveBrokerResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -398,6 +432,60 @@ class WorkService:
             '/redrive.v1.WorkService/Settle',
             redrive_dot_v1_dot_work__pb2.SettleRequest.SerializeToString,
             redrive_dot_v1_dot_work__pb2.SettleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Confirm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.WorkService/Confirm',
+            redrive_dot_v1_dot_work__pb2.ConfirmRequest.SerializeToString,
+            redrive_dot_v1_dot_work__pb2.ConfirmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ObserveBroker(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.WorkService/ObserveBroker',
+            redrive_dot_v1_dot_work__pb2.ObserveBrokerRequest.SerializeToString,
+            redrive_dot_v1_dot_work__pb2.ObserveBrokerResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,6 +49,10 @@ class WorkServiceStub:
     """Renews leases."""
     Settle: _grpc.UnaryUnaryMultiCallable[_work_pb2.SettleRequest, _work_pb2.SettleResponse]
     """Says how deliveries ended. A stream's events must be settled in order."""
+    Confirm: _grpc.UnaryUnaryMultiCallable[_work_pb2.ConfirmRequest, _work_pb2.ConfirmResponse]
+    """Says that a consumer elsewhere handled these letters. Safe to repeat."""
+    ObserveBroker: _grpc.UnaryUnaryMultiCallable[_work_pb2.ObserveBrokerRequest, _work_pb2.ObserveBrokerResponse]
+    """Gives a bridge's evidence of how far a broker's consumers have got. Safe to repeat."""
 
 @_typing.type_check_only
 class WorkServiceAsyncStub(WorkServiceStub):
@@ -71,6 +75,10 @@ class WorkServiceAsyncStub(WorkServiceStub):
     """Renews leases."""
     Settle: _aio.UnaryUnaryMultiCallable[_work_pb2.SettleRequest, _work_pb2.SettleResponse]  # type: ignore[assignment]
     """Says how deliveries ended. A stream's events must be settled in order."""
+    Confirm: _aio.UnaryUnaryMultiCallable[_work_pb2.ConfirmRequest, _work_pb2.ConfirmResponse]  # type: ignore[assignment]
+    """Says that a consumer elsewhere handled these letters. Safe to repeat."""
+    ObserveBroker: _aio.UnaryUnaryMultiCallable[_work_pb2.ObserveBrokerRequest, _work_pb2.ObserveBrokerResponse]  # type: ignore[assignment]
+    """Gives a bridge's evidence of how far a broker's consumers have got. Safe to repeat."""
 
 class WorkServiceServicer(metaclass=_abc_1.ABCMeta):
     """For producers, workers and bridges. Delivery is at least once. A call takes up to 1,000 entries."""
@@ -138,5 +146,21 @@ class WorkServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_work_pb2.SettleResponse, _abc.Awaitable[_work_pb2.SettleResponse]]:
         """Says how deliveries ended. A stream's events must be settled in order."""
+
+    @_abc_1.abstractmethod
+    def Confirm(
+        self,
+        request: _work_pb2.ConfirmRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_work_pb2.ConfirmResponse, _abc.Awaitable[_work_pb2.ConfirmResponse]]:
+        """Says that a consumer elsewhere handled these letters. Safe to repeat."""
+
+    @_abc_1.abstractmethod
+    def ObserveBroker(
+        self,
+        request: _work_pb2.ObserveBrokerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_work_pb2.ObserveBrokerResponse, _abc.Awaitable[_work_pb2.ObserveBrokerResponse]]:
+        """Gives a bridge's evidence of how far a broker's consumers have got. Safe to repeat."""
 
 def add_WorkServiceServicer_to_server(servicer: WorkServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
