@@ -119,6 +119,31 @@ def test_claim_extend_and_the_four_settlements(client):
     assert client.extend(done) == client.settle(settlements.done(done)) == [done.receipt]
 
 
+def test_confirm_takes_one_id_or_many_and_may_be_repeated(client, outage):
+    ids = client.enqueue_many("jobs", ["a"] * 1_002)
+    while claimed := client.claim("jobs", max_deliveries=1_000):
+        client.settle(map(settlements.forwarded, claimed))
+    assert client.confirm("other", ids[0]) == client.confirm("jobs", []) == 0
+    with outage():
+        assert client.confirm("jobs", ids[0]) == 1
+    assert client.confirm("jobs", iter(ids)) == 1_001
+    assert client.dead_letters.get(ids[-1]).state == common_pb2.ITEM_STATE_DONE
+
+
+def test_a_letter_with_a_destination_is_watched_on_evidence(client, bury):
+    bury()
+    task = client.dead_letters.redrive(queue="jobs")
+    [delivery] = client.claim("jobs", wait=30)
+    client.settle(settlements.forwarded(delivery, watch_for=0.001, destination="there"))
+    assert client.observe_broker("jobs").destinations == ["there"]
+    while (answer := client.observe_broker("jobs")).destinations:
+        seen = work_pb2.Observation(
+            destination="there", consumed_through=answer.now, returns_reported_through=answer.now
+        )
+        client.observe_broker("jobs", [seen])
+    assert task.wait().forwarded == 1
+
+
 def test_a_long_poll_may_outlast_the_timeout(server):
     with Client(server.address, token=server.token, timeout=0.5) as client:
         assert client.claim("jobs", wait=0.6) == []

@@ -35,9 +35,16 @@ def release(delivery: Delivery, *, isolate: bool = False) -> Settlement:
     return Settlement(receipt=delivery.receipt, release=Settlement.Release(isolate=isolate))
 
 
-def forwarded(delivery: Delivery, *, watch_for: Span | None = None) -> Settlement:
-    """A broker has confirmed that it holds the message."""
+def forwarded(
+    delivery: Delivery, *, watch_for: Span | None = None, destination: str = ""
+) -> Settlement:
+    """A broker has confirmed that it holds the message.
+
+    With a `destination`, the watch starts and ends only on evidence from `Client.observe_broker`.
+    """
     return Settlement(
         receipt=delivery.receipt,
-        forwarded=Settlement.Forwarded(watch_for=duration(watch_for, "watch_for")),
+        forwarded=Settlement.Forwarded(
+            watch_for=duration(watch_for, "watch_for"), destination=destination
+        ),
     )

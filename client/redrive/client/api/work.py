@@ -16,7 +16,7 @@ from redrive.client.values.entries import (
     item_message,
     letter_message,
 )
-from redrive.client.values.fields import Kind, Payload, Span, duration, seconds
+from redrive.client.values.fields import Kind, Names, Payload, Span, duration, name_list, seconds
 from redrive.v1 import work_pb2
 
 # The server hangs up on a request over 16 MiB without looking at its letters.
@@ -68,9 +68,12 @@ class Work(Resource[Mode]):
 
     @operation
     def report(
-        self, queue: str, letters: Letter | Iterable[Letter]
+        self, queue: str, letters: Letter | Iterable[Letter], *, ordered: bool = False
     ) -> Plan[list[work_pb2.ReportResult]]:
-        """Records work that died elsewhere. Check each result: a refused letter is not stored."""
+        """Records work that died elsewhere. Check each result: a refused letter is not stored.
+
+        `ordered` says that they come from a broker that keeps order, and marks the queue for good.
+        """
 
         def send(batch: list[work_pb2.ReportedLetter]) -> Plan[Iterable[work_pb2.ReportResult]]:
             # A letter this large is always alone in its batch.
@@ -81,7 +84,7 @@ class Work(Resource[Mode]):
             response = yield from unary(
                 self._transport,
                 self._transport.work.Report,
-                work_pb2.ReportRequest(queue=queue, letters=batch),
+                work_pb2.ReportRequest(queue=queue, letters=batch, ordered=ordered),
                 repeatable=all(letter.idempotency_key or letter.import_key for letter in batch),
             )
             return response.results
@@ -153,6 +156,27 @@ class Work(Resource[Mode]):
             return response.rejected
 
         return in_batches(_one_or_many(settlements, work_pb2.Settlement), send)
+
+    @operation
+    def confirm(self, queue: str, ids: Names) -> Plan[int]:
+        """Says that a consumer elsewhere handled these letters. Returns how many became done."""
+
+        def send(batch: list[str]) -> Plan[list[int]]:
+            request = work_pb2.ConfirmRequest(queue=queue, ids=batch)
+            response = yield from unary(
+                self._transport, self._transport.work.Confirm, request, repeatable=True
+            )
+            return [response.count]
+
+        return sum((yield from in_batches(name_list(ids, "ids"), send)))
+
+    @operation
+    def observe_broker(
+        self, queue: str, observations: Iterable[work_pb2.Observation] = ()
+    ) -> Plan[work_pb2.ObserveBrokerResponse]:
+        """Gives a bridge's evidence, and returns the server's time and what to observe next."""
+        request = work_pb2.ObserveBrokerRequest(queue=queue, observations=observations)
+        return unary(self._transport, self._transport.work.ObserveBroker, request, repeatable=True)
 
 
 def _one_or_many(given: Single | Iterable[Single], single: type[Single]) -> Iterable[Single]:

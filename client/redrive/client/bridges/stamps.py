@@ -2,11 +2,15 @@
 
 Consumers copy headers onto the messages they publish. Taking such a message for our letter would
 lose it, so a stamp holds a digest of the message it was made for, and matches no other.
+
+A consumer that confirms its letters may import `from_rabbitmq` and `from_sqs`. They need no extra.
 """
 
 import hashlib
 import re
 import secrets
+from collections.abc import Mapping
+from typing import Any
 
 HEADER = "redrive-stamp"
 
@@ -22,6 +26,30 @@ def letter_id(stamp: str, *message: bytes) -> str:
     """Empty unless the stamp was made for this message."""
     parts = _FORM.fullmatch(stamp)
     return parts[1] if parts and parts[2] == digest(*message) else ""
+
+
+def from_rabbitmq(
+    queue: str, headers: Mapping[str, Any] | None, message_id: str | bytes | None, body: bytes
+) -> str:
+    """The id of the letter that a message from this queue is, or "" for any other message."""
+    stamp = _as_bytes((headers or {}).get(HEADER)).decode(errors="replace")
+    return letter_id(stamp, queue.encode(), _as_bytes(message_id), body)
+
+
+def from_sqs(queue: str, message: Mapping[str, Any]) -> str:
+    """The same for a message from boto3 or a record from Lambda, given its queue's URL or ARN."""
+    if "Body" in message:
+        stamp = message.get("MessageAttributes", {}).get(HEADER, {}).get("StringValue")
+    else:
+        stamp = message.get("messageAttributes", {}).get(HEADER, {}).get("stringValue")
+    body = message.get("Body") or message["body"]
+    return letter_id(stamp or "", re.split("[:/]", queue)[-1].encode(), body.encode())
+
+
+def _as_bytes(value: object) -> bytes:
+    if isinstance(value, str):
+        return value.encode(errors="surrogateescape")
+    return bytes(value) if isinstance(value, bytes | bytearray) else b""
 
 
 def digest(*parts: bytes) -> str:

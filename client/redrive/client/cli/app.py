@@ -16,6 +16,7 @@ from redrive.client.cli.command import HELP_FLAGS, group
 from redrive.client.cli.commands import (
     audit,
     bridge,
+    confirm,
     letters,
     queues,
     redrives,
@@ -50,6 +51,7 @@ _PANELS = {
         letters.retry,
         letters.discard,
         letters.restore,
+        confirm.confirm,
     ],
     "Queues and streams": [queues.queues, audit.audit, webhook.webhook],
     "Files": [transfer.import_letters, transfer.export_letters],
