@@ -173,6 +173,7 @@ class Queue(_message.Message):
     STREAM_FAILURE_FIELD_NUMBER: _builtins.int
     COUNTS_FIELD_NUMBER: _builtins.int
     LAST_CLAIM_AT_FIELD_NUMBER: _builtins.int
+    ALLOWED_ACTIONS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 255 bytes, with no control characters."""
     max_attempts: _builtins.int
@@ -193,6 +194,12 @@ class Queue(_message.Message):
     def last_claim_at(self) -> _timestamp_pb2.Timestamp:
         """When a worker last asked for work, to within a few seconds. Unset if none ever has."""
 
+    @_builtins.property
+    def allowed_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the caller may do here, for at least one kind, of "retry", "discard", "restore", "redrive",
+        "unblock", "reset", "prioritize", "skip", "update" and "read_payload".
+        """
+
     def __init__(
         self,
         *,
@@ -203,10 +210,11 @@ class Queue(_message.Message):
         stream_failure: Global___StreamFailure.ValueType = ...,
         counts: Global___QueueCounts | None = ...,
         last_claim_at: _timestamp_pb2.Timestamp | None = ...,
+        allowed_actions: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "max_attempts", b"max_attempts", "paused", b"paused"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "max_attempts", b"max_attempts", "name", b"name", "paused", b"paused", "stream_failure", b"stream_failure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "allowed_actions", b"allowed_actions", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "max_attempts", b"max_attempts", "name", b"name", "paused", b"paused", "stream_failure", b"stream_failure"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_attempts: _TypeAlias = _typing.Literal["max_attempts"]  # noqa: Y015
     _WhichOneofArgType__max_attempts: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts"]  # noqa: Y015

@@ -333,6 +333,7 @@ class RedriveTask(_message.Message):
     TAKEN_BACK_FIELD_NUMBER: _builtins.int
     HELD_LEFT_OUT_FIELD_NUMBER: _builtins.int
     GROUP_COUNT_FIELD_NUMBER: _builtins.int
+    ALLOWED_ACTIONS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Pass it to WatchRedrive, Cancel and the rest."""
     state: Global___RedriveState.ValueType
@@ -415,6 +416,12 @@ class RedriveTask(_message.Message):
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___RedriveGroup]:
         """At most 100, those that need attention first. An unguarded task has none."""
 
+    @_builtins.property
+    def allowed_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the caller may do with it, of "cancel", "pause", "resume" and "update", and "redrive" if it
+        may start another on the same filter.
+        """
+
     def __init__(
         self,
         *,
@@ -448,10 +455,11 @@ class RedriveTask(_message.Message):
         taken_back: _builtins.int | None = ...,
         held_left_out: _builtins.int | None = ...,
         group_count: _builtins.int | None = ...,
+        allowed_actions: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "held", b"held", "held_left_out", b"held_left_out", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "rate", b"rate", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "allowed_actions", b"allowed_actions", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failed_again: _TypeAlias = _typing.Literal["failed_again"]  # noqa: Y015
     _WhichOneofArgType__failed_again: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again"]  # noqa: Y015

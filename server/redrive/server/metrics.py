@@ -95,8 +95,15 @@ def _families(found: Totals) -> list[Metric]:
     tasks = GaugeMetricFamily("redrive_tasks", "Redrive tasks.", labels=["state"])
     for state, count in found.tasks.items():
         tasks.add_metric([state.name.lower()], count)
+    late = CounterMetricFamily(
+        "redrive_returned_late",
+        "Forwarded letters that came back after their watch.",
+        found.redriven["returned_late"],
+    )
     results = CounterMetricFamily("redrive_results", "Moved letters' results.", labels=["result"])
     for result in ("recovered", "forwarded", "failed_again"):
         results.add_metric([result], found.redriven[result])
-    moved = CounterMetricFamily("redrive_moved", "Letters moved.", found.redriven["moved"])
-    return [dead, age, blocked, tasks, results, moved]
+    # A counter must not fall, as a task's `moved` does when letters are taken back.
+    ever_moved = found.redriven["moved"] + found.redriven["taken_back"]
+    moved = CounterMetricFamily("redrive_moved", "Letters moved.", ever_moved)
+    return [dead, age, blocked, tasks, results, moved, late]

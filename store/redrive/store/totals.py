@@ -9,7 +9,7 @@ from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import item_is, items, redrives, stream_is, streams
 from redrive.store.values import ItemState, Kind, Micros, RedriveState, StreamState
 
-_TOTALLED = ("moved", "recovered", "forwarded", "failed_again")
+_TOTALLED = ("moved", "taken_back", "recovered", "forwarded", "failed_again", "returned_late")
 
 
 class DeadCount(NamedTuple):

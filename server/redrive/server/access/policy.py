@@ -46,6 +46,7 @@ class Action(StrEnum):
     CLAIM = "claim"
     EXTEND = "extend"
     SETTLE = "settle"
+    CONFIRM = "confirm"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +66,7 @@ Policy: TypeAlias = Callable[[AccessRequest], bool]
 _WORKER_ACTIONS = frozenset(
     {
         *(Action.ENQUEUE, Action.REPORT, Action.CLAIM, Action.EXTEND, Action.SETTLE),
-        *(Action.APPEND, Action.SUBSCRIBE, Action.UNSUBSCRIBE),
+        *(Action.APPEND, Action.SUBSCRIBE, Action.UNSUBSCRIBE, Action.CONFIRM),
     }
 )
 _OPERATOR_ACTIONS = frozenset(

@@ -27,9 +27,16 @@ class Rights:
         self.rule = rule
         self.identity = identity
         self._policy = policy
+        self._others: dict[Rule, Caller] = {}
         self.caller = Caller(identity.name, self._allows)
         unconfined = replace(identity, queues=(), sources=(), kinds=())
         self.allowed_somewhere = self._ask(unconfined, Scope(), log_failure=False)
+
+    def under(self, rule: Rule) -> Caller:
+        """The same identity, asked about another rule."""
+        if rule not in self._others:
+            self._others[rule] = Rights(rule, self.identity, self._policy).caller
+        return self._others[rule]
 
     def check_role(self) -> None:
         """The built-in policy has already given its whole answer."""

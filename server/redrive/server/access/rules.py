@@ -26,6 +26,13 @@ class Rule:
     def concerns_sources(self) -> bool:
         return not {Resource.STREAMS, Resource.SOURCES, Resource.AUDIT}.isdisjoint(self.resources)
 
+    def scopes_in(self, scope: Scope, *, any_kind: bool) -> list[Scope]:
+        """What a call under this rule could name, to reach the scope or one kind in it."""
+        if not any_kind or Resource.QUEUES in self.resources:
+            return [scope]
+        kinds = [Kind.MESSAGE] if Resource.STREAMS in self.resources else list(Kind)
+        return [scope._replace(kind=kind) for kind in kinds]
+
     def requests(self, identity: Identity, scope: Scope) -> list[AccessRequest]:
         requests = []
         for resource in self.resources:

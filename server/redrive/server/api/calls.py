@@ -1,6 +1,6 @@
 """What a handler is given, and how it declares its RPC and its access rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -65,8 +65,20 @@ class Call:
         return CheckedDatabase(self.parts.database, self.rights)
 
     def may_see_payloads(self, scope: Scope) -> bool:
-        rule = replace(self.rights.rule, action=Action.READ_PAYLOAD)
-        return Rights(rule, self.rights.identity, self.parts.settings.policy).caller.allows(scope)
+        return self.rights.under(replace(self.rights.rule, action=Action.READ_PAYLOAD)).allows(
+            scope
+        )
+
+    def allowed_actions(
+        self, methods: Iterable[str], scope: Scope, *, any_kind: bool = False
+    ) -> list[str]:
+        """The actions of those RPCs that the caller could use on the scope."""
+        rules = (HANDLERS[method][1] for method in methods)
+        return [
+            rule.action
+            for rule in rules
+            if any(map(self.rights.under(rule).allows, rule.scopes_in(scope, any_kind=any_kind)))
+        ]
 
     async def current_caller(self) -> Caller:
         """For calls that stay open: asks the identity hook, the tokens and the policy afresh."""

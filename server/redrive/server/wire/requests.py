@@ -90,7 +90,12 @@ def letter_filter(message: dead_letters_pb2.DeadLetterFilter) -> DeadLetterFilte
 
 
 def wanted(request: redrives_pb2.PreviewRedriveRequest | redrives_pb2.RedriveRequest) -> Wanted:
-    return Wanted(letter_filter(request.filter), optional(request, "limit"), request.include_parked)
+    return Wanted(
+        letter_filter(request.filter),
+        optional(request, "limit"),
+        request.include_parked,
+        getattr(request, "include_held", False),
+    )
 
 
 def pace(message: redrives_pb2.Pace) -> Pace:

@@ -12,6 +12,7 @@ from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group
 from redrive.store.letters.reading import DeadLetter
 from redrive.store.queues.listing import Queue
+from redrive.store.redrives.group_progress import GroupStatus
 from redrive.store.redrives.outcomes import Outcome
 from redrive.store.redrives.progress import TaskStatus
 from redrive.store.streams.listing import Stream
@@ -177,6 +178,31 @@ def task(progress: TaskStatus) -> redrives_pb2.RedriveTask:
         time_left=span(progress.time_left and -(-progress.time_left // SECOND) * SECOND),
         leading_error=error(progress.leading_error),
         leading_error_count=count(progress.leading_error_count),
+        groups=map(_task_group, progress.groups),
+        group_count=count(progress.group_count),
+        held=count(value.held),
+        taken_back=count(value.taken_back),
+        returned_late=count(value.returned_late),
+        held_left_out=count(value.held_left_out),
+    )
+
+
+def _task_group(status: GroupStatus) -> redrives_pb2.RedriveGroup:
+    value = status.group
+    return redrives_pb2.RedriveGroup(
+        queue=value.queue,
+        fingerprint=value.fingerprint,
+        sample_error=error(status.sample_error),
+        state=enum(status.state),
+        detail=status.detail,
+        moved=count(value.moved),
+        remaining=count(status.remaining),
+        in_flight=count(value.in_flight),
+        held=count(value.held),
+        recovered=count(value.recovered),
+        forwarded=count(value.forwarded),
+        failed_again=count(value.failed_again),
+        returned_late=count(value.returned_late),
     )
 
 
@@ -202,6 +228,7 @@ def queue(value: Queue) -> queues_pb2.Queue:
         counts=queues_pb2.QueueCounts(
             **{state.name.lower(): count(value.counts[state]) for state in ItemState},
             blocked_streams=value.blocked_streams,
+            redriven_failing=count(value.redriven_failing),
         ),
         last_claim_at=moment(value.last_claim_at),
     )

@@ -16,7 +16,7 @@ Row: TypeAlias = Sequence[Any]
 class Trouble(Enum):
     CONTENTION = auto()
     FULL = auto()
-    AWAY = auto()
+    UNAVAILABLE = auto()
     OTHER = auto()
 
 
@@ -50,6 +50,12 @@ class Backend(Protocol):
 
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
         """Rising numbers, each above every number committed so far."""
+
+    def writer_id(self, connection: Connection) -> int | None:
+        """Names this transaction. None where numbers always commit in order."""
+
+    def unfinished_writers(self, connection: Connection) -> Sequence[int]:
+        """Every writer that has its id by now, and whose commit this read cannot see."""
 
     def insert_rows(
         self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]

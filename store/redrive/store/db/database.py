@@ -56,6 +56,12 @@ class Transaction:
     def take_numbers(self, count: int) -> Sequence[int]:
         return self._database.backend.take_numbers(self.connection, count) if count else ()
 
+    def writer_id(self) -> int | None:
+        return self._database.backend.writer_id(self.connection)
+
+    def unfinished_writers(self) -> Sequence[int]:
+        return self._database.backend.unfinished_writers(self.connection)
+
     def walking_indexes(self) -> AbstractContextManager[object]:
         """For a read of a few rows, which stale statistics must not turn into a scan."""
         return self._database.backend.walking_indexes(self.connection)
@@ -135,7 +141,7 @@ def _error_for(trouble: Trouble, cause: str) -> Exception:
             return Contention()
         case Trouble.FULL:
             return DatabaseUnavailable("DATABASE_FULL", f"the database's disk is full ({cause})")
-        case Trouble.AWAY:
+        case Trouble.UNAVAILABLE:
             return DatabaseUnavailable(
                 "DATABASE_UNAVAILABLE", f"the database is unavailable ({cause})"
             )

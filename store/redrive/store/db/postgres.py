@@ -73,6 +73,17 @@ BEGIN
 END $$
 """
 _TAKE_NUMBERS = text("SELECT nextval('redrive_numbers') FROM generate_series(1, :count)")
+# Transaction ids start again in a cluster that a dump was restored into. Transactions that overlap
+# share the cluster's start time, so adding that keeps their ids apart from the restored ones.
+_STARTED = "CAST(extract(epoch FROM pg_postmaster_start_time()) * 1000000 AS bigint)"
+_WRITER_ID = f"SELECT {_STARTED} + txid_current()"
+# A snapshot lists the running ids below its xmax. It sees none from there up to the newest.
+_UNFINISHED_WRITERS = f"""
+SELECT {_STARTED} + id FROM txid_current_snapshot() AS seen, LATERAL (
+    SELECT txid_snapshot_xip(seen)
+    UNION ALL SELECT generate_series(txid_snapshot_xmax(seen), txid_current() - 1)
+) AS unseen (id)
+"""
 _NOTIFY = "SELECT pg_notify(%s, notice) FROM unnest(CAST(%s AS text[])) notice"
 
 
@@ -138,6 +149,12 @@ class Postgres:
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
         return connection.execute(_TAKE_NUMBERS, {"count": count}).scalars().all()
 
+    def writer_id(self, connection: Connection) -> int | None:
+        return int(connection.exec_driver_sql(_WRITER_ID).scalar_one())
+
+    def unfinished_writers(self, connection: Connection) -> Sequence[int]:
+        return connection.exec_driver_sql(_UNFINISHED_WRITERS).scalars().all()
+
     def insert_rows(
         self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
     ) -> None:
@@ -157,17 +174,17 @@ class Postgres:
         if isinstance(error, psycopg.errors.DiskFull):
             return Trouble.FULL, name
         if isinstance(error, psycopg.errors.ReadOnlySqlTransaction) and error.diag.constraint_name:
-            return Trouble.AWAY, revisions.TOO_OLD
+            return Trouble.UNAVAILABLE, revisions.TOO_OLD
         if isinstance(error, psycopg.OperationalError) and error.sqlstate is None:
             # No statement was involved: these are libpq's words on why it has no connection.
-            return Trouble.AWAY, str(error).partition("\n")[0]
-        away = (
+            return Trouble.UNAVAILABLE, str(error).partition("\n")[0]
+        unavailable = (
             psycopg.OperationalError,
             psycopg.InterfaceError,
             psycopg.errors.ReadOnlySqlTransaction,
             psycopg.errors.IdleInTransactionSessionTimeout,
         )
-        return Trouble.AWAY if isinstance(error, away) else Trouble.OTHER, name
+        return Trouble.UNAVAILABLE if isinstance(error, unavailable) else Trouble.OTHER, name
 
     def notify(self, topics: Collection[str]) -> None:
         # Sent after the commit it tells of: NOTIFY inside would make all commits take turns.

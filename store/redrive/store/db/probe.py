@@ -9,7 +9,7 @@ from redrive.store.db.schema import contents, installation
 from redrive.store.limits import MAX_PAYLOAD_BYTES
 
 # No item has this number.
-_BALLAST = 0
+_TEST_ITEM = 0
 
 
 def probe(database: Database) -> None:
@@ -20,23 +20,23 @@ def probe(database: Database) -> None:
     """
     _read(database)
     if database.writes_in_doubt:
-        _add_ballast(database)
-        _drop_ballast(database)
+        _write_test_payload(database)
+        _delete_test_payload(database)
         database.writes_in_doubt = False
 
 
 @reads
 def _read(tx: Transaction) -> None:
-    tx.execute(select(installation.c.last_number)).one()
+    tx.execute(select(installation.c.numbers_taken)).one()
 
 
 @writes
-def _add_ballast(tx: Transaction) -> None:
+def _write_test_payload(tx: Transaction) -> None:
     blank = {"name": "", "idempotency_key": "", "envelope": b""}
     incompressible = os.urandom(MAX_PAYLOAD_BYTES)
-    tx.insert_if_absent(contents, [{"item": _BALLAST, "payload": incompressible, **blank}])
+    tx.insert_if_absent(contents, [{"item": _TEST_ITEM, "payload": incompressible, **blank}])
 
 
 @writes
-def _drop_ballast(tx: Transaction) -> None:
-    tx.execute(delete(contents).where(contents.c.item == _BALLAST))
+def _delete_test_payload(tx: Transaction) -> None:
+    tx.execute(delete(contents).where(contents.c.item == _TEST_ITEM))

@@ -19,6 +19,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    false,
 )
 
 from redrive.store.db.sql import AnyText, Headers, Name, Number, constant
@@ -35,16 +36,20 @@ def _key(name: str, type: Any = Number) -> Column[Any]:
     return Column(name, type, primary_key=True, autoincrement=False)
 
 
+def _counts(*names: str, **options: Any) -> list[Column[Any]]:
+    return [_required(name, BigInteger, **options) for name in names]
+
+
 def _index(name: str, *columns: Any, where: Any = None, unique: bool = False) -> None:
     Index(f"redrive_{name}", *columns, unique=unique, sqlite_where=where, postgresql_where=where)
 
 
-# One row. SQLite has no sequences, so it counts in `last_number`.
+# One row. SQLite has no sequences, so it counts in `numbers_taken`.
 installation = Table(
     "redrive_installation",
     metadata,
     _key("secret", Name),
-    _required("last_number", BigInteger),
+    _required("numbers_taken", BigInteger),
 )
 
 queues = Table(
@@ -58,6 +63,12 @@ queues = Table(
     _required("stream_failure", SmallInteger),
     Column("last_claim_at", BigInteger),
     Column("last_live_claim_at", BigInteger),
+    # Its letters come from a broker that keeps order.
+    _required("ordered", Boolean, server_default=false()),
+    # When a bridge last gave evidence, when that last showed consumers at work, and what it said.
+    Column("bridge_seen_at", BigInteger),
+    Column("bridge_progress_at", BigInteger),
+    Column("bridge_note", AnyText),
 )
 
 # Only what changes. Every update copies the row, so the bytes live in `contents`.
@@ -90,6 +101,15 @@ items = Table(
     Column("fingerprint", Name),
     _required("id", Name),
     _required("queue", Name),
+    # Its group in a guarded task. A letter that has one stays with the task when it dies.
+    Column("task_group", Integer),
+    # Processing: it is not to be delivered again. Dead: its task is to move it again.
+    _required("held", Boolean, server_default=false()),
+    # The transaction that made it dead or discarded, where commits can overtake each other.
+    Column("writer", BigInteger),
+    # Forwarded: the handover that it awaits evidence with, and later the task that counted it.
+    Column("handover", BigInteger),
+    Column("forwarded_by", BigInteger),
 )
 
 
@@ -100,7 +120,10 @@ def item_is(state: ItemState) -> ColumnElement[bool]:
 ITEM_IS_FINISHED = items.c.state >= constant(ItemState.DONE)
 ITEM_IS_WATCHED = item_is(ItemState.FORWARDED) & items.c.redrive.is_not(None)
 _dead = item_is(ItemState.DEAD)
+ITEM_IS_RESERVED = _dead & items.c.redrive.is_not(None)
 _i = items.c
+# What a selection reads of every letter, so that counting one needs the index alone.
+_selected = (_i.kind, _i.parked, _i.redrive, _i.writer)
 _index(
     "items_pending", _i.queue, _i.redriven, _i.due_at, _i.number, where=item_is(ItemState.PENDING)
 )
@@ -110,11 +133,13 @@ _index("items_finished", _i.queue, _i.state, _i.due_at, where=ITEM_IS_FINISHED)
 _index("items_moved", _i.redrive, _i.number, where=_i.redrive.is_not(None))
 _index("items_parked", _i.id, where=_i.parked.is_(True), unique=True)
 _index("items_discarded", _i.death, where=item_is(ItemState.DISCARDED))
-_index("items_dead", _i.death, _i.kind, _i.parked, where=_dead)
-_index("items_dead_by_queue", _i.queue, _i.death, _i.kind, _i.parked, where=_dead)
+_index("items_reserved", _i.redrive, _i.task_group, _i.failure, where=ITEM_IS_RESERVED)
+_index("items_handed_over", _i.queue, _i.handover, where=_i.handover.is_not(None))
+_index("items_dead", _i.death, *_selected, where=_dead)
+_index("items_dead_by_queue", _i.queue, _i.death, *_selected, where=_dead)
 _index(
     "items_dead_by_cause",
-    *(_i.fingerprint, _i.queue, _i.death, _i.kind, _i.parked, _i.failed_at),
+    *(_i.fingerprint, _i.queue, _i.death, *_selected, _i.failed_at),
     where=_dead,
 )
 
@@ -177,7 +202,7 @@ redrives = Table(
     Column("finished_at", BigInteger),
     Column("pause_cause", SmallInteger),
     _required("pause_detail", AnyText),
-    # The last death number that the task has looked at.
+    # It has nothing left to move up to this death number.
     _required("cursor", BigInteger),
     _required("next_batch_at", BigInteger),
     _required("moved", BigInteger),
@@ -185,12 +210,60 @@ redrives = Table(
     _required("forwarded", BigInteger),
     _required("failed_again", BigInteger),
     _required("queues", JSON),
-    _required("guard", JSON),
     _required("speed", JSON),
+    *_counts("held", "taken_back", "returned_late", "held_left_out", server_default="0"),
+    # Each start or resume of a guarded task begins a round. It is 0 until the groups are stored.
+    _required("round", Integer, server_default="0"),
 )
 TASK_IS_RUNNING = redrives.c.state == constant(RedriveState.RUNNING)
 _index("tasks_by_active_scope", redrives.c.active_digest, unique=True)
 _index("tasks_running", redrives.c.number, where=TASK_IS_RUNNING)
+
+# The guard's state. The classes in `redrives/guard/state.py` explain the columns.
+task_queues = Table(
+    "redrive_task_queues",
+    metadata,
+    _key("redrive"),
+    _key("queue", Name),
+    *_counts("heard_at", "served_at", "active_groups", "stopped_groups", "awaiting", "alive"),
+    _required("stopped", Boolean),
+    _required("has_room", Boolean),
+    _required("overall", JSON),
+    _required("shared", JSON),
+)
+
+task_groups = Table(
+    "redrive_task_groups",
+    metadata,
+    _key("redrive"),
+    _key("number", Integer),
+    _required("queue", Name),
+    _required("fingerprint", Name),
+    Column("sample", BigInteger),
+    *_counts("size", "cursor", "untried", "unmoved", "to_retry", "dealt", "tried", "awaiting"),
+    *_counts("moved", "recovered", "forwarded", "failed_again", "held", "returned_late"),
+    _required("stopped", Boolean),
+    _required("open", Boolean),
+    _required("own", JSON),
+)
+_g = task_groups.c
+GROUP_IS_OPEN = _g.open.is_(True)
+_index("task_groups_by_cause", _g.redrive, _g.queue, _g.fingerprint, unique=True)
+_index("task_groups_open", _g.redrive, _g.queue, _g.number, where=GROUP_IS_OPEN)
+
+# Letters that one settlement forwarded to one destination, while they await a bridge's evidence.
+handovers = Table(
+    "redrive_handovers",
+    metadata,
+    _key("number"),
+    _required("queue", Name),
+    _required("destination", AnyText),
+    _required("forwarded_at", BigInteger),
+    _required("watch_for", BigInteger),
+    # Set once consumers have got as far as these letters.
+    Column("watch_ends_at", BigInteger),
+)
+_index("handovers_by_queue", handovers.c.queue, handovers.c.destination, handovers.c.forwarded_at)
 
 redrive_requests = Table(
     "redrive_task_requests",
@@ -213,6 +286,9 @@ tallies = Table(
     _required("failed", Integer),
     _required("heard_at", BigInteger),
     _required("errors", JSON),
+    Column("queue", Name),
+    Column("task_group", Integer),
+    *_counts("held", "taken_back", "returned_late", "recalled", server_default="0"),
 )
 _index("tallies_by_task", tallies.c.redrive, tallies.c.number)
 

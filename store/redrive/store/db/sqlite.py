@@ -22,15 +22,15 @@ from redrive.store.values import Micros
 
 _BUSY_TIMEOUT_SECONDS = 10
 _RETURNING_ARRIVED_IN = (3, 35)
-_AWAY = ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL")
+_UNAVAILABLE = ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL")
 # A server defines one SQL function by this name for each revision that it knows.
 _KNOWS = "redrive_needs_revision_"
 _TRIGGERS = f"SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB '{_KNOWS}*'"
 
 _TAKE_NUMBERS = (
     update(installation)
-    .values(last_number=installation.c.last_number + bindparam("count"))
-    .returning(installation.c.last_number)
+    .values(numbers_taken=installation.c.numbers_taken + bindparam("count"))
+    .returning(installation.c.numbers_taken)
 )
 
 
@@ -109,6 +109,12 @@ class Sqlite:
         last = connection.execute(_TAKE_NUMBERS, {"count": count}).scalar_one()
         return range(last - count + 1, last + 1)
 
+    def writer_id(self, connection: Connection) -> int | None:
+        return None
+
+    def unfinished_writers(self, connection: Connection) -> Sequence[int]:
+        return ()
+
     def insert_rows(
         self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
     ) -> None:
@@ -125,9 +131,9 @@ class Sqlite:
         if name == "SQLITE_FULL":
             return Trouble.FULL, name
         if str(error).startswith(f"no such function: {_KNOWS}"):
-            return Trouble.AWAY, revisions.TOO_OLD
-        if name.removeprefix("SQLITE_").startswith(_AWAY):
-            return Trouble.AWAY, name
+            return Trouble.UNAVAILABLE, revisions.TOO_OLD
+        if name.removeprefix("SQLITE_").startswith(_UNAVAILABLE):
+            return Trouble.UNAVAILABLE, name
         return Trouble.OTHER, name
 
     def notify(self, topics: Collection[str]) -> None:

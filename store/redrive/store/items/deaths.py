@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, update
+from sqlalchemy import Update, bindparam, select, update
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import failures, items
+from redrive.store.db.sql import among
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.items.intake import Draft, insert_items
 from redrive.store.items.locking import Item
@@ -19,6 +20,12 @@ from redrive.store.queues.retry_policy import Failed
 from redrive.store.values import Failure, ItemState, Micros
 
 _UPDATE_ONE = update(items).where(items.c.number == bindparam("item"))
+_LAST_ATTEMPT = select(failures.c.attempt).where(failures.c.number == items.c.failure)
+_RECALL = _UPDATE_ONE.values(
+    held=True, lease=None, round=None, attempts=_LAST_ATTEMPT.scalar_subquery()
+)
+_UNRESERVE = _UPDATE_ONE.values(held=False, redrive=None)
+_LAST_FAILURES = select(items.c.failure, items.c.number).where(among(items.c.number))
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +42,22 @@ class Death:
 def fail_attempts(
     tx: Transaction, attempts: Sequence[tuple[Item, Failed, Micros]], results: Results
 ) -> None:
-    """Each locked item failed at the given time: it backs off, or dies."""
+    """Each locked item failed at the given time: it backs off, dies, or is held."""
     policies = queue_settings.policies(tx, {item.queue for item, _, _ in attempts})
     dying: list[tuple[Item, Death]] = []
+    stopped: list[tuple[Item, Death]] = []
     retrying: list[tuple[Item, Death, Micros]] = []
     for item, failed, at in attempts:
         cause = Death.of(Failure(item.attempts, failed.error, at))
         policy = policies[item.queue]
         if policy.gives_up(item.attempts, failed):
             dying.append((item, cause))
+        elif item.held:
+            stopped.append((item, cause))
         else:
             retrying.append((item, cause, at + policy.delay(item.attempts, failed)))
     kill(tx, dying, results)
+    kill(tx, stopped, results, held=True)
     recorded = _record(tx, [(item.number, cause) for item, cause, _ in retrying])
     rows = []
     for (item, cause, due_at), last_failure in zip(retrying, recorded, strict=True):
@@ -58,49 +69,77 @@ def fail_attempts(
         tx.execute(_UPDATE_ONE, rows)
 
 
-def kill(tx: Transaction, dying: Sequence[tuple[Item, Death]], results: Results) -> None:
-    """The locked items die."""
+def kill(
+    tx: Transaction, dying: Sequence[tuple[Item, Death]], results: Results, *, held: bool = False
+) -> None:
+    """The locked items die. `held` ones had attempts left, which their task will let them use."""
+    if not dying:
+        return
+    dead = _dead_now(tx) | dict.fromkeys(("lease", "round", "handover", "forwarded_by"))
     recorded = _record(tx, [(item.number, death) for item, death in dying])
     rows = []
     for (item, death), last_failure in zip(dying, recorded, strict=True):
-        results.died(item, death.failure.error, death.fingerprint)
-        released = {"lease": None, "redrive": None, "round": None}
-        rows.append({"item": item.number, **released, **_dead(tx, death, last_failure)})
-    if rows:
-        tx.execute(_UPDATE_ONE, rows)
+        stays = results.died(item, death.failure.error, death.fingerprint)
+        task = {"redrive": item.redrive if stays else None, "held": held}
+        rows.append({"item": item.number, **dead, **task, **_died_of(death, last_failure)})
+    tx.execute(_UPDATE_ONE, rows)
 
 
 def insert_dead(tx: Transaction, new: Sequence[tuple[Draft, Death]]) -> None:
     """Stores items that were dead on arrival."""
+    if not new:
+        return
+    dead = _dead_now(tx)
     recorded = _record(tx, [(draft.number, death) for draft, death in new])
     insert_items(
         tx,
         [
-            (draft, _dead(tx, death, last_failure))
+            (draft, dead | _died_of(death, last_failure))
             for (draft, death), last_failure in zip(new, recorded, strict=True)
         ],
     )
 
 
 def reinstate(tx: Transaction, numbers: Sequence[int]) -> None:
-    """The locked, discarded items are dead again, too late for any task that is under way."""
-    rows = [
-        {"item": number, "state": ItemState.DEAD, "due_at": tx.now, "death": death}
-        for number, death in zip(numbers, tx.take_numbers(len(numbers)), strict=True)
-    ]
-    if rows:
-        tx.execute(_UPDATE_ONE, rows)
+    """The locked, discarded items are dead again."""
+    _renumber(tx, numbers, _UPDATE_ONE)
 
 
-def _dead(tx: Transaction, death: Death, last_failure: dict[str, Any]) -> dict[str, Any]:
+def recall(tx: Transaction, unfinished: Sequence[Item], results: Results) -> None:
+    """The locked items are dead again with no new failure, and their task holds them."""
+    results.recalled(unfinished)
+    _renumber(tx, _oldest_failure_first(tx, unfinished), _RECALL)
+
+
+def give_up(tx: Transaction, reserved: Sequence[Item], results: Results) -> None:
+    """The locked, dead items leave their task, and any later one may take them."""
+    results.given_up(reserved)
+    _renumber(tx, _oldest_failure_first(tx, reserved), _UNRESERVE)
+
+
+def _oldest_failure_first(tx: Transaction, chosen: Sequence[Item]) -> list[int]:
+    if not chosen:
+        return []
+    found = tx.execute(_LAST_FAILURES, {"numbers": [item.number for item in chosen]})
+    return [number for _, number in sorted(map(tuple, found))]
+
+
+def _renumber(tx: Transaction, numbers: Sequence[int], change: Update) -> None:
+    """New death numbers keep the items out of every preview and task that did not see them."""
+    if numbers:
+        dead = _dead_now(tx)
+        pairs = zip(numbers, tx.take_numbers(len(numbers)), strict=True)
+        tx.execute(change, [{"item": item, "death": death, **dead} for item, death in pairs])
+
+
+def _dead_now(tx: Transaction) -> dict[str, Any]:
+    """Call it before taking death numbers: a cutoff knows only of writers that have their id."""
+    return {"state": ItemState.DEAD, "due_at": tx.now, "writer": tx.writer_id()}
+
+
+def _died_of(death: Death, last_failure: dict[str, Any]) -> dict[str, Any]:
     # The failure's number is new, so it serves as the death's too.
-    return {
-        "state": ItemState.DEAD,
-        "due_at": tx.now,
-        "attempts": death.failure.attempt,
-        "death": last_failure["failure"],
-        **last_failure,
-    }
+    return {"attempts": death.failure.attempt, "death": last_failure["failure"], **last_failure}
 
 
 def _record(tx: Transaction, causes: Sequence[tuple[int, Death]]) -> list[dict[str, Any]]:

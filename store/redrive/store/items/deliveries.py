@@ -9,6 +9,7 @@ from redrive.store.queues.retry_policy import Failed
 from redrive.store.values import HOUR, MILLISECOND, MINUTE, SECOND, Micros
 
 DEFAULT_LEASE = 30 * SECOND
+DEFAULT_WATCH = MINUTE
 
 
 class Delivery(NamedTuple):
@@ -38,7 +39,9 @@ class Released:
 
 @dataclass(frozen=True, slots=True)
 class Forwarded:
-    watch_for: Micros = MINUTE
+    watch_for: Micros = DEFAULT_WATCH
+    destination: str = ""
+    """Given when the watch is to start and end on a bridge's evidence, not by the clock."""
 
 
 Outcome: TypeAlias = Done | Failed | Released | Forwarded

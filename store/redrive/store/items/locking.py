@@ -25,6 +25,9 @@ class Item(NamedTuple):
     shared: bool
     redrive: int | None
     round: int | None
+    task_group: int | None
+    held: bool
+    forwarded_by: int | None
 
     @property
     def scope(self) -> Scope:

@@ -3,106 +3,148 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import BigInteger, SmallInteger, bindparam, insert, select
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import items, outcomes, tallies
+from redrive.store.db.schema import failures, items, outcomes, tallies
 from redrive.store.db.sql import among
 from redrive.store.items.locking import Item
 from redrive.store.limits import clip_error
 from redrive.store.values import Error, ItemState, Micros, RedriveResult
 
+# What a tally adds to its task and its group. `held` can be negative.
+COUNTS = ("recovered", "forwarded", "failed_again", "held", "taken_back", "returned_late")
 _ERRORS_KEPT = 5
 
-_COPY_OUTCOMES = insert(outcomes).from_select(
-    ["redrive", "item", "item_id", "decided_at", "result"],
-    select(
-        *(items.c.redrive, items.c.number, items.c.id),
-        *(bindparam("now", type_=BigInteger), bindparam("as", type_=SmallInteger)),
-    ).where(among(items.c.number)),
+# Failures and tasks are numbered from one sequence, and a task takes only what died before it.
+FAILED_IN_ITS_TASK = items.c.failure > items.c.redrive
+
+_OUTCOME_COLUMNS = ["redrive", "item", "item_id", "decided_at", "result"]
+_OUTCOMES = select(
+    *(items.c.redrive, items.c.number, items.c.id),
+    *(bindparam("now", type_=BigInteger), bindparam("as", type_=SmallInteger)),
+).where(among(items.c.number))
+_COPY_OUTCOMES = insert(outcomes).from_select(_OUTCOME_COLUMNS, _OUTCOMES)
+_COPY_FAILURES = (
+    insert(outcomes)
+    .from_select(
+        [*_OUTCOME_COLUMNS, "fingerprint", "error_type", "error_message"],
+        _OUTCOMES.add_columns(items.c.fingerprint, failures.c.error_type, failures.c.error_message)
+        .join_from(items, failures, failures.c.number == items.c.failure)
+        .where(FAILED_IN_ITS_TASK),
+    )
+    .returning(outcomes.c.item)
 )
+
+# A task, a queue, a group, and the round if the letters were awaiting their first attempt.
+_Key: TypeAlias = tuple[int | None, str, int | None, int | None]
 
 
 @dataclass(slots=True)
 class _Tally:
-    results: Counter[RedriveResult] = field(default_factory=Counter)
-    passed: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
     failed: Counter[str] = field(default_factory=Counter)
     heard_at: Micros = 0
 
 
 class Results:
-    """Gathers one transaction's results. The caller clears each item's `redrive` and `round`."""
+    """Gathers one transaction's results. Tell it of each item before changing the item's row."""
 
     def __init__(self, tx: Transaction) -> None:
         self._tx = tx
-        self._tallies: dict[tuple[int | None, int | None], _Tally] = defaultdict(_Tally)
+        self._tallies: dict[_Key, _Tally] = defaultdict(_Tally)
         self._failed_again: list[dict[str, Any]] = []
         self._headlines: dict[str, str] = {}
 
     def passed(self, succeeded: Sequence[Item], result: RedriveResult) -> None:
-        """Call it before the items are released from their tasks: it copies from their rows."""
         moved = [item for item in succeeded if item.redrive is not None]
         if not moved:
             return
         numbers = [item.number for item in moved]
         self._tx.execute(_COPY_OUTCOMES, {"numbers": numbers, "now": self._tx.now, "as": result})
-        for key, count in Counter((item.redrive, item.round) for item in moved).items():
-            self._tallies[key].results[result] += count
-            self._tallies[key].passed += count if key[1] is not None else 0
+        for key, count in Counter(map(_key, moved)).items():
+            counts = self._tallies[key].counts
+            counts[result.name.lower()] += count
+            counts["passed"] += count if key[-1] is not None else 0
 
     def watching(self, handed_over: Sequence[Item], until: Micros) -> None:
         """No result is expected before `until`, so the guard must not take that for silence."""
         for item in handed_over:
             if item.redrive is not None:
-                tally = self._tallies[item.redrive, item.round]
+                tally = self._tallies[_key(item)]
                 tally.heard_at = max(tally.heard_at, until)
 
     def attempt_failed(self, item: Item, error: Error, fingerprint: str) -> None:
         if item.redrive is not None and item.round is not None:
-            self._tallies[item.redrive, item.round].failed[fingerprint] += 1
+            self._tallies[_key(item)].failed[fingerprint] += 1
             if fingerprint not in self._headlines:
                 self._headlines[fingerprint] = error.headline
 
-    def died(self, item: Item, error: Error, fingerprint: str) -> None:
+    def died(self, item: Item, error: Error, fingerprint: str) -> bool:
+        """Returns whether it stays with its task, whose guard decides later what to make of it."""
         if item.state == ItemState.FORWARDED and item.due_at <= self._tx.now:
-            # Its watch ended before this report, though no sweep has said so yet.
+            # Its watch has ended, though no sweep may have said so yet.
             self.passed([item], RedriveResult.FORWARDED)
-        elif item.redrive is not None:
-            self.attempt_failed(item, error, fingerprint)
-            self._tallies[item.redrive, item.round].results[RedriveResult.FAILED_AGAIN] += 1
-            kept = clip_error(error)
-            self._failed_again.append(
-                {
-                    "redrive": item.redrive,
-                    "item": item.number,
-                    "item_id": item.id,
-                    "decided_at": self._tx.now,
-                    "result": RedriveResult.FAILED_AGAIN,
-                    "fingerprint": fingerprint,
-                    "error_type": kept.type,
-                    "error_message": kept.message,
-                }
-            )
+            if task := item.redrive or item.forwarded_by:
+                self._tallies[task, item.queue, item.task_group, None].counts["returned_late"] += 1
+            return False
+        if item.redrive is None:
+            return False
+        self.attempt_failed(item, error, fingerprint)
+        if item.task_group is not None:
+            self._tallies[_key(item)].counts["held"] += 1
+            return True
+        self._tallies[_key(item)].counts["failed_again"] += 1
+        kept = clip_error(error)
+        self._failed_again.append(
+            {
+                "redrive": item.redrive,
+                "item": item.number,
+                "item_id": item.id,
+                "decided_at": self._tx.now,
+                "result": RedriveResult.FAILED_AGAIN,
+                "fingerprint": fingerprint,
+                "error_type": kept.type,
+                "error_message": kept.message,
+            }
+        )
+        return False
+
+    def recalled(self, unfinished: Sequence[Item]) -> None:
+        """They are dead and reserved, with no new failure."""
+        for item in unfinished:
+            self._tallies[_key(item)].counts.update(held=1, recalled=int(item.round is not None))
+
+    def retried_by_hand(self, dead: Sequence[Item]) -> None:
+        for item in dead:
+            if item.redrive is not None:
+                self._tallies[_key(item)].counts["held"] -= 1
+
+    def given_up(self, reserved: Sequence[Item]) -> None:
+        """They leave their task, dead. Only one that failed in it counts as failed again."""
+        if not reserved:
+            return
+        chosen = {"numbers": [item.number for item in reserved], "now": self._tx.now}
+        copied = self._tx.execute(_COPY_FAILURES, {**chosen, "as": RedriveResult.FAILED_AGAIN})
+        failed = set(copied.scalars())
+        for item in reserved:
+            result = "failed_again" if item.number in failed else "taken_back"
+            self._tallies[_key(item)].counts.update({"held": -1, result: 1})
 
     def save(self) -> None:
         self._tx.insert(outcomes, self._failed_again)
-        rows = [self._row(task, round, tally) for (task, round), tally in self._tallies.items()]
+        rows = [self._row(key, tally) for key, tally in self._tallies.items()]
         self._tx.insert(tallies, rows)
         if rows:
             self._tx.wake(topics.REDRIVES)
 
-    def _row(self, task: int | None, round: int | None, tally: _Tally) -> dict[str, Any]:
+    def _row(self, key: _Key, tally: _Tally) -> dict[str, Any]:
         return {
-            "redrive": task,
-            "recovered": tally.results[RedriveResult.RECOVERED],
-            "forwarded": tally.results[RedriveResult.FORWARDED],
-            "failed_again": tally.results[RedriveResult.FAILED_AGAIN],
-            "round": round,
-            "passed": tally.passed,
+            **dict(zip(("redrive", "queue", "task_group", "round"), key, strict=True)),
+            **{name: tally.counts[name] for name in (*COUNTS, "passed", "recalled")},
             "failed": tally.failed.total(),
             "heard_at": max(tally.heard_at, self._tx.now),
             "errors": [
@@ -110,3 +152,7 @@ class Results:
                 for fingerprint, count in tally.failed.most_common(_ERRORS_KEPT)
             ],
         }
+
+
+def _key(item: Item) -> _Key:
+    return item.redrive, item.queue, item.task_group, item.round

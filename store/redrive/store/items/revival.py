@@ -7,15 +7,15 @@ from redrive.store.db.sql import constant
 from redrive.store.values import ItemState, Micros
 
 
-def revival(now: Micros, redrive: int | None = None, round: int | None = None) -> Update:
+def revival(now: Micros, *, redriven: bool) -> Update:
     """Makes dead letters due now, with no attempts used and their history kept."""
     return update(items).values(
         state=constant(ItemState.PENDING),
         due_at=now,
         attempts=0,
         isolated=False,
+        held=False,
         death=None,
-        redriven=redrive is not None,
-        redrive=redrive,
-        round=round,
+        writer=None,
+        redriven=redriven,
     )

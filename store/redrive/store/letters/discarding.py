@@ -12,6 +12,7 @@ from redrive.store.db.schema import items
 from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument
 from redrive.store.items import deaths, locking
+from redrive.store.items.results import Results
 from redrive.store.letters.filter_text import describe_filter
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import select_previewed
@@ -47,8 +48,15 @@ class _SoFar:
 
 
 def _set_aside(tx: Transaction, numbers: Sequence[int]) -> None:
-    chosen = update(items).where(among(items.c.number, numbers))
-    tx.execute(chosen.values(state=ItemState.DISCARDED, due_at=tx.now))
+    chosen = among(items.c.number, numbers)
+    reserved = tx.execute(locking.SELECT_ITEMS.where(chosen, items.c.redrive.is_not(None)))
+    results = Results(tx)
+    results.given_up(list(map(locking.Item._make, reserved)))
+    results.save()
+    # In this order, so that a Restore that has begun can tell that the discard came later.
+    writer, now = tx.writer_id(), tx.read_clock()
+    discarded = {"state": ItemState.DISCARDED, "redrive": None, "held": False}
+    tx.execute(update(items).where(chosen).values(due_at=now, writer=writer, **discarded))
 
 
 _DISCARD = _Change("dead_letter.discard", ItemState.DEAD, _set_aside)
@@ -87,7 +95,8 @@ def _select(tx: Transaction, caller: Caller, change: _Change, choice: LetterChoi
         return select_previewed(tx, caller, choice.preview_token)
     choice.filter.check_for_change(change.takes)
     caller.require(choice.filter.scope)
-    return Selection.of(tx, replace(choice.filter, discarded=change.takes is ItemState.DISCARDED))
+    filter = replace(choice.filter, discarded=change.takes is ItemState.DISCARDED)
+    return Selection.of(tx, filter, include_parked=True, include_held=True)
 
 
 @writes

@@ -5,19 +5,21 @@ import hmac
 import json
 from dataclasses import dataclass, replace
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import installation, items
-from redrive.store.errors import InvalidArgument
+from redrive.store.db.schema import installation, items, queues
+from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group, largest_groups
-from redrive.store.letters.selection import Selection, count_parked_left_out
+from redrive.store.letters.selection import LeftOut, Selection, count_left_out
 from redrive.store.limits import check_range
 from redrive.store.paging import PageRequest
 from redrive.store.queues import settings as queue_settings
 from redrive.store.values import ItemState
+
+_QUEUES_NAMED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +29,16 @@ class Wanted:
     filter: DeadLetterFilter
     limit: int | None = None
     include_parked: bool = False
+    include_held: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Preview:
     count: int
     groups: list[Group]
-    parked_left_out: int
+    left_out: LeftOut
     token: str
+    detail: str
 
 
 def select_wanted(tx: Transaction, caller: Caller, wanted: Wanted) -> Selection:
@@ -44,22 +48,24 @@ def select_wanted(tx: Transaction, caller: Caller, wanted: Wanted) -> Selection:
     caller.require(wanted.filter.scope)
     if wanted.filter.queue is not None:
         queue_settings.require(tx, wanted.filter.queue)
-    return Selection.of(tx, wanted.filter, wanted.limit, wanted.include_parked)
+    return Selection.of(
+        tx,
+        wanted.filter,
+        wanted.limit,
+        include_parked=wanted.include_parked,
+        include_held=wanted.include_held,
+    )
 
 
 @reads
 def preview(tx: Transaction, caller: Caller, wanted: Wanted) -> Preview:
-    selection = select_wanted(tx, caller, wanted)
-    if selection.limit is not None:
-        # End at the last letter shown, so that none unseen can take the place of one that leaves.
-        in_order = select(items.c.death).where(*selection.conditions()).order_by(items.c.death)
-        last = tx.execute(in_order.offset(selection.limit - 1).limit(1)).scalar()
-        selection = replace(selection, cutoff=last or selection.cutoff)
+    selection = select_wanted(tx, caller, wanted).cut_to_limit(tx)
     groups = largest_groups(tx, ItemState.DEAD, selection.conditions(), PageRequest())
     shown = replace(selection, most=groups.count)
     body = base64.urlsafe_b64encode(json.dumps(shown.to_json()).encode()).decode()
     token = f"{body}.{_signature(tx, body)}"
-    return Preview(groups.count, groups.page.entries, count_parked_left_out(tx, shown), token)
+    left_out = count_left_out(tx, shown)
+    return Preview(groups.count, groups.page.entries, left_out, token, _order_warning(tx, shown))
 
 
 def select_previewed(tx: Transaction, caller: Caller, token: str) -> Selection:
@@ -69,6 +75,25 @@ def select_previewed(tx: Transaction, caller: Caller, token: str) -> Selection:
     selection = Selection.from_json(json.loads(base64.urlsafe_b64decode(body)))
     caller.require(selection.filter.scope)
     return selection
+
+
+def _order_warning(tx: Transaction, selection: Selection) -> str:
+    ordered = tx.execute(select(queues.c.name).where(queues.c.ordered)).scalars().all()
+    mixed = (
+        select(items.c.queue)
+        .where(*selection.conditions(), items.c.queue.in_(ordered))
+        .group_by(items.c.queue)
+        .having(func.min(items.c.fingerprint) != func.max(items.c.fingerprint))
+        .order_by(items.c.queue)
+        .limit(_QUEUES_NAMED)
+    )
+    if not ordered or not (names := tx.execute(mixed).scalars().all()):
+        return ""
+    return (
+        f"The letters of {', '.join(map(quoted, names))} come from an ordered broker and span"
+        " several causes. The guard tries each cause apart, so it keeps their order only within a"
+        " cause. An unguarded redrive keeps all of it."
+    )
 
 
 def _signature(tx: Transaction, body: str) -> str:

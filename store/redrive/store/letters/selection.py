@@ -1,14 +1,13 @@
 """A filter pinned to a moment, and the bounded batches in which its letters are taken."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Update, false, func, select
+from sqlalchemy import ColumnElement, Update, exists, false, func, select
 
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import item_is, items
-from redrive.store.errors import Contention
+from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.values import Micros
 
@@ -18,6 +17,8 @@ _LOOK_AHEAD = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """Exactly the letters that matched in one snapshot, less those that have changed since."""
+
     filter: DeadLetterFilter
     limit: int | None
     include_parked: bool
@@ -27,6 +28,11 @@ class Selection:
     """The last death number it covers. A letter that dies again gets a later one."""
     most: int | None
     """The limit, or the count that a preview showed."""
+    unfinished_writers: Sequence[int] = ()
+    """Transactions that may commit deaths below the cutoff, which the snapshot did not see."""
+    include_held: bool = False
+    discarded_by: Micros | None = None
+    """For discarded letters, which keep their death numbers: when the last was discarded."""
 
     @classmethod
     def of(
@@ -34,12 +40,29 @@ class Selection:
         tx: Transaction,
         filter: DeadLetterFilter,
         limit: int | None = None,
-        include_parked: bool = True,
+        *,
+        include_parked: bool,
+        include_held: bool,
     ) -> "Selection":
-        latest = select(items.c.death).where(item_is(filter.state)).order_by(items.c.death.desc())
+        """Call it in a read, so that all its parts come from one snapshot."""
+        writers = list(tx.unfinished_writers())
+        in_state = item_is(filter.state)
+        latest = select(items.c.death).where(in_state).order_by(items.c.death.desc())
         with tx.walking_indexes():
             cutoff = tx.execute(latest.limit(1)).scalar() or 0
-        return cls(filter, limit, include_parked, tx.now, cutoff, limit)
+        last_discard = select(func.max(items.c.due_at)).where(in_state)
+        discarded_by = tx.execute(last_discard).scalar() if filter.discarded else None
+        return cls(
+            filter,
+            limit,
+            include_parked,
+            tx.now,
+            cutoff,
+            limit,
+            writers,
+            include_held,
+            discarded_by,
+        )
 
     def conditions(self) -> list[ColumnElement[bool]]:
         return [*self.matching(), items.c.death <= self.cutoff]
@@ -47,14 +70,31 @@ class Selection:
     def matching(self) -> list[ColumnElement[bool]]:
         """The conditions without the cutoff."""
         found = self.filter.conditions(self.as_of)
-        return found if self.include_parked else [*found, items.c.parked == false()]
+        if not self.include_parked:
+            found.append(items.c.parked == false())
+        if not self.include_held:
+            found.append(items.c.redrive.is_(None))
+        if self.unfinished_writers:
+            found.append(func.coalesce(items.c.writer, 0).not_in(self.unfinished_writers))
+        if self.discarded_by is not None:
+            found.append(items.c.due_at <= self.discarded_by)
+        return found
+
+    def cut_to_limit(self, tx: Transaction, taken: int = 0) -> "Selection":
+        """Ends at the last letter within the limit, so that no later one can take a place."""
+        if self.limit is None:
+            return self
+        in_order = select(items.c.death).where(*self.conditions()).order_by(items.c.death)
+        beyond = tx.execute(in_order.offset(self.limit - taken).limit(1)).scalar()
+        return self if beyond is None else replace(self, cutoff=beyond - 1)
 
     def room(self, taken: int, wanted: int) -> int:
         return wanted if self.most is None else min(wanted, self.most - taken)
 
     def to_json(self) -> dict[str, Any]:
-        plain = ("limit", "include_parked", "as_of", "cutoff", "most")
-        return {"filter": self.filter.to_json(), **{name: getattr(self, name) for name in plain}}
+        stored = {each.name: getattr(self, each.name) for each in fields(self)}
+        writers = list(self.unfinished_writers)
+        return stored | {"filter": self.filter.to_json(), "unfinished_writers": writers}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Selection":
@@ -78,25 +118,24 @@ class Batch:
 
     def run(self, tx: Transaction, change: Update) -> int:
         """Returns how many letters changed."""
-        count = tx.execute(change.where(*self.conditions)).rowcount if self.size else 0
-        self._check(count)
-        return count
+        return tx.execute(change.where(*self.conditions)).rowcount if self.size else 0
 
     def lock(self, tx: Transaction) -> Sequence[int]:
         """Returns the letters' numbers, oldest death first."""
         in_order = select(items.c.number).where(*self.conditions).order_by(items.c.death)
-        numbers = tx.execute(in_order.with_for_update()).scalars().all()
-        self._check(len(numbers))
-        return numbers
+        return tx.execute(in_order.with_for_update()).scalars().all()
 
-    def _check(self, count: int) -> None:
-        if count > self.size:
-            raise Contention  # A death with an early number was committed since the look ahead.
+
+class LeftOut(NamedTuple):
+    """Letters that match a selection's filter, and that it passes over."""
+
+    parked: int
+    held: int
 
 
 def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) -> Batch:
     """Up to `size` letters after `cursor`, oldest death first. A size of 0 only looks ahead."""
-    horizon = _horizon(tx, selection, cursor)
+    horizon = selection.cutoff if selection.filter.is_indexed else look_ahead(tx, selection, cursor)
     ahead = [*selection.matching(), items.c.death > cursor]
     in_order = select(items.c.death).where(*ahead, items.c.death <= horizon)
     beyond = tx.execute(in_order.order_by(items.c.death).offset(size).limit(1)).scalar()
@@ -116,18 +155,22 @@ def first_queue(tx: Transaction, selection: Selection) -> str | None:
     return selection.filter.queue or tx.execute(in_order.limit(1)).scalar()
 
 
-def count_parked_left_out(tx: Transaction, selection: Selection) -> int:
-    any_parked = select(items.c.id).where(items.c.parked.is_(True)).limit(1)
-    if selection.include_parked or tx.execute(any_parked).first() is None:
-        return 0
-    matching = selection.filter.conditions(selection.as_of)
-    query = select(func.count()).select_from(items).where(*matching, items.c.parked.is_(True))
-    return int(tx.execute(query).scalar_one())
+def count_left_out(tx: Transaction, selection: Selection) -> LeftOut:
+    def count(included: bool, *which: ColumnElement[bool]) -> int:
+        # Looking for one first is quick, and there is usually none.
+        if included or not tx.execute(select(exists().where(*which))).scalar():
+            return 0
+        matching = selection.filter.conditions(selection.as_of)
+        return int(tx.execute(select(func.count()).where(*matching, *which)).scalar_one())
+
+    return LeftOut(
+        count(selection.include_parked, items.c.parked.is_(True)),
+        count(selection.include_held, ITEM_IS_RESERVED),
+    )
 
 
-def _horizon(tx: Transaction, selection: Selection, cursor: int) -> int:
-    if selection.filter.is_indexed:
-        return selection.cutoff
+def look_ahead(tx: Transaction, selection: Selection, cursor: int) -> int:
+    """The death number up to which one transaction may search for matches."""
     ahead = select(items.c.death).where(
         *selection.filter.indexed_conditions(), items.c.death > cursor
     )

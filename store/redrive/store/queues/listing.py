@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, true
 
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, reads
@@ -28,6 +28,7 @@ class Queue:
     last_claim_at: Micros | None
     counts: Counter[ItemState]
     blocked_streams: int
+    redriven_failing: int
 
 
 @reads
@@ -56,8 +57,17 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
         by_kinds[caller.kinds_in(row.name)].append(row.name)
     counts: dict[str, Counter[ItemState]] = defaultdict(Counter)
     blocked: Counter[str] = Counter()
+    failing: Counter[str] = Counter()
     for kinds, names in by_kinds.items():
-        _count_items(tx, names, kinds, counts)
+        chosen = [items.c.queue.in_(names)]
+        if len(kinds) < len(Kind):
+            chosen.append(items.c.kind.in_(kinds))
+        _count_items(tx, chosen, counts)
+        # A redriven letter is due at once, unless it is backing off after a failure.
+        backing_off = select(items.c.queue, func.count()).where(
+            item_is(ItemState.PENDING), *chosen, items.c.redriven == true(), items.c.due_at > tx.now
+        )
+        failing.update(dict(tx.execute(backing_off.group_by(items.c.queue)).all()))
         if Kind.MESSAGE in kinds:
             query = (
                 select(streams.c.queue, func.count())
@@ -66,17 +76,20 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
             )
             blocked.update(dict(tx.execute(query).all()))
     return [
-        Queue(r.name, policy_of(r), r.paused, r.last_claim_at, counts[r.name], blocked[r.name])
+        Queue(
+            r.name,
+            policy_of(r),
+            r.paused,
+            r.last_claim_at,
+            counts[r.name],
+            blocked[r.name],
+            failing[r.name],
+        )
         for r in rows
     ]
 
 
-def _count_items(
-    tx: Transaction, names: list[str], kinds: tuple[Kind, ...], into: dict[str, Counter[ItemState]]
-) -> None:
-    chosen = [items.c.queue.in_(names)]
-    if len(kinds) < len(Kind):
-        chosen.append(items.c.kind.in_(kinds))
+def _count_items(tx: Transaction, chosen: list[Any], into: dict[str, Counter[ItemState]]) -> None:
     # One query for each partial index.
     for state in (ItemState.PENDING, ItemState.PROCESSING, ItemState.DEAD):
         unfinished = select(items.c.queue, func.count()).where(item_is(state), *chosen)

@@ -36,6 +36,10 @@ def ensure(tx: Transaction, names: Collection[str]) -> None:
     tx.insert_if_absent(queues, [{"name": name, **defaults} for name in missing])
 
 
+def mark_ordered(tx: Transaction, name: str) -> None:
+    tx.execute(update(queues).where(queues.c.name == name, ~queues.c.ordered).values(ordered=True))
+
+
 def require(tx: Transaction, name: str) -> None:
     if tx.execute(select(queues.c.name).where(queues.c.name == name)).first() is None:
         raise NotFound("queue", name)

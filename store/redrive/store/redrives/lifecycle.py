@@ -13,10 +13,11 @@ from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import redrive_requests, redrives
 from redrive.store.errors import AlreadyExists, Contention, FailedPrecondition, InvalidArgument
 from redrive.store.letters.previews import Wanted, select_previewed, select_wanted
-from redrive.store.letters.selection import Selection, count_parked_left_out, first_queue
+from redrive.store.letters.selection import LeftOut, Selection, count_left_out, first_queue
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
-from redrive.store.redrives import tasks
-from redrive.store.redrives.guard import Guard
+from redrive.store.redrives import guard_rows, holding, planning, tasks
+from redrive.store.redrives.guard.state import Group
+from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace, Speed
 from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import RedriveState
@@ -40,21 +41,23 @@ class Started:
 
 class _Chosen(NamedTuple):
     selection: Selection
-    parked_left_out: int
+    left_out: LeftOut
     first_queue: str | None
+    groups: list[Group]
 
 
 def start(database: Transactions, caller: Caller, request: StartRequest) -> Started:
     request.pace.check()
     check_text("request_id", request.request_id)
     check_text("reason", request.reason, MAX_TEXT_BYTES)
-    return _start(database, caller, request, _select(database, caller, request.letters))
+    return _start(database, caller, request, _select(database, caller, request))
 
 
 @writes
 def cancel(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
     task = tasks.find(tx, caller, id, lock=True)
     if not task.is_finished:
+        holding.give_up_all(tx, task.number)
         tasks.finish(tx, task, caller, RedriveState.CANCELLED, reason)
         tasks.save(tx, task)
 
@@ -63,6 +66,7 @@ def cancel(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
 def pause(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
     task = _lock_unfinished(tx, caller, id, "paused")
     if task.state is RedriveState.RUNNING:
+        holding.hold(tx, task.number, queues=GuardRows(tx, task.number).queues)
         detail = f"Paused by {caller.identity}."
         tasks.pause(tx, task, caller, PauseCause.OPERATOR, detail, reason)
         tasks.save(tx, task)
@@ -73,7 +77,8 @@ def resume(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
     task = _lock_unfinished(tx, caller, id, "resumed")
     if task.state is RedriveState.PAUSED:
         task.state, task.pause_cause, task.pause_detail = RedriveState.RUNNING, None, ""
-        task.guard = task.guard.after_resuming(tx.now)
+        if task.round:
+            _begin_round(tx, task)
         task.speed = Speed(tx.now, task.progress)
         tasks.announce(tx, task, caller, "redrive.resume", reason)
         tasks.save(tx, task)
@@ -97,6 +102,18 @@ def change_pace(
     tasks.save(tx, task)
 
 
+def _begin_round(tx: Transaction, task: Task) -> None:
+    rows = GuardRows(tx, task.number)
+    # A pause by the guard leaves a last canary pending, which would come on top of the new one.
+    holding.hold(tx, task.number, queues=rows.queues)
+    held = holding.take_up(tx, task.number)
+    rows.read_all_groups()
+    for name, queue in rows.queues.items():
+        queue.resume(rows.groups_in(name), held, tx.now)
+    rows.save()
+    task.round += 1
+
+
 def _lock_unfinished(tx: Transaction, caller: Caller, id: str, verb: str) -> Task:
     task = tasks.find(tx, caller, id, lock=True)
     if task.is_finished:
@@ -111,12 +128,16 @@ def _lock_unfinished(tx: Transaction, caller: Caller, id: str, verb: str) -> Tas
 
 
 @reads
-def _select(tx: Transaction, caller: Caller, letters: Wanted | str) -> _Chosen:
-    if isinstance(letters, str):
-        selection = select_previewed(tx, caller, letters)
+def _select(tx: Transaction, caller: Caller, request: StartRequest) -> _Chosen:
+    if isinstance(request.letters, str):
+        selection = replace(select_previewed(tx, caller, request.letters), include_held=False)
     else:
-        selection = select_wanted(tx, caller, letters)
-    return _Chosen(selection, count_parked_left_out(tx, selection), first_queue(tx, selection))
+        selection = select_wanted(tx, caller, request.letters)
+    left_out = count_left_out(tx, selection)
+    if request.unguarded:
+        return _Chosen(selection, left_out, first_queue(tx, selection), [])
+    selection = selection.cut_to_limit(tx)
+    return _Chosen(selection, left_out, None, planning.groups_of(tx, selection))
 
 
 @writes
@@ -134,17 +155,19 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
         selection=selection,
         previewed=isinstance(request.letters, str),
         unguarded=request.unguarded,
-        parked_left_out=chosen.parked_left_out,
+        parked_left_out=chosen.left_out.parked,
+        held_left_out=chosen.left_out.held,
         queues=(chosen.first_queue,) if chosen.first_queue else (),
         started_by=caller.identity,
         reason=request.reason,
         started_at=tx.now,
         pace=request.pace,
-        guard=Guard(tx.now),
+        round=0 if request.unguarded else 1,
         speed=Speed(tx.now),
     )
     # The unique index on active_digest decides between two callers at the same instant.
     if tx.insert_if_absent(redrives, [task.to_row()]):
+        guard_rows.insert(tx, number, chosen.groups)
         facts = {"limit": selection.most, "unguarded": task.unguarded, "pace": _describe(task.pace)}
         tasks.announce(tx, task, caller, "redrive.start", request.reason, **facts)
     else:

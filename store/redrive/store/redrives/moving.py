@@ -1,60 +1,113 @@
 """Moves one batch of a task's letters from dead to pending."""
 
-from sqlalchemy import bindparam, exists, select
+from dataclasses import replace
+
+from sqlalchemy import Update, func, select
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import items, queues
+from redrive.store.db.schema import item_is, items, task_groups
+from redrive.store.db.sql import among
+from redrive.store.errors import Contention
 from redrive.store.items.revival import revival
-from redrive.store.letters.selection import Batch, next_batch
+from redrive.store.letters.selection import next_batch
+from redrive.store.redrives.guard.allowance import queues_with_room
+from redrive.store.redrives.guard.state import OTHER_CAUSES
+from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
+from redrive.store.redrives.picking import Pick, Picker, its_group
 from redrive.store.redrives.tasks import Task
-from redrive.store.values import SECOND
+from redrive.store.values import ItemState
 
 _QUEUES_REMEMBERED = 20
-_LIVE_TRAFFIC_MEMORY = 5 * SECOND
-
-_HAS_LIVE_TRAFFIC = select(
-    exists().where(
-        queues.c.name.in_(bindparam("names", expanding=True)),
-        queues.c.last_live_claim_at > bindparam("since"),
-    )
-)
+_MOST_QUEUES_IN_A_BATCH = 20
 
 
-def move_batch(tx: Transaction, task: Task, default_pace: Pace) -> bool:
-    """Moves what the pace and the guard allow, which may be nothing. True if more letters wait."""
-    pace = _choose_pace(tx, task, default_pace)
+def move_unguarded(tx: Transaction, task: Task, default_pace: Pace) -> bool:
+    """Moves what the pace allows, which may be nothing. True if another letter is known to wait."""
+    pace = task.pace_in_force(default_pace)
     size = pace.letters_per_batch if tx.now >= task.next_batch_at else 0
-    if not task.unguarded:
-        size = min(size, task.guard.allowance)
     batch = next_batch(tx, task.selection, task.cursor, task.selection.room(task.moved, size))
     task.cursor = batch.cursor
-    its_queues = _queues_in(tx, task, batch)
-    round = None if task.unguarded else task.guard.round
-    if count := batch.run(tx, revival(tx.now, task.number, round)):
+    if (named := task.selection.filter.queue) is not None:
+        its_queues = {named}
+    else:
+        its_queues = set(tx.execute(select(items.c.queue).where(*batch.conditions)).scalars().all())
+    if count := batch.run(tx, _move(tx, task).values(task_group=None)):
         task.moved += count
-        if not task.unguarded:
-            task.guard = task.guard.after_moving(count, tx.now)
         new_queues = sorted(its_queues.difference(task.queues))
         task.queues = (*task.queues, *new_queues)[:_QUEUES_REMEMBERED]
-        ended_at = tx.read_clock() if pace.batch_pause else tx.now
-        task.next_batch_at = pace.next_batch_at(count, tx.now, ended_at)
+        _rest(tx, task, pace, count)
         for queue in its_queues:
             tx.wake(topics.queue(queue))
-    return batch.more and not task.has_moved_all
+    return batch.more
 
 
-def _queues_in(tx: Transaction, task: Task, batch: Batch) -> set[str]:
-    if (named := task.selection.filter.queue) is not None:
-        return {named}
-    return set(tx.execute(select(items.c.queue).where(*batch.conditions)).scalars().all())
-
-
-def _choose_pace(tx: Transaction, task: Task, default_pace: Pace) -> Pace:
+def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pace) -> None:
+    """Moves what the pace and the guard allow, which may be nothing."""
+    if tx.now < task.next_batch_at:
+        return
     pace = task.pace_in_force(default_pace)
-    if pace.batch_size is not None:
-        return pace
-    recently = {"names": task.queues, "since": tx.now - _LIVE_TRAFFIC_MEMORY}
-    has_live_traffic = tx.execute(_HAS_LIVE_TRAFFIC, recently).scalar_one()
-    return pace.over(default_pace if has_live_traffic else IDLE_QUEUE_PACE)
+    if pace.batch_size is None:
+        busy = (
+            rows.status[name].has_live_traffic for name, q in rows.queues.items() if q.is_active
+        )
+        pace = pace.over(default_pace if any(busy) else IDLE_QUEUE_PACE)
+    count = 0
+    turns = queues_with_room(list(rows.queues.values()), rows.unattended)
+    for _, (queue, room) in zip(range(_MOST_QUEUES_IN_A_BATCH), turns, strict=False):
+        name, queue.served_at = queue.queue, tx.now
+        rows.searched.add(name)
+        in_queue = replace(task.selection, filter=replace(task.selection.filter, queue=name))
+        picker = Picker(tx, task.number, in_queue, queue, rows.status[name].ordered)
+        for pick in picker.picks(rows.groups_in(name), min(room, pace.letters_per_batch - count)):
+            if moved := _move_pick(tx, task, pick):
+                count += moved
+                tx.wake(topics.queue(name))
+            for group, numbers in pick.numbers.items():
+                exhausted = group in pick.exhausted
+                queue.record_move(group, pick.source, len(numbers), tx.now, exhausted=exhausted)
+        if count == pace.letters_per_batch:
+            break
+    if count:
+        _rest(tx, task, pace, count)
+
+
+def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
+    numbers = [number for of_group in pick.numbers.values() for number in of_group]
+    if not numbers:
+        return 0
+    # Adding 0 to a column keeps the planner on the primary key.
+    move = _move(tx, task).where(among(items.c.number, numbers), item_is(ItemState.DEAD))
+    if pick.source == "unmoved":
+        task.moved += len(numbers)
+        # A letter that has been through another's hands since the search has a later death.
+        move = move.where(items.c.death + 0 <= task.selection.cutoff)
+        move = move.values(task_group=_group_number(task, pick))
+    else:
+        task.held -= len(numbers)
+        move = move.where(items.c.redrive + 0 == task.number, items.c.held)
+    if tx.execute(move.values(round=task.round)).rowcount < len(numbers):
+        raise Contention  # Someone took one of them first, so the counts would be wrong.
+    return len(numbers)
+
+
+def _move(tx: Transaction, task: Task) -> Update:
+    """The UPDATE that a redrive runs."""
+    return revival(tx.now, redriven=True).values(redrive=task.number)
+
+
+def _group_number(task: Task, pick: Pick) -> object:
+    if len(groups := [group for group, numbers in pick.numbers.items() if numbers]) == 1:
+        return groups[0].number
+    return func.coalesce(
+        *(
+            select(task_groups.c.number).where(*its_group(task.number, cause)).scalar_subquery()
+            for cause in (items.c.fingerprint, OTHER_CAUSES)
+        )
+    )
+
+
+def _rest(tx: Transaction, task: Task, pace: Pace, moved: int) -> None:
+    ended_at = tx.read_clock() if pace.batch_pause else tx.now
+    task.next_batch_at = pace.next_batch_at(moved, tx.now, ended_at)

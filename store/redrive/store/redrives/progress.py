@@ -1,33 +1,34 @@
 """Reads tasks as callers see them, each from one snapshot so that its counts add up."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import exists, func, select, true
+from sqlalchemy import func, select, union_all
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import (
+    ITEM_IS_RESERVED,
     OUTCOME_IS_FAILURE,
-    item_is,
+    failures,
     items,
     outcomes,
-    queues,
     redrives,
-    tallies,
 )
-from redrive.store.errors import quoted
+from redrive.store.items.results import FAILED_IN_ITS_TASK
 from redrive.store.letters.selection import count_after
+from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest, newest_first
-from redrive.store.redrives import tasks
+from redrive.store.redrives import group_progress, remarks, tallies, tasks
+from redrive.store.redrives.group_progress import GroupStatus
+from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace
 from redrive.store.redrives.tasks import Task
-from redrive.store.values import SECOND, Error, ItemState, Micros, RedriveState
+from redrive.store.values import SECOND, Error, Micros, RedriveState
 
-# A waiting claim looks again every second, and activity is noted once a second.
-_WORKER_MISSING_AFTER = 3 * SECOND
 _MOST_TASKS_IN_A_PAGE = 100
-_BESIDE_THE_FILTER = 16_000
+# In a response, beside the texts that `_size` adds up.
+_TASK_BYTES = 8_000
+_GROUP_BYTES = 700
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,8 @@ class TaskStatus:
     time_left: Micros | None
     leading_error: Error | None
     leading_error_count: int
+    groups: list[GroupStatus]
+    group_count: int
 
 
 @reads
@@ -60,82 +63,61 @@ def list_tasks(
     if state is not None:
         query = query.where(redrives.c.state == state)
 
-    def size(task: Task) -> int:
-        return len(str(task.selection.filter).encode()) + _BESIDE_THE_FILTER
-
     every = map(Task.from_row, newest_first(tx, query, redrives.c.number, pager))
     visible = caller.visible(every, lambda task: task.selection.filter.scope)
-    found = pager.fill(((task.number, task) for task in visible), size)
-    return Page([_status(tx, task, default_pace) for task in found.entries], found.next_token)
+    return pager.fill(((task.number, _status(tx, task, default_pace)) for task in visible), _size)
+
+
+def _size(status: TaskStatus) -> int:
+    size = _TASK_BYTES + len(f"{status.task.selection.filter}{status.detail}".encode())
+    for each in status.groups:
+        size += _GROUP_BYTES + len(each.detail.encode()) + error_size(each.sample_error or Error())
+    return size
 
 
 def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
-    _add_waiting_tallies(tx, task)
+    waiting = tallies.waiting(tx, task.number)
+    for tally in waiting.values():
+        task.add(tally)
     remaining = 0
     if task.state is not RedriveState.COMPLETED and not task.has_moved_all:
         most = task.selection.most
         remaining = count_after(tx, task.selection, task.cursor, most and most - task.moved)
     rate = task.speed.rate_at(tx.now) if task.state is RedriveState.RUNNING else 0.0
     to_go = task.moved - task.progress + remaining
+    rows = GuardRows(tx, task.number)
     return TaskStatus(
         task,
         task.pace_in_force(default_pace),
         remaining,
-        " ".join(_remarks(tx, task, remaining)),
+        remarks.on_task(tx, task, rows, remaining),
         rate,
         round(to_go / rate * SECOND) if rate else None,
         *_leading_error(tx, task),
+        *group_progress.read(tx, task, rows, waiting, remaining),
     )
-
-
-def _add_waiting_tallies(tx: Transaction, task: Task) -> None:
-    sums = (func.sum(tallies.c[name]) for name in ("recovered", "forwarded", "failed_again"))
-    waiting = tx.execute(select(*sums).where(tallies.c.redrive == task.number)).one()
-    task.recovered += waiting[0] or 0
-    task.forwarded += waiting[1] or 0
-    task.failed_again += waiting[2] or 0
 
 
 def _leading_error(tx: Transaction, task: Task) -> tuple[Error | None, int]:
-    if not task.failed_again:
+    if not task.failed_again and not task.held:
         return None, 0
-    of_task = outcomes.c.redrive == task.number
-    count, latest = tx.execute(
-        select(func.count(), func.max(outcomes.c.item))
-        .where(of_task, OUTCOME_IS_FAILURE)
-        .group_by(outcomes.c.fingerprint)
-        .order_by(func.count().desc(), outcomes.c.fingerprint)
-        .limit(1)
-    ).one()
-    sample = select(outcomes.c.error_type, outcomes.c.error_message)
-    return Error(*tx.execute(sample.where(of_task, outcomes.c.item == latest)).one()), count
-
-
-def _remarks(tx: Transaction, task: Task, remaining: int) -> Iterator[str]:
-    if task.pause_detail:
-        yield task.pause_detail if task.pause_detail.endswith(".") else f"{task.pause_detail}."
-    if task.in_flight or (remaining and not task.is_finished):
-        yield from _unserved_queues(tx, task)
-    if task.parked_left_out:
-        yield (
-            f"Parked events left out, as they would arrive out of order: {task.parked_left_out:,}."
-            " Set include_parked to move them."
-        )
-
-
-def _unserved_queues(tx: Transaction, task: Task) -> Iterator[str]:
-    its_items = items.c.queue == queues.c.name
-    waiting = exists().where(item_is(ItemState.PENDING), its_items, items.c.redriven == true())
-    # A worker that is busy with slow work does not claim, but it does hold leases.
-    busy = exists().where(item_is(ItemState.PROCESSING), its_items, items.c.due_at > tx.now)
-    quiet = func.coalesce(queues.c.last_claim_at, 0) < tx.now - _WORKER_MISSING_AFTER
-    query = select(queues.c.name, queues.c.paused).where(
-        queues.c.name.in_(task.queues),
-        waiting if len(task.queues) > 1 else true(),
-        queues.c.paused | (quiet & ~busy),
+    decided = [outcomes.c.redrive == task.number, OUTCOME_IS_FAILURE]
+    held = [items.c.redrive == task.number, ITEM_IS_RESERVED, FAILED_IN_ITS_TASK]
+    causes = union_all(
+        select(outcomes.c.fingerprint).where(*decided), select(items.c.fingerprint).where(*held)
+    ).subquery()
+    by_count = select(causes.c.fingerprint, func.count()).group_by(causes.c.fingerprint)
+    top = tx.execute(by_count.order_by(func.count().desc(), causes.c.fingerprint).limit(1)).first()
+    if top is None:
+        return None, 0
+    cause, count = top
+    samples = (
+        select(outcomes.c.error_type, outcomes.c.error_message)
+        .where(*decided, outcomes.c.fingerprint == cause)
+        .order_by(outcomes.c.item.desc()),
+        select(failures.c.error_type, failures.c.error_message)
+        .join(items, items.c.failure == failures.c.number)
+        .where(*held, items.c.fingerprint == cause),
     )
-    for name, paused in tx.execute(query.order_by(queues.c.name)):
-        if paused:
-            yield f"Queue {quoted(name)} is paused, so moved letters wait."
-        else:
-            yield f"No worker is claiming from queue {quoted(name)}."
+    sample = tx.execute(samples[0].limit(1)).first() or tx.execute(samples[1].limit(1)).one()
+    return Error(*sample), count

@@ -15,7 +15,7 @@ from redrive.store.errors import NotFound
 from redrive.store.letters.filter_text import describe_filter
 from redrive.store.letters.selection import Selection
 from redrive.store.limits import check_name
-from redrive.store.redrives.guard import Guard
+from redrive.store.redrives.guard.state import Counts, Tally
 from redrive.store.redrives.pace import Pace, Speed
 from redrive.store.values import Micros, RedriveState
 
@@ -31,7 +31,7 @@ class PauseCause(IntEnum):
 
 
 @dataclass(slots=True)
-class Task:
+class Task(Counts):
     number: int
     id: str
     selection_digest: str
@@ -39,11 +39,11 @@ class Task:
     previewed: bool
     unguarded: bool
     parked_left_out: int
+    held_left_out: int
     started_by: str
     reason: str
     started_at: Micros
     pace: Pace
-    guard: Guard
     speed: Speed
     active_digest: str | None
     state: RedriveState = RedriveState.RUNNING
@@ -52,19 +52,16 @@ class Task:
     pause_detail: str = ""
     cursor: int = 0
     next_batch_at: Micros = 0
-    moved: int = 0
-    recovered: int = 0
-    forwarded: int = 0
-    failed_again: int = 0
+    taken_back: int = 0
+    round: int = 0
     queues: tuple[str, ...] = ()
-    """The first few queues that it moves letters into."""
+    """The first few queues that it has moved letters into without groups."""
 
     @classmethod
     def from_row(cls, row: Any) -> "Task":
         typed: dict[str, Any] = {
             "selection": Selection.from_json(row.selection),
             "pace": Pace(**row.pace),
-            "guard": Guard(**row.guard),
             "speed": Speed(**row.speed),
             "state": RedriveState(row.state),
             "pause_cause": row.pause_cause and PauseCause(row.pause_cause),
@@ -75,9 +72,9 @@ class Task:
     def to_row(self, columns: Iterable[str] = _COLUMNS) -> dict[str, Any]:
         return {name: _stored(getattr(self, name)) for name in columns}
 
-    @property
-    def in_flight(self) -> int:
-        return self.moved - self.recovered - self.forwarded - self.failed_again
+    def add(self, tally: Tally) -> None:
+        Counts.add(self, tally)
+        self.taken_back += tally.taken_back
 
     @property
     def progress(self) -> int:
@@ -152,10 +149,14 @@ def announce(
     )
     audit.record(tx, entry)
     tx.wake(topics.REDRIVES)
+    wake_watchers(tx, task)
+
+
+def wake_watchers(tx: Transaction, task: Task) -> None:
     tx.wake(topics.task(task.id))
 
 
 def _stored(value: object) -> object:
     if isinstance(value, Selection):
         return value.to_json()
-    return asdict(value) if isinstance(value, Pace | Guard | Speed) else value
+    return asdict(value) if isinstance(value, Pace | Speed) else value

@@ -1,17 +1,17 @@
 """What happens when time runs out: on a lease, or on the watch over a forwarded letter."""
 
-from sqlalchemy import bindparam, exists, select, update
+from sqlalchemy import bindparam, exists, select
 
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import ITEM_IS_WATCHED, item_is, items, stream_is, streams
-from redrive.store.db.sql import among
 from redrive.store.items import deaths
 from redrive.store.items.locking import SELECT_ITEMS, Item
 from redrive.store.items.results import Results
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.queues.retry_policy import LEASE_EXPIRED
 from redrive.store.streams import cursors
-from redrive.store.values import ItemState, RedriveResult, StreamState
+from redrive.store.values import ItemState, StreamState
+from redrive.store.work import watches
 from redrive.store.work.settlement import release_items
 
 EXPIRED_ITEM = (item_is(ItemState.PROCESSING), items.c.due_at <= bindparam("now"))
@@ -47,8 +47,8 @@ def expire_leases(tx: Transaction) -> int:
     now = {"now": tx.now}
     query = _OLDEST_ITEMS.where(*EXPIRED_ITEM).with_for_update(skip_locked=True)
     expired = list(map(Item._make, tx.execute(query, now)))
-    release_items(tx, [item for item in expired if item.shared], isolate=True)
     results = Results(tx)
+    release_items(tx, [item for item in expired if item.shared], results, isolate=True)
     to_blame = [(item, LEASE_EXPIRED, item.due_at) for item in expired if not item.shared]
     deaths.fail_attempts(tx, to_blame, results)
     results.save()
@@ -65,10 +65,5 @@ def expire_leases(tx: Transaction) -> int:
 def _end_watches(tx: Transaction) -> int:
     query = _OLDEST_ITEMS.where(*_EXPIRED_WATCH).with_for_update(skip_locked=True)
     unreported = list(map(Item._make, tx.execute(query, {"now": tx.now})))
-    if unreported:
-        results = Results(tx)
-        results.passed(unreported, RedriveResult.FORWARDED)
-        chosen = among(items.c.number, [item.number for item in unreported])
-        tx.execute(update(items).where(chosen).values(redrive=None, round=None))
-        results.save()
+    watches.end(tx, unreported)
     return len(unreported)

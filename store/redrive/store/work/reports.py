@@ -52,12 +52,19 @@ class _Entry:
 
 @writes
 def report(
-    tx: Transaction, caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
+    tx: Transaction,
+    caller: Caller,
+    queue: str,
+    letters: Sequence[ReportedLetter | InvalidArgument],
+    *,
+    ordered: bool = False,
 ) -> list[ReportResult]:
     """An entry that the caller could not even read is passed as its error, and is refused."""
     check_name("queue", queue)
     check_entries("letters", letters)
     entries, answers = _match(tx, caller, queue, letters)
+    if ordered:
+        queue_settings.mark_ordered(tx, queue)
     unseen, repeats = _drop_repeats(tx, queue, entries)
     answers |= repeats | _create(tx, queue, unseen) | _kill_again(tx, unseen)
     return [answers[index] for index in range(len(letters))]

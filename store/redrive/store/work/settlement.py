@@ -1,4 +1,4 @@
-"""What workers say about the work they hold: Extend and Settle."""
+"""What workers and consumers say about work that was handed out: Extend, Settle and Confirm."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,17 +15,27 @@ from redrive.store.items import deaths, locking
 from redrive.store.items.deliveries import Done, Forwarded, Outcome, Released, check_lease
 from redrive.store.items.locking import Item
 from redrive.store.items.results import Results
-from redrive.store.limits import check_entries, check_span, check_text
+from redrive.store.limits import (
+    MAX_TEXT_BYTES,
+    check_entries,
+    check_ids,
+    check_name,
+    check_span,
+    check_text,
+)
 from redrive.store.queues.retry_policy import Failed
 from redrive.store.streams import cursors
 from redrive.store.streams.cursors import Cursor
 from redrive.store.values import DAY, ItemState, Kind, Micros, RedriveResult
+from redrive.store.work import watches
 
 _MAX_WATCH = 14 * DAY
+_CAN_BE_CONFIRMED = (ItemState.PROCESSING, ItemState.FORWARDED)
 
 _CHOSEN = update(items).where(among(items.c.number))
-_FINISH = _CHOSEN.values(state=constant(ItemState.DONE), lease=None, redrive=None, round=None)
-_FORWARD = _CHOSEN.values(state=constant(ItemState.FORWARDED), lease=None)
+_FINISH = _CHOSEN.values(
+    state=constant(ItemState.DONE), lease=None, redrive=None, round=None, handover=None
+)
 # Due from the epoch: it was at the front when it was claimed, and goes back to the front.
 _RELEASE = _CHOSEN.values(
     state=constant(ItemState.PENDING), lease=None, attempts=items.c.attempts - 1, due_at=0
@@ -91,8 +101,9 @@ def settle(
         zip(settlements, leases.receipts, strict=True)
     ):
         if isinstance(outcome, Forwarded):
-            field = f"settlements[{index}].forwarded.watch_for"
-            check_span(field, outcome.watch_for, 0, _MAX_WATCH)
+            field = f"settlements[{index}].forwarded"
+            check_span(f"{field}.watch_for", outcome.watch_for, 0, _MAX_WATCH)
+            check_text(f"{field}.destination", outcome.destination, MAX_TEXT_BYTES)
         held = leases.holder(receipt)
         if isinstance(held, Item):
             settled.append((leases.items.pop(held.number), outcome))
@@ -105,13 +116,41 @@ def settle(
     return rejected
 
 
-def release_items(tx: Transaction, released: Sequence[Item], *, isolate: bool) -> None:
-    """The locked items go back to pending, and get their attempt back."""
-    if released:
+@writes
+def confirm(tx: Transaction, caller: Caller, queue: str, wanted: Sequence[str]) -> int:
+    """A consumer elsewhere handled these items. Returns how many became done."""
+    check_name("queue", queue)
+    check_ids(wanted)
+    caller.require_kinds(queue)
+    found = locking.lock_by_id(tx, wanted)
+    handed_out = (
+        item
+        for item in map(found.get, set(wanted))
+        if item and item.queue == queue and item.state in _CAN_BE_CONFIRMED
+    )
+    handled = list(caller.touchable(handed_out, lambda item: item.scope))
+    results = Results(tx)
+    _finish(tx, handled, results)
+    results.save()
+    return len(handled)
+
+
+def release_items(
+    tx: Transaction, released: Sequence[Item], results: Results, *, isolate: bool
+) -> None:
+    """The locked items go back to pending and get their attempt back, unless they are held."""
+    deaths.recall(tx, [item for item in released if item.held], results)
+    if free := [item for item in released if not item.held]:
         statement = _RELEASE.values(isolated=True) if isolate else _RELEASE
-        tx.execute(statement, {"numbers": [item.number for item in released]})
-        for queue in {item.queue for item in released}:
+        tx.execute(statement, {"numbers": [item.number for item in free]})
+        for queue in {item.queue for item in free}:
             tx.wake(topics.queue(queue))
+
+
+def _finish(tx: Transaction, done: Sequence[Item], results: Results) -> None:
+    if done:
+        results.passed(done, RedriveResult.RECOVERED)
+        tx.execute(_FINISH, {"numbers": [item.number for item in done], "due_at": tx.now})
 
 
 def _settle_items(tx: Transaction, settled: Sequence[tuple[Item, Outcome]]) -> None:
@@ -126,17 +165,13 @@ def _settle_items(tx: Transaction, settled: Sequence[tuple[Item, Outcome]]) -> N
             failed.append((item, outcome, tx.now))
         else:
             others[outcome].append(item)
-    if done:
-        results.passed(done, RedriveResult.RECOVERED)
-        tx.execute(_FINISH, {"numbers": [item.number for item in done], "due_at": tx.now})
+    _finish(tx, done, results)
     deaths.fail_attempts(tx, failed, results)
     for outcome, alike in others.items():
         if isinstance(outcome, Released):
-            release_items(tx, alike, isolate=outcome.isolate)
+            release_items(tx, alike, results, isolate=outcome.isolate)
         else:
-            watch_ends = tx.now + outcome.watch_for
-            tx.execute(_FORWARD, {"numbers": [item.number for item in alike], "due_at": watch_ends})
-            results.watching(alike, watch_ends)
+            watches.begin(tx, alike, outcome, results)
     results.save()
 
 

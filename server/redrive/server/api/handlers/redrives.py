@@ -7,11 +7,14 @@ from redrive.server.access import Action, Resource
 from redrive.server.access.rules import DEAD_LETTERS
 from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
+from redrive.store.callers import Scope
 from redrive.store.errors import InvalidArgument
 from redrive.store.letters import previews
 from redrive.store.redrives import lifecycle, outcomes, progress
-from redrive.store.values import RedriveResult, RedriveState
+from redrive.store.values import Kind, RedriveResult, RedriveState
 from redrive.v1 import redrives_pb2 as pb
+
+_ON_A_TASK = ("Cancel", "PauseRedrive", "ResumeRedrive", "UpdateRedrive", "Redrive")
 
 
 @rpc("PreviewRedrive", Action.READ, *DEAD_LETTERS)
@@ -21,7 +24,9 @@ def preview_redrive(call: Call, request: pb.PreviewRedriveRequest) -> pb.Preview
         count=responses.count(preview.count),
         groups=map(responses.group, preview.groups),
         preview_token=preview.token,
-        parked_left_out=responses.count(preview.parked_left_out),
+        parked_left_out=responses.count(preview.left_out.parked),
+        held_left_out=responses.count(preview.left_out.held),
+        detail=preview.detail,
     )
 
 
@@ -46,7 +51,7 @@ async def redrive(call: Call, request: pb.RedriveRequest) -> AsyncGenerator[pb.R
     )
     async with aclosing(_watch(call, started.id, request.end_on_pause)) as tasks:
         async for task in tasks:
-            yield pb.RedriveResponse(task=task, joined=started.joined)
+            yield pb.RedriveResponse(task=_for_caller(call, task), joined=started.joined)
             if request.detach:
                 return
 
@@ -58,7 +63,7 @@ async def watch_redrive(
     call.parts.watchers.check_room()
     async with aclosing(_watch(call, request.id, request.end_on_pause)) as tasks:
         async for task in tasks:
-            yield pb.WatchRedriveResponse(task=task)
+            yield pb.WatchRedriveResponse(task=_for_caller(call, task))
 
 
 @rpc("GetRedrive", Action.READ, Resource.REDRIVES)
@@ -73,7 +78,8 @@ def list_redrives(call: Call, request: pb.ListRedrivesRequest) -> pb.ListRedrive
         call.database, call.caller, state, requests.page(request), call.parts.settings.pace
     )
     return pb.ListRedrivesResponse(
-        tasks=map(responses.task, page.entries), next_page_token=page.next_token
+        tasks=[_for_caller(call, responses.task(each)) for each in page.entries],
+        next_page_token=page.next_token,
     )
 
 
@@ -122,7 +128,16 @@ def update_redrive(call: Call, request: pb.UpdateRedriveRequest) -> pb.UpdateRed
 
 
 def _read(call: Call, id: str) -> pb.RedriveTask:
-    return responses.task(progress.get(call.database, call.caller, id, call.parts.settings.pace))
+    status = progress.get(call.database, call.caller, id, call.parts.settings.pace)
+    return _for_caller(call, responses.task(status))
+
+
+def _for_caller(call: Call, task: pb.RedriveTask) -> pb.RedriveTask:
+    """A copy, because all the watchers of a task share one message."""
+    scope = Scope(task.filter.queue or None, requests.enum("kind", Kind, task.filter.kind))
+    message = pb.RedriveTask(allowed_actions=call.allowed_actions(_ON_A_TASK, scope))
+    message.MergeFrom(task)
+    return message
 
 
 def _watch(call: Call, id: str, end_on_pause: bool) -> AsyncGenerator[pb.RedriveTask]:

@@ -4,13 +4,20 @@ from redrive.server.access import Action, Resource
 from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
 from redrive.store.errors import InvalidArgument
-from redrive.store.items.deliveries import DEFAULT_LEASE, Done, Forwarded, Outcome, Released
+from redrive.store.items.deliveries import (
+    DEFAULT_LEASE,
+    DEFAULT_WATCH,
+    Done,
+    Forwarded,
+    Outcome,
+    Released,
+)
 from redrive.store.limits import check_entries
 from redrive.store.queues.retry_policy import Failed
 from redrive.store.streams import changes, sources, subscriptions
 from redrive.store.streams.subscriptions import Subscription
 from redrive.store.values import SECOND, Failure, Kind, Micros
-from redrive.store.work import enqueuing, reports, settlement
+from redrive.store.work import enqueuing, evidence, reports, settlement
 from redrive.store.work.claims import ClaimRequest
 from redrive.store.work.enqueuing import NewItem
 from redrive.store.work.reported_letters import ReportedLetter
@@ -39,10 +46,13 @@ def enqueue(call: Call, request: pb.EnqueueRequest) -> pb.EnqueueResponse:
 def report(call: Call, request: pb.ReportRequest) -> pb.ReportResponse:
     check_entries("letters", request.letters)
     letters = [_letter(f"letters[{index}].", each) for index, each in enumerate(request.letters)]
+    results = reports.report(
+        call.database, call.caller, request.queue, letters, ordered=request.ordered
+    )
     return pb.ReportResponse(
         results=[
             pb.ReportResult(id=each.id, outcome=responses.enum(each.outcome), refusal=each.refusal)
-            for each in reports.report(call.database, call.caller, request.queue, letters)
+            for each in results
         ]
     )
 
@@ -106,6 +116,32 @@ def settle(call: Call, request: pb.SettleRequest) -> pb.SettleResponse:
     return pb.SettleResponse(rejected=settlement.settle(call.database, call.caller, settlements))
 
 
+@rpc("Confirm", Action.CONFIRM, Resource.WORK)
+def confirm(call: Call, request: pb.ConfirmRequest) -> pb.ConfirmResponse:
+    count = settlement.confirm(call.database, call.caller, request.queue, request.ids)
+    return pb.ConfirmResponse(count=count)
+
+
+@rpc("ObserveBroker", Action.SETTLE, Resource.WORK)
+def observe_broker(call: Call, request: pb.ObserveBrokerRequest) -> pb.ObserveBrokerResponse:
+    check_entries("observations", request.observations)
+    seen = [
+        evidence.Observation(
+            each.destination,
+            requests.moment(each, "consumed_through", f"observations[{index}]."),
+            requests.moment(each, "returns_reported_through", f"observations[{index}]."),
+            each.unattended,
+            each.backlog,
+            each.problem,
+        )
+        for index, each in enumerate(request.observations)
+    ]
+    found = evidence.observe(call.database, call.caller, request.queue, seen)
+    return pb.ObserveBrokerResponse(
+        now=responses.moment(found.now), destinations=found.destinations
+    )
+
+
 def _lease(request: pb.ClaimRequest | pb.ExtendRequest) -> Micros:
     lease = requests.span(request, "lease")
     return DEFAULT_LEASE if lease is None else lease
@@ -123,7 +159,8 @@ def _outcome(field: str, message: pb.Settlement) -> Outcome:
             return Released(message.release.isolate)
         case "forwarded":
             watch_for = requests.span(message.forwarded, "watch_for", f"{field}.forwarded.")
-            return Forwarded() if watch_for is None else Forwarded(watch_for)
+            watch_for = DEFAULT_WATCH if watch_for is None else watch_for
+            return Forwarded(watch_for, message.forwarded.destination)
         case _:
             raise InvalidArgument(field, "has no outcome; give done, failure, release or forwarded")
 

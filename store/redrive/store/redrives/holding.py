@@ -1,0 +1,81 @@
+"""Held letters: moved by a guarded task, dead again, and reserved for it."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, exists, func, select, true, update
+
+from redrive.store.db.database import Transaction
+from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items
+from redrive.store.db.sql import among
+from redrive.store.items import deaths, locking
+from redrive.store.items.locking import Item
+from redrive.store.items.results import FAILED_IN_ITS_TASK, Results
+from redrive.store.values import ItemState
+
+_MOST_GIVEN_UP_AT_ONCE = 5_000
+
+
+def hold(
+    tx: Transaction, task: int, groups: Collection[int] = (), queues: Collection[str] = ()
+) -> None:
+    """Pending letters die. One that a worker has is marked, and dies unless it is handled."""
+    if not groups and not queues:
+        return
+    unfinished = _lock(
+        tx,
+        items.c.redrive == task,
+        items.c.task_group.is_not(None),
+        items.c.task_group.in_(groups) | items.c.queue.in_(queues),
+        items.c.state.in_([ItemState.PENDING, ItemState.PROCESSING]),
+        # Not what an operator retried by hand.
+        items.c.redriven == true(),
+    )
+    in_hand = [item.number for item in unfinished if item.state == ItemState.PROCESSING]
+    tx.execute(update(items).where(among(items.c.number, in_hand)).values(held=True))
+    results = Results(tx)
+    deaths.recall(tx, [item for item in unfinished if item.state == ItemState.PENDING], results)
+    results.save()
+
+
+def take_up(tx: Transaction, task: int) -> dict[tuple[int, bool], int]:
+    """Marks every reserved letter to move again. Counts them by group and by having failed."""
+    its_own = items.c.redrive == task
+    in_hand = _lock(tx, its_own, items.c.held, ~item_is(ItemState.DEAD))
+    unmark = update(items).where(among(items.c.number, [item.number for item in in_hand]))
+    tx.execute(unmark.values(held=False))
+    tx.execute(update(items).where(its_own, ITEM_IS_RESERVED, ~items.c.held).values(held=True))
+    counts = select(items.c.task_group, FAILED_IN_ITS_TASK, func.count()).where(
+        its_own, ITEM_IS_RESERVED, items.c.held
+    )
+    found = tx.execute(counts.group_by(items.c.task_group, FAILED_IN_ITS_TASK))
+    return {(group, bool(failed)): count for group, failed, count in found}
+
+
+def give_up_failures(tx: Transaction, task: int, groups: Collection[int]) -> None:
+    """The groups' letters that died since the last resume count as failed again."""
+    if groups:
+        _give_up(tx, task, items.c.task_group.in_(groups), ~items.c.held)
+
+
+def give_up_all(tx: Transaction, task: int) -> None:
+    """For a task that has ended. Its tallies bring another step, which goes on with the rest."""
+    _give_up(tx, task)
+
+
+def has_letters_to_move(tx: Transaction, task: int) -> bool:
+    to_move = exists().where(items.c.redrive == task, ITEM_IS_RESERVED, items.c.held)
+    return bool(tx.execute(select(to_move)).scalar())
+
+
+def _give_up(tx: Transaction, task: int, *which: ColumnElement[bool]) -> None:
+    reserved = (items.c.redrive == task, ITEM_IS_RESERVED, *which)
+    some = select(items.c.number).where(*reserved).limit(_MOST_GIVEN_UP_AT_ONCE)
+    if numbers := tx.execute(some).scalars().all():
+        results = Results(tx)
+        deaths.give_up(tx, _lock(tx, among(items.c.number, numbers), *reserved), results)
+        results.save()
+
+
+def _lock(tx: Transaction, *which: ColumnElement[bool]) -> list[Item]:
+    query = locking.SELECT_ITEMS.where(*which).order_by(items.c.number).with_for_update()
+    return list(map(Item._make, tx.execute(query).all()))

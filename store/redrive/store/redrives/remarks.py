@@ -1,0 +1,102 @@
+"""Says in plain words what a task holds, and what it waits for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import exists, select, true
+
+from redrive.store.db.database import Transaction
+from redrive.store.db.schema import item_is, items, queues, task_groups
+from redrive.store.errors import quoted
+from redrive.store.redrives.guard.state import Group, QueueGuard
+from redrive.store.redrives.guard.window import Window
+from redrive.store.redrives.guard_rows import SELECT_GROUPS, GuardRows, group_from_row
+from redrive.store.redrives.queue_status import STATUS_COLUMNS, QueueStatus
+from redrive.store.redrives.tasks import PauseCause, Task
+from redrive.store.values import ItemState
+
+_MOST_NAMED = 20
+
+
+def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str:
+    held = [] if task.is_finished else on_held_groups(tx, task.number, rows)
+    said = []
+    # A task that the guard paused stored these same sentences, with the figures of that moment.
+    if task.pause_detail and not (held and task.pause_cause is PauseCause.FAILING):
+        said.append(_sentence(task.pause_detail))
+    said += held
+    waiting = {
+        name: rows.status[name].hold_up
+        for name, queue in rows.queues.items()
+        if not queue.stopped and (queue.alive or (queue.is_active and not task.is_finished))
+    }
+    if task.in_flight or (remaining and not task.is_finished):
+        waiting |= {status.name: status.hold_up for status in _queues_without_groups(tx, task)}
+    hold_ups = [waiting[name] for name in sorted(waiting) if waiting[name]]
+    said += _at_most(hold_ups, "queues wait too")
+    if task.parked_left_out:
+        left_out = task.parked_left_out
+        said.append(f"Parked events left out, as they would arrive out of order: {left_out:,}.")
+    if task.held_left_out:
+        said.append(f"Letters left out, as another redrive held them: {task.held_left_out:,}.")
+    return " ".join(said)
+
+
+def on_held_groups(tx: Transaction, task: int, rows: GuardRows) -> list[str]:
+    stopped = [queue for _, queue in sorted(rows.queues.items()) if queue.has_stopped_any]
+    if not stopped:
+        return []
+    whole = [
+        f"Queue {quoted(queue.queue)} is held: {on_failures(queue.overall)}"
+        for queue in stopped
+        if queue.stopped
+    ]
+    in_part = [queue.queue for queue in stopped if not queue.stopped]
+    query = SELECT_GROUPS.where(task_groups.c.stopped, task_groups.c.queue.in_(in_part))
+    found = tx.execute(query.order_by(task_groups.c.size.desc(), "number"), {"task": task})
+    parts = list(dict.fromkeys(_held_parts(map(group_from_row, found), rows)))
+    return _at_most([*whole, *parts], "are held too")
+
+
+def on_silence(stalled: Sequence[QueueGuard]) -> str:
+    names = ", ".join(sorted(quoted(queue.queue) for queue in stalled)[:_MOST_NAMED])
+    return f"Paused because letters moved into {names} are getting no attempts."
+
+
+def why_held(queue: QueueGuard, group: Group) -> str:
+    return on_failures(queue.window_of(group) if group.stopped else queue.overall)
+
+
+def on_failures(window: Window) -> str:
+    return _sentence(window.describe_failures())
+
+
+def _held_parts(groups: Iterable[Group], rows: GuardRows) -> Iterator[str]:
+    for group in groups:
+        queue = rows.queues[group.queue]
+        if group.own or queue.stopped_groups == 1:
+            part = f"Cause {quoted(group.fingerprint)} in queue {quoted(queue.queue)} is"
+        else:
+            part = f"The small groups in queue {quoted(queue.queue)} are"
+        yield f"{part} held: {why_held(queue, group)}"
+
+
+def _queues_without_groups(tx: Transaction, task: Task) -> list[QueueStatus]:
+    if not task.queues:
+        return []
+    waiting = exists().where(
+        item_is(ItemState.PENDING), items.c.queue == queues.c.name, items.c.redriven == true()
+    )
+    handed_over = exists().where(items.c.queue == queues.c.name, items.c.handover.is_not(None))
+    query = select(*STATUS_COLUMNS).where(
+        queues.c.name.in_(task.queues), waiting | handed_over if len(task.queues) > 1 else true()
+    )
+    return [QueueStatus(*row) for row in tx.execute(query, {"now": tx.now})]
+
+
+def _at_most(sentences: list[str], others: str) -> list[str]:
+    more = len(sentences) - _MOST_NAMED
+    return [*sentences[:_MOST_NAMED], f"{more:,} more {others}."] if more > 0 else sentences
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith(".") else f"{text}."

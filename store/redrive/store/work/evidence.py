@@ -1,0 +1,100 @@
+"""ObserveBroker: a bridge's evidence starts and ends the watches over what it forwarded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, exists, select, update
+
+from redrive.store.callers import Caller
+from redrive.store.db.database import Transaction, writes
+from redrive.store.db.schema import handovers, items, queues
+from redrive.store.db.sql import among
+from redrive.store.errors import quoted
+from redrive.store.items import locking
+from redrive.store.limits import MAX_ENTRIES, MAX_TEXT_BYTES, check_entries, check_name, check_text
+from redrive.store.values import Error, Kind, Micros
+from redrive.store.work import watches
+
+_MOST_WATCHES_ENDED = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    destination: str
+    consumed_through: Micros | None = None
+    returns_reported_through: Micros | None = None
+    unattended: bool = False
+    backlog: int = 0
+    problem: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ToObserve:
+    now: Micros
+    destinations: Sequence[str]
+
+
+@writes
+def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observation]) -> ToObserve:
+    check_name("queue", queue)
+    check_entries("observations", seen)
+    for index, each in enumerate(seen):
+        check_text(f"observations[{index}].destination", each.destination, MAX_TEXT_BYTES)
+    kinds = caller.require_kinds(queue)
+    its_letters = [items.c.queue == queue, items.c.handover == handovers.c.number]
+    of_queue = handovers.c.queue == queue
+    may_see = exists().where(*its_letters, items.c.kind.in_(kinds))
+    room = _MOST_WATCHES_ENDED
+    for each in seen:
+        there = [of_queue, handovers.c.destination == each.destination]
+        if each.consumed_through is not None:
+            reached = update(handovers).where(
+                *there,
+                handovers.c.forwarded_at < each.consumed_through,
+                handovers.c.watch_ends_at.is_(None),
+                may_see,
+            )
+            tx.execute(reached.values(watch_ends_at=tx.now + handovers.c.watch_for))
+        if each.returns_reported_through is not None:
+            ran_out = handovers.c.watch_ends_at <= min(each.returns_reported_through, tx.now)
+            ended = select(handovers.c.number).where(*there, ran_out, may_see).limit(room)
+            room -= _end_watches(tx, queue, kinds, tx.execute(ended).scalars().all(), room)
+    tx.execute(delete(handovers).where(of_queue, ~exists().where(*its_letters)))
+
+    waiting = select(handovers.c.destination).where(of_queue, may_see).distinct().limit(MAX_ENTRIES)
+    destinations = tx.execute(waiting).scalars().all()
+    if destinations and seen:
+        _note(tx, queue, [each for each in seen if each.destination in destinations])
+    return ToObserve(tx.now, destinations)
+
+
+def _end_watches(
+    tx: Transaction, queue: str, kinds: Sequence[Kind], ended: Sequence[int], most: int
+) -> int:
+    chosen = [items.c.queue == queue, among(items.c.handover, ended), items.c.kind.in_(kinds)]
+    # A locked letter is being confirmed or reported. If not, the next call ends its watch.
+    query = locking.SELECT_ITEMS.where(items.c.handover.is_not(None), *chosen).limit(most)
+    unreturned = list(map(locking.Item._make, tx.execute(query.with_for_update(skip_locked=True))))
+    watches.end(tx, unreturned)
+    return len(unreturned)
+
+
+def _note(tx: Transaction, queue: str, seen: Sequence[Observation]) -> None:
+    """Keeps what a task's progress should say of this queue."""
+    stalled = [each for each in seen if each.unattended or each.problem]
+    worst = max(stalled or seen, key=lambda each: each.backlog, default=None)
+    note = {"bridge_seen_at": tx.now, "bridge_note": _in_words(worst) if worst else ""}
+    progress = {} if stalled else {"bridge_progress_at": tx.now}
+    free = select(queues.c.name).where(queues.c.name == queue).with_for_update(skip_locked=True)
+    tx.execute(update(queues).where(queues.c.name.in_(free)).values(note | progress))
+
+
+def _in_words(seen: Observation) -> str:
+    where = quoted(seen.destination)
+    if seen.problem:
+        return f"The broker gives no evidence about {where}: {Error(seen.problem).headline}"
+    if seen.unattended:
+        return f"Nobody is consuming from {where}"
+    if seen.backlog > 0:
+        return f"Consumers of {where} have a backlog of {seen.backlog:,} to get through"
+    return ""
