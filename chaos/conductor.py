@@ -8,7 +8,7 @@ from pathlib import Path
 
 from chaos.evidence import Evidence
 from chaos.journal import Journal, Tail, Told, journal_path
-from chaos.plan import Fault, Plan
+from chaos.plan import MENDED, Fault, Plan
 from chaos.records import Acknowledged, Mishap, Struck
 from chaos.rig.child import Child
 from chaos.rig.deployment import Deployment
@@ -68,6 +68,7 @@ class _Conductor:
         say: Callable[[str], None],
     ) -> None:
         self._plan = plan
+        self._folder = folder
         self._deployment = deployment
         self._journal = journal
         self._say = say
@@ -85,6 +86,8 @@ class _Conductor:
         try:
             for number, fault in enumerate(self._plan.schedule()):
                 self._inject(number, fault)
+                if number == self._plan.faults // 2:
+                    (self._folder / MENDED).touch()
             self._say("Letting the work finish.")
             self._wait_until(lambda: traffic.exit_code == 0)
         except _CutShortError as error:

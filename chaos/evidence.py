@@ -9,7 +9,7 @@ from typing import TypeVar
 from chaos.journal import Told
 from chaos.plan import MAX_ATTEMPTS
 from chaos.records import REPORTED, Acknowledged, Answered, Failed, Handled, Settled
-from chaos.stored import Failure, Item, Outcome, Stored
+from chaos.stored import AuditRow, Failure, Item, Outcome, Stored, Task
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -22,9 +22,17 @@ def grouped(values: Iterable[V], key: Callable[[V], K]) -> defaultdict[K, list[V
     return groups
 
 
+def is_fatal(failure: Failure) -> bool:
+    return failure.type in (REPORTED, "NonRetryableError") or failure.attempt >= MAX_ATTEMPTS
+
+
 def deaths_of(item: Item) -> list[Failure]:
-    fatal = (REPORTED, "NonRetryableError")
-    return [each for each in item.history if each.type in fatal or each.attempt >= MAX_ATTEMPTS]
+    """A hold makes a letter dead too, but leaves nothing in its history."""
+    return [failure for failure in item.history if is_fatal(failure)]
+
+
+def last_failure(item: Item, by: float) -> Failure | None:
+    return next((each for each in reversed(item.history) if each.failed_at <= by), None)
 
 
 def is_last_attempt(call: Handled) -> bool:
@@ -62,5 +70,48 @@ class Evidence:
         return [call for call in self.told[Handled] if call.receipt in receipts]
 
     @cached_property
+    def accepted_by_item(self) -> defaultdict[str, list[Handled]]:
+        return grouped((call for call in self.accepted if not call.stream), lambda call: call.id)
+
+    def lives(self, id: str) -> list[list[Handled]]:
+        """An item's accepted handler calls, split wherever it must have been brought back."""
+        lives: list[list[Handled]] = []
+        for call in self.accepted_by_item.get(id, []):
+            last = lives[-1][-1] if lives else None
+            if last and last.verdict == "retry" and last.attempt < call.attempt <= MAX_ATTEMPTS:
+                lives[-1].append(call)
+            else:
+                lives.append([call])
+        return lives
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        return {task.id: task for task in self.stored.tasks}
+
+    @cached_property
     def outcomes_by_item(self) -> defaultdict[str, list[Outcome]]:
-        return grouped(self.stored.outcomes, lambda outcome: outcome.item)
+        """In the order in which the tasks had the letter."""
+        in_order = sorted(self.stored.outcomes, key=lambda outcome: outcome.decided_at)
+        return grouped(in_order, lambda outcome: outcome.item)
+
+    @cached_property
+    def outcomes_by_task(self) -> defaultdict[str, list[Outcome]]:
+        return grouped(self.stored.outcomes, lambda outcome: outcome.task)
+
+    def during(self, outcome: Outcome, moment: float) -> bool:
+        """Whether the letter was this task's then. From the start to the move it was dead."""
+        return self.tasks[outcome.task].started_at < moment <= outcome.decided_at
+
+    @cached_property
+    def task_rows(self) -> defaultdict[str, list[AuditRow]]:
+        rows = (row for row in self.stored.audit if row.action.startswith("redrive."))
+        return grouped(rows, lambda row: row.subject)
+
+    def resumes(self, task: str) -> list[float]:
+        return [row.at for row in self.task_rows[task] if row.action == "redrive.resume"]
+
+    @cached_property
+    def retry_rows(self) -> defaultdict[str, list[AuditRow]]:
+        """By letter, the retries that found it dead."""
+        rows = (row for row in self.stored.audit if row.action == "dead_letter.retry")
+        return grouped((row for row in rows if row.detail["retried"]), lambda row: row.subject)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from chaos.checks import guard
 from chaos.evidence import Evidence
-from chaos.records import Failed, Handled, QueueRead, Sent, Struck, TaskRead
+from chaos.records import Failed, Handled, Previewed, QueueRead, Sent, Struck, TaskRead
 
 
 def figures(evidence: Evidence) -> dict[str, int]:
@@ -51,8 +52,14 @@ def _recovery(evidence: Evidence) -> dict[str, int]:
         "unblocks": audited("stream.unblock", "count"),
         "redrives": len(stored.tasks),
         "  guarded": sum(not task.unguarded for task in stored.tasks),
+        "  seen holding letters": len({each.task for each in told[TaskRead] if each.held}),
         "  cancelled": sum(task.state == "cancelled" for task in stored.tasks),
         "pauses": sum(row.action == "redrive.pause" for row in stored.audit),
+        "resumes": sum(row.action == "redrive.resume" for row in stored.audit),
+        "failing groups that had a whole canary": sum(
+            len(tried) >= guard.CANARY for _, _, tried in guard.tries_before_a_pass(evidence)
+        ),
+        "previews": len(told[Previewed]),
         "letters moved": len(stored.outcomes),
         "  failed again": sum(outcome.result == "failed_again" for outcome in stored.outcomes),
         "letters retried": audited("dead_letter.retry", "retried"),

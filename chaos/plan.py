@@ -9,6 +9,8 @@ from typing import Self
 
 PRODUCERS = 2
 MAX_ATTEMPTS = 3
+MENDED = "mended"
+"""A file in the run's folder. Work named "outage" fails until it exists."""
 
 
 class FaultKind(StrEnum):

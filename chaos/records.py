@@ -12,6 +12,10 @@ Verdict: TypeAlias = Literal["done", "retry", "fatal"]
 REPORTED = "Reported"
 """The error type of letters that arrive dead."""
 
+RESULTS = ("in_flight", "recovered", "forwarded", "failed_again")
+COUNTS = ("moved", "remaining", *RESULTS, "held")
+"""What a task and each of its groups count."""
+
 # Only these say that nothing was changed. After any other failure the outcome is unknown.
 _REFUSALS = ("ALREADY_EXISTS", "FAILED_PRECONDITION", "INVALID_ARGUMENT", "NOT_FOUND")
 
@@ -19,6 +23,17 @@ _REFUSALS = ("ALREADY_EXISTS", "FAILED_PRECONDITION", "INVALID_ARGUMENT", "NOT_F
 def digest(kind: str, name: str, headers: Mapping[str, str], payload: bytes) -> str:
     content = repr((kind, name, sorted(headers.items()), payload))
     return hashlib.blake2b(content.encode(), digest_size=8).hexdigest()
+
+
+def error_message(name: str, receipt: str = "") -> str:
+    """Each name is a cause of its own. After "0x", a fingerprint always ignores the receipt."""
+    return f"{name} 0x{receipt}"
+
+
+def cause_and_receipt(type: str, message: str) -> tuple[str, str]:
+    """Takes `error_message` apart. The server's own errors have only their type as a cause."""
+    name, ours, receipt = message.partition(" 0x")
+    return (f"{type}: {name}", receipt) if ours else (type, "")
 
 
 @dataclass(slots=True)
@@ -46,6 +61,23 @@ class Acknowledged(Record):
     ids: list[str] = field(default_factory=list)
     last_position: int = 0
     duplicates: int = 0
+
+
+@dataclass(slots=True)
+class Previewed(Record):
+    """The answer to a preview, whose token the change named `call` is about to use."""
+
+    call: str
+    count: int
+    causes: dict[str, int]
+
+
+@dataclass(slots=True)
+class Discarded(Record):
+    """The letters that were listed as discarded after this call, and not before it."""
+
+    call: str
+    ids: list[str]
 
 
 @dataclass(slots=True)
@@ -80,6 +112,15 @@ class Failed(Record):
 
 
 @dataclass(slots=True)
+class Claimed(Record):
+    """A worker was given items, at some moment between `asked_at` and `at`."""
+
+    asked_at: float
+    attempts: dict[str, int]
+    """By the item's id."""
+
+
+@dataclass(slots=True)
 class Handled(Record):
     """A handler is about to return or raise."""
 
@@ -111,6 +152,11 @@ class TaskRead(Record):
     recovered: int
     forwarded: int
     failed_again: int
+    held: int = 0
+    taken_back: int = 0
+    groups: list[tuple[str, dict[str, int]]] = field(default_factory=list)
+    """The queue and the `COUNTS` of each group."""
+    group_count: int = 0
 
 
 @dataclass(slots=True)

@@ -1,6 +1,8 @@
-"""What happened: the database's rows after a run, read without going through a server."""
+"""The database's rows after a run, read without a server. Times are on the journals' clock."""
 
 import json
+import math
+import time
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -8,18 +10,22 @@ from typing import Any
 
 from sqlalchemy import select
 
-from chaos.records import digest
+from chaos.records import cause_and_receipt, digest
 from redrive.store.db import schema
 from redrive.store.db.database import Database, Transaction
-from redrive.store.values import ItemState, Kind, RedriveResult, RedriveState
+from redrive.store.values import SECOND, ItemState, Kind, RedriveResult, RedriveState
+
+# A delay between the two reads makes the offset larger, so the least of several is the truest.
+_CLOCK_OFFSET = min(-time.monotonic() + time.time() for _ in range(10))
 
 
 @dataclass(slots=True)
 class Failure:
     attempt: int
     type: str
-    message: str
-    failed_at: int
+    cause: str
+    receipt: str
+    failed_at: float
 
 
 @dataclass(slots=True)
@@ -55,7 +61,7 @@ class Task:
     limit: int | None
     unguarded: bool
     reason: str
-    started_at: int
+    started_at: float
 
 
 @dataclass(slots=True)
@@ -63,6 +69,7 @@ class Outcome:
     task: str
     item: str
     result: str
+    decided_at: float = math.inf
 
 
 @dataclass(slots=True)
@@ -72,6 +79,7 @@ class AuditRow:
     subject: str
     reason: str
     detail: dict[str, Any]
+    at: float = 0
 
 
 @dataclass(slots=True)
@@ -101,17 +109,24 @@ def _read(tx: Transaction) -> Stored:
         [Stream(row.name, row.source, row.watermark) for row in tx.execute(select(schema.streams))],
         [_task(row) for row in tx.execute(select(schema.redrives))],
         _outcomes(tx),
-        [
-            AuditRow(r.action, r.identity, r.subject, r.reason, json.loads(r.detail or "{}"))
-            for r in tx.execute(audit)
-        ],
+        [_audit_row(row) for row in tx.execute(audit)],
     )
+
+
+def _moment(micros: int) -> float:
+    return micros / SECOND - _CLOCK_OFFSET
+
+
+def _audit_row(row: Any) -> AuditRow:
+    detail, at = json.loads(row.detail or "{}"), _moment(row.occurred_at)
+    return AuditRow(row.action, row.identity, row.subject, row.reason, detail, at)
 
 
 def _items(tx: Transaction) -> list[Item]:
     histories = defaultdict(list)
     for row in tx.execute(select(schema.failures).order_by(schema.failures.c.number)):
-        failure = Failure(row.attempt, row.error_type, row.error_message, row.failed_at)
+        cause, receipt = cause_and_receipt(row.error_type, row.error_message)
+        failure = Failure(row.attempt, row.error_type, cause, receipt, _moment(row.failed_at))
         histories[row.item].append(failure)
     items, contents = schema.items, schema.contents
     whole = select(items, contents).join(contents, contents.c.item == items.c.number)
@@ -134,19 +149,19 @@ def _digest(kind: str, row: Any) -> str:
 
 def _task(row: Any) -> Task:
     state, limit = RedriveState(row.state).name.lower(), row.selection["limit"]
-    return Task(row.id, state, row.moved, limit, row.unguarded, row.reason, row.started_at)
+    return Task(row.id, state, row.moved, limit, row.unguarded, row.reason, _moment(row.started_at))
 
 
 def _outcomes(tx: Transaction) -> list[Outcome]:
     tasks, items, outcomes = schema.redrives, schema.items, schema.outcomes
-    decided = select(tasks.c.id, outcomes.c.item_id, outcomes.c.result).join(
+    decided = select(tasks.c.id, outcomes.c.item_id, outcomes.c.result, outcomes.c.decided_at).join(
         outcomes, outcomes.c.redrive == tasks.c.number
     )
     in_flight = select(tasks.c.id, items.c.id).join(items, items.c.redrive == tasks.c.number)
     return [
         *(
-            Outcome(t, i, RedriveResult(result).name.lower())
-            for t, i, result in tx.execute(decided)
+            Outcome(task, item, RedriveResult(result).name.lower(), _moment(at))
+            for task, item, result, at in tx.execute(decided)
         ),
         *(Outcome(task, item, "in_flight") for task, item in tx.execute(in_flight)),
     ]

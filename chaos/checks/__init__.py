@@ -1,11 +1,13 @@
 """The checker. Each check yields one sentence for each thing that it finds wrong."""
 
-from chaos.checks import audit, counts, liveness, losses, moves, order
+from chaos.checks import audit, counts, guard, liveness, losses, moves, order, previews
 from chaos.evidence import Evidence
 
 CHECKS = {
     "Nothing acknowledged is lost, doubled or altered": losses.check,
     "No task moves a letter twice": moves.check,
+    "The guard and a pause hold letters back": guard.check,
+    "A token takes only what its preview showed": previews.check,
     "Streams keep their order": order.check,
     "Counts add up": counts.check,
     "Every change has exactly its audit row": audit.check,

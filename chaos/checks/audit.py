@@ -73,8 +73,7 @@ def _rows_without_a_call(evidence: Evidence) -> Iterator[str]:
 
 def _task_transitions(evidence: Evidence) -> Iterator[str]:
     """Replaying a task's rows must lead to its state, which covers calls that got no answer."""
-    about_tasks = (row for row in evidence.stored.audit if row.action.startswith("redrive."))
-    rows = grouped(about_tasks, lambda row: row.subject)
+    rows = evidence.task_rows
     states = {task.id: task.state for task in evidence.stored.tasks}
     for id in sorted(states.keys() | rows.keys()):
         state, actions = "absent", [row.action for row in rows[id]]

@@ -1,19 +1,20 @@
 """Counts add up: within each reading, from one to the next, and against what is stored."""
 
+import operator
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 
 from chaos.evidence import Evidence, deaths_of, grouped
-from chaos.records import Mishap, QueueRead, Sent, TaskRead
+from chaos.records import COUNTS, RESULTS, Mishap, QueueRead, Sent, TaskRead
 
-_RESULTS = ("in_flight", "recovered", "forwarded", "failed_again")
-_ONLY_GROWING = ("moved", "recovered", "forwarded", "failed_again")
+_ENDED = ("completed", "cancelled")
 
 
 def check(evidence: Evidence) -> Iterator[str]:
-    yield from _task_readings(evidence)
+    yield from _each_reading(evidence)
+    yield from _successive_readings(evidence)
     yield from _tasks_against_outcomes(evidence)
     yield from _outcomes_against_items(evidence)
     yield from _queue_readings(evidence)
@@ -21,18 +22,44 @@ def check(evidence: Evidence) -> Iterator[str]:
         yield from _last_readings(evidence)
 
 
-def _task_readings(evidence: Evidence) -> Iterator[str]:
+def _each_reading(evidence: Evidence) -> Iterator[str]:
     for reading in evidence.told[TaskRead]:
-        parts = [getattr(reading, name) for name in _RESULTS]
-        if sum(parts) != reading.moved or min(*parts, reading.remaining) < 0:
+        whole = {name: getattr(reading, name) for name in COUNTS}
+        groups = [counts for _, counts in reading.groups]
+        if not _adds_up(whole):
             yield f"a reading does not add up: {reading}"
+        if not all(map(_adds_up, groups)):
+            yield f"a group does not add up: {reading}"
+        task = evidence.tasks.get(reading.task)
+        if task and not task.unguarded and len(groups) == reading.group_count:
+            sums = {name: sum(group[name] for group in groups) for name in COUNTS}
+            if sums != whole:
+                yield f"the groups do not add up to their task: {reading}"
+        # A cancelled task's letters can still die, and it then takes a moment to let them go.
+        if reading.held and reading.state == "completed":
+            yield f"task {reading.task} was completed and held {reading.held} letters"
+
+
+def _adds_up(counts: Mapping[str, int]) -> bool:
+    return (
+        counts["moved"] == sum(counts[name] for name in RESULTS)
+        and counts["held"] <= counts["in_flight"]
+        and min(counts.values()) >= 0
+    )
+
+
+def _only_growing(r: TaskRead) -> tuple[int, ...]:
+    return r.moved + r.taken_back, r.taken_back, r.recovered, r.forwarded, r.failed_again
+
+
+def _successive_readings(evidence: Evidence) -> Iterator[str]:
     # Only one reader's readings have a known order.
     for readings in grouped(evidence.told[TaskRead], lambda r: (r.reader, r.task)).values():
         for earlier, later in pairwise(readings):
-            if any(getattr(later, name) < getattr(earlier, name) for name in _ONLY_GROWING):
+            if any(map(operator.lt, _only_growing(later), _only_growing(earlier))):
                 yield f"the counts of task {later.task} went down: {earlier}, then {later}"
-            ended = earlier.state in ("completed", "cancelled")
-            if ended and (later.state, later.moved) != (earlier.state, earlier.moved):
+            moved_more = later.moved + later.taken_back > earlier.moved + earlier.taken_back
+            if earlier.state in _ENDED and (later.state != earlier.state or moved_more):
                 yield f"task {later.task} changed after it was {earlier.state}"
 
 
@@ -47,11 +74,22 @@ def _tasks_against_outcomes(evidence: Evidence) -> Iterator[str]:
 
 def _outcomes_against_items(evidence: Evidence) -> Iterator[str]:
     for item in evidence.stored.items:
-        results = [outcome.result for outcome in evidence.outcomes_by_item.get(item.id, [])]
-        if results.count("recovered") > (item.state == "done"):
-            yield f"{item.id} is {item.state} and recovered {results.count('recovered')} times"
-        if results.count("failed_again") > len(deaths_of(item)[1:]):
-            yield f"{item.id} failed again more often than it died again"
+        outcomes = evidence.outcomes_by_item.get(item.id, [])
+        recovered = sum(outcome.result == "recovered" for outcome in outcomes)
+        if recovered > (item.state == "done"):
+            yield f"{item.id} is {item.state} and recovered {recovered} times"
+        if len({outcome.task for outcome in outcomes}) < len(outcomes):
+            yield f"{item.id} has two outcomes in one task"
+        for outcome in outcomes:
+            task = evidence.tasks[outcome.task]
+            # A hold ends a letter's attempts early, so under a guard any failure can be its last.
+            failures = deaths_of(item) if task.unguarded else item.history
+            failed = any(each.failed_at > task.started_at for each in failures)
+            if outcome.result == "failed_again" and not failed:
+                yield f"{item.id} failed again in task {task.id}, and its history does not say so"
+            running = item.state in ("pending", "processing")
+            if outcome.result == "in_flight" and task.state in _ENDED and not running:
+                yield f"{item.id} is {item.state} and reserved by {task.state} task {task.id}"
 
 
 def _queue_readings(evidence: Evidence) -> Iterator[str]:
@@ -74,7 +112,7 @@ def _last_readings(evidence: Evidence) -> Iterator[str]:
             yield f"the last counts of {queue} are not those of its items: {reading.counts}"
     results = Counter((outcome.task, outcome.result) for outcome in evidence.stored.outcomes)
     for task, last in {each.task: each for each in evidence.told[TaskRead]}.items():
-        if any(getattr(last, result) != results[task, result] for result in _RESULTS):
+        if any(getattr(last, result) != results[task, result] for result in RESULTS):
             yield f"the last counts of task {task} are not those of its outcomes: {last}"
 
 

@@ -2,25 +2,41 @@
 
 import itertools
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
 from chaos.clients.caller import Caller
 from chaos.clients.producer import KINDS
-from chaos.plan import MAX_ATTEMPTS
-from chaos.records import Answered, Asked, Failed, QueueRead, TaskRead
+from chaos.journal import Journal
+from chaos.plan import MAX_ATTEMPTS, Plan
+from chaos.records import (
+    COUNTS,
+    Answered,
+    Asked,
+    Discarded,
+    Failed,
+    Previewed,
+    QueueRead,
+    TaskRead,
+    cause_and_receipt,
+)
 from redrive.client import DeadLetterFilter, Pace, Subscription, Task
+from redrive.client.calls.batches import MAX_ENTRIES
 
 _MOST_TASKS_AT_ONCE = 4
+_LAST_RESUMES = 2
+_READING_SECONDS = 0.1
+"""The longest wait between a preview and its use, in which more letters die."""
 _ITEM_STATES = ("pending", "processing", "dead", "done", "forwarded", "discarded")
 
 
 class Operator(Caller):
     def change(
-        self, action: str, subjects: list[str], send: Callable[[str], Answered]
+        self, action: str, subjects: list[str], send: Callable[[str], Answered], call: str = ""
     ) -> Answered | Failed:
         """Sends once. The call's name is its reason, by which its audit rows are found."""
-        call = self.new_call()
+        call = call or self.new_call()
         self.journal.write(Asked(call, action, subjects))
         # A start carries a request id, so it alone is safe to repeat.
         how = self.insist if action == "redrive.start" else self.attempt
@@ -28,9 +44,26 @@ class Operator(Caller):
             self.journal.write(answer)
         return answer
 
+    def preview(self, call: str, limit: int | None, filter: DeadLetterFilter) -> str:
+        """Returns the token for the change named `call`."""
+        shown = self.read(lambda: self.client.dead_letters.preview(limit=limit, **filter))
+        causes: Counter[str] = Counter()
+        for group in shown.groups:
+            cause, _ = cause_and_receipt(group.sample_error.type, group.sample_error.message)
+            causes[cause] += group.count
+        self.journal.write(Previewed(call, shown.count, causes))
+        time.sleep(self.chance.uniform(0, _READING_SECONDS))
+        return shown.preview_token
+
     def note(self, task: Task) -> Task:
-        counts = (task.in_flight, task.recovered, task.forwarded, task.failed_again)
-        reading = TaskRead(self.name, task.id, task.state, task.moved, task.remaining, *counts)
+        message = task.to_message()
+        reading = TaskRead(
+            self.name,
+            task.id,
+            task.state,
+            **{name: getattr(message, name) for name in (*COUNTS, "taken_back", "group_count")},
+            groups=[(g.queue, {name: getattr(g, name) for name in COUNTS}) for g in message.groups],
+        )
         self.journal.write(reading)
         return task
 
@@ -44,29 +77,37 @@ class Operator(Caller):
 class TaskOperator(Operator):
     """Starts redrives whose filters overlap, and pauses, resumes and cancels them."""
 
+    def __init__(self, name: str, plan: Plan, journal: Journal) -> None:
+        super().__init__(name, plan, journal)
+        self._has_found_letters = False
+        self._last_resumes: Counter[str] = Counter()
+
     def step(self) -> None:
         tasks = self.unfinished_tasks()
         for task in tasks:
             roll = self.chance.random()
-            if roll < 0.05:
+            if roll < (0.3 if task.pause_cause == "failing" else 0.05):
                 self._steer("cancel", task)
             elif task.state == "paused":
                 self._steer("resume", task)
-            elif roll < 0.2:
+            elif roll < (0.4 if task.in_flight > task.to_message().held else 0.15):
                 self._steer("pause", task)
         if len(tasks) < _MOST_TASKS_AT_ONCE:
-            self.change("redrive.start", [], self._start)
+            self._start()
 
     def wind_down(self) -> bool:
         """True once no task is left."""
         tasks = self.unfinished_tasks()
         for task in tasks:
             if task.state == "paused":
-                self._steer("resume", task)
+                # Some causes are never mended, so the guard would pause their task for ever.
+                self._last_resumes[task.id] += task.pause_cause == "failing"
+                hopeless = self._last_resumes[task.id] > _LAST_RESUMES
+                self._steer("cancel" if hopeless else "resume", task)
         return not tasks
 
-    def _start(self, call: str) -> Answered:
-        chance = self.plan.random_for(call)  # A repeat must ask for the same thing.
+    def _start(self) -> None:
+        call, chance = self.new_call(), self.chance
         queue = chance.choice(self.plan.queues)
         filters: list[DeadLetterFilter] = [
             {"all": True},
@@ -74,16 +115,29 @@ class TaskOperator(Operator):
             {"kind": chance.choice(KINDS)},
             {"queue": queue, "kind": chance.choice(KINDS)},
         ]
-        task = self.client.dead_letters.redrive(
-            limit=chance.choice([None, chance.randint(20, 500)]),
-            unguarded=chance.random() < 0.5,
-            # Slow enough that letters die again while their task is still moving others.
-            pace=Pace(batch_size=chance.choice([20, 50, 100]), batch_pause=0.2),
-            request_id=call,
-            reason=call,
-            **chance.choice(filters),
-        )
-        return Answered(call, task=self.note(task).id, took_effect=not task.joined)
+        filter, limit = chance.choice(filters), chance.choice([None, chance.randint(20, 500)])
+        unguarded, pause_at_once = chance.random() < 0.3, chance.random() < 0.3
+        if not self._has_found_letters:  # Every run meets the whole incident with the guard on.
+            filter, limit, unguarded = {"all": True}, None, False
+        start: Callable[..., Task]
+        if chance.random() < 0.5:
+            start = partial(self.client.redrives.start, self.preview(call, limit, filter))
+        else:
+            start = partial(self.client.dead_letters.redrive, limit=limit, **filter)
+        # Slow enough that letters die again while their task is still moving others.
+        pace = Pace(batch_size=chance.choice([20, 50, 100]), batch_pause=0.2)
+        started: list[Task] = []
+
+        def send(call: str) -> Answered:
+            task = self.note(start(unguarded=unguarded, pace=pace, request_id=call, reason=call))
+            started.append(task)
+            self._has_found_letters |= bool(task.moved or task.remaining)
+            return Answered(call, task=task.id, took_effect=not task.joined)
+
+        self.change("redrive.start", [], send, call)
+        if started and pause_at_once:
+            time.sleep(chance.uniform(0, 0.1))  # Aims at the moment when its canary is out.
+            self._steer("pause", started[0])
 
     def _steer(self, verb: str, task: Task) -> None:
         def send(call: str) -> Answered:
@@ -102,8 +156,11 @@ class LetterOperator(Operator):
     """Retries, discards and restores the oldest letters, which redrives are after too."""
 
     def step(self) -> None:
-        verb = self.chance.choice(["retry", "retry", "discard", "restore"])
+        verb = self.chance.choice(["retry", "retry", "discard", "restore", "preview"])
         queue, letters = self.chance.choice(self.plan.queues), self.client.dead_letters
+        if verb == "preview":
+            self._discard_previewed({"queue": queue, "kind": self.chance.choice(KINDS)})
+            return
         if verb != "retry" and self.chance.random() < 0.3:
             name = self.chance.choice(["poison", "stubborn", "fragile"])
             self._change_letters(verb, [], queue=queue, name=name)
@@ -114,6 +171,23 @@ class LetterOperator(Operator):
             self.change("dead_letter.retry", ids, partial(self._retry, ids))
         elif ids:
             self._change_letters(verb, ids)
+
+    def _discard_previewed(self, filter: DeadLetterFilter) -> None:
+        """Nobody else discards, so two lists tell which letters the token took."""
+        call, letters = self.new_call(), self.client.dead_letters
+        discarded: DeadLetterFilter = {**filter, "discarded": True}
+
+        def listed() -> set[str]:
+            return self.read(lambda: {letter.id for letter in letters.list(**discarded)})
+
+        before = listed()
+        token = self.preview(call, self.chance.choice([None, self.chance.randint(5, 50)]), filter)
+        send = partial(letters.discard_previewed, token, reason=call)
+        self.change("dead_letter.discard", [], lambda _: Answered(call, send()), call)
+        ids = sorted(listed() - before)
+        self.journal.write(Discarded(call, ids))
+        if ids:  # Or the redrives would be left with too little to do.
+            self._change_letters("restore", ids[:MAX_ENTRIES])
 
     def _retry(self, ids: list[str], call: str) -> Answered:
         results = self.client.dead_letters.retry_many(ids, reason=call)
@@ -181,7 +255,8 @@ class Observer(Operator):
             idle &= not found.pending and not found.processing
         return idle
 
-    def read_everything(self) -> None:
+    def read_everything(self) -> bool:
+        """True if every moved letter has its result. A cancelled task's can take a moment."""
+        tasks = [self.note(task) for task in self.read(lambda: list(self.client.redrives.list()))]
         self.read_queues()
-        for task in self.read(lambda: list(self.client.redrives.list())):
-            self.note(task)
+        return not any(task.in_flight for task in tasks)

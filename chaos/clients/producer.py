@@ -9,7 +9,7 @@ from pathlib import Path
 from chaos.clients.caller import Caller
 from chaos.journal import Journal, Tail, journal_path
 from chaos.plan import PRODUCERS, Plan
-from chaos.records import REPORTED, Acknowledged, Failed, Sent, Struck, Verb, digest
+from chaos.records import REPORTED, Acknowledged, Failed, Sent, Struck, Verb, digest, error_message
 from redrive.client import Event, Item, Letter
 from redrive.client.values.fields import Kind
 from redrive.v1.common_pb2 import Error
@@ -18,7 +18,9 @@ from redrive.v1.work_pb2 import REPORT_OUTCOME_DUPLICATE
 KINDS: tuple[Kind, ...] = ("message", "effect", "broadcast")
 
 # An entry's name tells the handler how to treat it.
-_ITEM_NAMES = {"sound": 920, "flaky": 40, "fragile": 36, "stubborn": 2, "poison": 2}
+_ITEM_NAMES = {"sound": 915, "flaky": 40, "fragile": 36, "outage": 5, "stubborn": 2, "poison": 2}
+# Each queue starts with these letters, so that failing causes outnumber a canary from the start.
+_INCIDENT_NAMES = {"sound": 25, "flaky": 15, "outage": 30, "poison": 30}
 _EVENT_NAMES = {"sound": 980, "flaky": 10, "fragile": 10}
 _LARGEST_BATCH = 100
 _NEEDLESS_REPEATS = 0.05
@@ -51,22 +53,34 @@ class Producer(Caller):
 
     def run(self) -> None:
         sent = 0
-        for batch_number, (verb, size) in enumerate(self._batches()):
+        tried: set[Verb] = set()
+        for verb, target, names in self._batches():
             self._wait_for_faults(sent)
+            size = len(names)
             next_at = time.monotonic() + size * PRODUCERS / self.plan.rate
-            # The first is always repeated, so that every run tries a key twice.
-            repeat = self.chance.random() < _NEEDLESS_REPEATS or batch_number == 0
-            self._send_batch(verb, size, times=2 if repeat else 1)
+            # The first of each sort is repeated, so that every run tries a key twice.
+            repeat = self.chance.random() < _NEEDLESS_REPEATS or verb not in tried
+            tried.add(verb)
+            self._send_batch(verb, target, names, times=2 if repeat else 1)
             sent += size
             time.sleep(max(next_at - time.monotonic(), 0))
         self._wait_for_faults(sent)
 
-    def _batches(self) -> Iterator[tuple[Verb, int]]:
+    def _batches(self) -> Iterator[tuple[Verb, str, list[str]]]:
+        for queue in self.plan.queues:
+            if names := self._draw("report", _LARGEST_BATCH, _INCIDENT_NAMES):
+                yield "report", queue, names
         while any(self._left.values()):
             [verb] = self.chance.choices(list(self._left), list(self._left.values()))
-            size = min(self.chance.randint(1, _LARGEST_BATCH), self._left[verb])
-            self._left[verb] -= size
-            yield verb, size
+            targets = self.plan.sources if verb == "append" else self.plan.queues
+            weights = _EVENT_NAMES if verb == "append" else _ITEM_NAMES
+            names = self._draw(verb, self.chance.randint(1, _LARGEST_BATCH), weights)
+            yield verb, self.chance.choice(targets), names
+
+    def _draw(self, verb: Verb, most: int, weights: dict[str, int]) -> list[str]:
+        size = min(most, self._left[verb])
+        self._left[verb] -= size
+        return self.chance.choices(list(weights), list(weights.values()), k=size)
 
     def _wait_for_faults(self, sent: int) -> None:
         """Stays at most one fault ahead, so that the work lasts as long as the faults do."""
@@ -77,10 +91,9 @@ class Producer(Caller):
                 return
             time.sleep(0.02)
 
-    def _send_batch(self, verb: Verb, size: int, times: int) -> None:
+    def _send_batch(self, verb: Verb, target: str, names: list[str], times: int) -> None:
         call = self.new_call()
-        target = self.chance.choice(self.plan.sources if verb == "append" else self.plan.queues)
-        entries = [self._entry(f"{call}/{index}", verb) for index in range(size)]
+        entries = [self._entry(f"{call}/{index}", verb, name) for index, name in enumerate(names)]
         digests = {e.key: digest(e.kind, e.name, e.headers, e.payload) for e in entries}
         self.journal.write(Sent(call, verb, target, digests))
         send: Callable[[str, str, list[_Entry]], Acknowledged] = getattr(self, f"_{verb}")
@@ -90,9 +103,7 @@ class Producer(Caller):
                 raise RuntimeError(f"{verb} was refused: {answer.message}")
             self.journal.write(answer)
 
-    def _entry(self, key: str, verb: Verb) -> _Entry:
-        names = _EVENT_NAMES if verb == "append" else _ITEM_NAMES
-        [name] = self.chance.choices(list(names), list(names.values()))
+    def _entry(self, key: str, verb: Verb, name: str) -> _Entry:
         kind = "message" if verb == "append" else self.chance.choice(KINDS)
         return _Entry(key, kind, name, self.chance.randbytes(self.chance.randrange(400)))
 
@@ -104,9 +115,15 @@ class Producer(Caller):
         return Acknowledged(call, len(items), self.client.enqueue_many(queue, items))
 
     def _report(self, call: str, queue: str, entries: list[_Entry]) -> Acknowledged:
-        letter = partial(Letter, error=Error(type=REPORTED, message="it died elsewhere"))
         letters = [
-            letter(e.payload, kind=e.kind, name=e.name, headers=e.headers, idempotency_key=e.key)
+            Letter(
+                e.payload,
+                error=Error(type=REPORTED, message=error_message(e.name)),
+                kind=e.kind,
+                name=e.name,
+                headers=e.headers,
+                idempotency_key=e.key,
+            )
             for e in entries
         ]
         results = self.client.report(queue, letters)

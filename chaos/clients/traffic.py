@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
         while not produced.wait(pause):
             step()
 
-    pauses = {streams.step: 0.2, tasks.step: 0.3, letters.step: 0.2, observer.step: 1.0}
+    pauses = {streams.step: 0.2, tasks.step: 0.2, letters.step: 0.2, observer.step: 1.0}
     operators = [_in_thread(repeat, step, pause) for step, pause in pauses.items()]
     producers = [Producer(number, plan, producers_journal, folder) for number in range(PRODUCERS)]
     for thread in [_in_thread(producer.run) for producer in producers]:
@@ -41,7 +41,8 @@ def main(folder: Path) -> None:
     # Queues are read last: once no task is left, nothing can make an item pending again.
     while not all([tasks.wind_down(), streams.wind_down(), observer.read_queues()]):
         time.sleep(0.1)
-    observer.read_everything()
+    while not observer.read_everything():
+        time.sleep(0.1)
 
 
 def _in_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:

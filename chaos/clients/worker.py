@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,23 @@ from unittest import mock
 import grpc
 
 from chaos.journal import Journal
-from chaos.plan import Plan
-from chaos.records import Failed, Handled, Settled, Verdict, digest
+from chaos.plan import MENDED, Plan
+from chaos.records import Claimed, Failed, Handled, Settled, Verdict, digest, error_message
 from redrive.client import Client, Delivery, NonRetryableError, RetryableError, Worker
 from redrive.client.calls.status import typed_error
 
+# Failing slowly keeps moved letters waiting, so that a pause has something to hold.
+_OUTAGE_SECONDS = 0.03
 
-def verdict_on(delivery: Delivery, chance: random.Random) -> Verdict:
+
+def verdict_on(delivery: Delivery, chance: random.Random, folder: Path) -> Verdict:
     match delivery.name:
         case "flaky" if delivery.attempt == 1:
             return "retry"
         case "stubborn":
+            return "retry"
+        case "outage" if not (folder / MENDED).exists():
+            time.sleep(_OUTAGE_SECONDS)
             return "retry"
         case "fragile" if chance.random() < 0.5:
             return "fatal"
@@ -30,8 +37,8 @@ def verdict_on(delivery: Delivery, chance: random.Random) -> Verdict:
     return "done"
 
 
-class SettleRecorder(grpc.UnaryUnaryClientInterceptor):
-    """A Worker keeps the answers to Settle to itself, so they are read off its channel."""
+class CallRecorder(grpc.UnaryUnaryClientInterceptor):
+    """A Worker keeps the answers to Claim and Settle to itself, so they are read in transit."""
 
     def __init__(self, name: str, journal: Journal) -> None:
         self._name = name
@@ -40,12 +47,21 @@ class SettleRecorder(grpc.UnaryUnaryClientInterceptor):
     def intercept_unary_unary(
         self, continuation: Callable[..., Any], client_call_details: Any, request: Any
     ) -> Any:
+        asked_at = time.monotonic()
         call = continuation(client_call_details, request)
         if client_call_details.method.endswith("/Settle"):
-            call.add_done_callback(lambda _: self._record(request, call))
+            call.add_done_callback(lambda _: self._record_settle(request, call))
+        elif client_call_details.method.endswith("/Claim"):
+            call.add_done_callback(lambda _: self._record_claim(asked_at, call))
         return call
 
-    def _record(self, request: Any, call: Any) -> None:
+    def _record_claim(self, asked_at: float, call: Any) -> None:
+        if call.cancelled() or call.exception():
+            return
+        if attempts := {d.id: d.attempt for d in call.result().deliveries if not d.stream}:
+            self._journal.write(Claimed(asked_at, attempts))
+
+    def _record_settle(self, request: Any, call: Any) -> None:
         if call.cancelled():
             return
         if failure := call.exception():
@@ -64,20 +80,20 @@ def main(folder: Path, queue: str, name: str) -> None:
     chance = plan.random_for(name)
 
     def handle(work: Delivery) -> None:
-        verdict, headers = verdict_on(work, chance), work.headers
+        verdict, headers = verdict_on(work, chance, folder), work.headers
         content = digest(work.kind, work.name, headers, work.payload)
         seen = (work.receipt, work.id, headers.get("key", ""), content, work.attempt)
         journal.write(Handled(*seen, verdict, work.stream, work.position))
         # The receipt in the message ties an entry in the item's history to this very call.
         if verdict == "retry":
-            raise RetryableError(work.receipt)
+            raise RetryableError(error_message(work.name, work.receipt))
         if verdict == "fatal":
-            raise NonRetryableError(work.receipt)
+            raise NonRetryableError(error_message(work.name, work.receipt))
 
     plain_channel = grpc.insecure_channel
 
     def recorded_channel(*arguments: Any) -> grpc.Channel:
-        return grpc.intercept_channel(plain_channel(*arguments), SettleRecorder(name, journal))
+        return grpc.intercept_channel(plain_channel(*arguments), CallRecorder(name, journal))
 
     with mock.patch("grpc.insecure_channel", recorded_channel), Client() as client:
         worker = Worker(client, queue, handle, concurrency=4, lease=plan.lease)

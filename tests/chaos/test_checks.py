@@ -5,101 +5,20 @@ from dataclasses import replace
 import pytest
 
 from chaos import checks
-from chaos.checks import audit, counts, liveness, losses, moves, order
-from chaos.evidence import Evidence
-from chaos.journal import Told
+from chaos.checks import audit, counts, guard, liveness, losses, moves, order, previews
 from chaos.records import (
     Acknowledged,
-    Answered,
     Asked,
+    Claimed,
     Failed,
     Handled,
     Mishap,
     QueueRead,
     Sent,
     Settled,
-    TaskRead,
 )
-from chaos.stored import AuditRow, Event, Failure, Item, Outcome, Stored, Stream, Task
-
-
-class Run:
-    """Item A dies, and task T recovers it. B is reported, retried, dies again and is discarded.
-    Stream s blocks at its first event, and is unblocked."""
-
-    def __init__(self):
-        self.journal = {
-            "send a": Sent("p/1", "enqueue", "q", {"a": "#a"}),
-            "ack a": Acknowledged("p/1", 1, ["A"]),
-            "send b": Sent("p/2", "report", "q", {"b": "#b"}),
-            "ack b": Acknowledged("p/2", 1, ["B"]),
-            "send events": Sent("p/3", "append", "log", {"e1": "#1", "e2": "#2"}),
-            "ack events": Acknowledged("p/3", 2, last_position=2),
-            "a dies": Handled("r1", "A", "a", "#a", 1, "fatal"),
-            "start": Asked("o/1", "redrive.start"),
-            "started": Answered("o/1", task="T"),
-            "first reading": TaskRead("o", "T", "running", 1, 0, 1, 0, 0, 0),
-            "a is done": Handled("r2", "A", "a", "#a", 1, "done"),
-            "retry": Asked("o/2", "dead_letter.retry", ["B"]),
-            "retried": Answered("o/2", retried=["B"]),
-            "b dies": Handled("r3", "B", "b", "#b", 1, "fatal"),
-            "discard": Asked("o/3", "dead_letter.discard", ["B"]),
-            "discarded": Answered("o/3", 1),
-            "1 blocks": Handled("r4", "s-1", "e1", "#1", 1, "fatal", "s", 1),
-            "unblock": Asked("o/4", "stream.unblock", ["s"]),
-            "unblocked": Answered("o/4", 1),
-            "1 is done": Handled("r5", "s-1", "e1", "#1", 1, "done", "s", 1),
-            "2 is done": Handled("r6", "s-2", "e2", "#2", 1, "done", "s", 2),
-            "settled": Settled(["r1", "r2", "r3", "r4", "r5", "r6"]),
-            "last reading": TaskRead("o", "T", "completed", 1, 0, 0, 1, 0, 0),
-            "queue reading": QueueRead("q", 20, {"done": 1, "discarded": 1}),
-        }
-        for moment, record in enumerate(self.journal.values()):
-            record.at = moment
-        self.a = Item("A", "q", "a", "#a", "done", [death("r1", at=10)])
-        reported = Failure(0, "Reported", "", 5)
-        self.b = Item("B", "q", "b", "#b", "discarded", [reported, death("r3", at=30)])
-        self.task = Task("T", "completed", 1, None, False, "o/1", started_at=20)
-        self.stored = Stored(
-            [self.a, self.b],
-            [Event("log", 1, "e1", "#1"), Event("log", 2, "e2", "#2")],
-            [Stream("s", "log", 2)],
-            [self.task],
-            [Outcome("T", "A", "recovered")],
-            [
-                AuditRow("redrive.start", "admin", "T", "o/1", {}),
-                AuditRow("redrive.finish", "supervisor", "T", "", {}),
-                AuditRow("dead_letter.retry", "admin", "B", "o/2", {"retried": True}),
-                AuditRow("dead_letter.discard", "admin", "B", "o/3", {"count": 1}),
-                AuditRow("stream.unblock", "admin", "s", "o/4", {"count": 1, "names": ["s"]}),
-            ],
-        )
-
-    def evidence(self):
-        return Evidence(Told(self.journal.values()), self.stored)
-
-    def add(self, *records):
-        self.journal |= {id(record): record for record in records}
-
-    def edit(self, entry, **changes):
-        self.journal[entry] = replace(self.journal[entry], **changes)
-
-    def again(self, entry, **changes):
-        """The same handler call under another lease, which the server accepts too."""
-        self.add(replace(self.journal[entry], receipt="r9", at=99, **changes), Settled(["r9"]))
-
-    def unanswer(self, entry, code):
-        self.add(Failed(self.journal.pop(entry).call, code, "", ""))
-
-    def row(self, action):
-        return next(row for row in self.stored.audit if row.action == action)
-
-    def drop_row(self, action):
-        self.stored.audit.remove(self.row(action))
-
-
-def death(receipt, at):
-    return Failure(1, "NonRetryableError", receipt, at)
+from chaos.stored import Outcome
+from tests.chaos.sound_run import REPORT, Run, death, group, guarded_reading
 
 
 def put(target, **values):
@@ -127,11 +46,43 @@ PLANTED = {
         "no handler raised": lambda run: run.a.history.append(death("r9", at=11)),
     },
     moves: {
-        "handlers saw A live 3 times": lambda run: run.again("a dies"),
+        "handlers saw A live 2 times": lambda run: run.again("a dies"),
         "handlers saw B live 1 times": lambda run: run.edit("retried", retried=[]),
+        "handlers saw C live 2 times": lambda run: run.edit("resume", at=124.5),
+        "handlers saw C live 3 times": lambda run: run.again("c is done"),
         "A came back 2 times": lambda run: run.a.history.append(death("r9", at=21)),
         "B came back 0 times": lambda run: run.b.history.pop(),
-        "died after the task started": lambda run: put(run.task, started_at=9),
+        "poison-0 came back 3 times": lambda run: run.fail_in_g(1, 106, 123, 124),
+        "moved A, which died after the task started": lambda run: put(run.task, started_at=6),
+        "moved C, which another task had": lambda run: run.stored.outcomes.append(
+            Outcome("T", "C", "failed_again", 124)
+        ),
+    },
+    guard: {
+        "let 21 letters of a failing group (g, poison)": lambda run: run.fail_in_g(21, 106),
+        "let 41 letters of a failing group (g, poison)": lambda run: run.fail_in_g(
+            14, 106, 123, 124
+        ),
+        "C was claimed while task G was paused": lambda run: run.add(
+            Claimed(112, {"C": 2}, at=113)
+        ),
+        "was claimed while": lambda run: (  # By a long poll, after it failed during the pause.
+            run.edit("c fails", at=112),
+            run.add(Claimed(107, {"C": 2}, at=113)),
+        ),
+        "5001 letters of task G awaited": lambda run: run.add(
+            guarded_reading("running", at=123, moved=5_002, in_flight=5_002)
+        ),
+    },
+    previews: {
+        "o/5 took 1 letters, and its preview showed 0": lambda run: run.edit("preview", count=0),
+        "o/8 took 1 letters, and its preview showed 0": lambda run: run.edit("preview d", count=0),
+        "took C, which was sent after": lambda run: run.edit("send c", at=102.5),
+        "took C, which died after": lambda run: put(run.c.history[0], failed_at=102.5),
+        "took D, which died after": lambda run: run.add(
+            Handled("r9", "D", "d", "#d", 1, "fatal", at=202), Settled(["r9"])
+        ),
+        f"1 letters of {REPORT}, and was shown 0": lambda run: run.edit("preview", causes={"x": 1}),
     },
     order: {
         "have a gap": lambda run: put(run.stored.events[1], position=3),
@@ -145,12 +96,27 @@ PLANTED = {
     counts: {
         "does not add up": lambda run: run.edit("first reading", in_flight=0),
         "in_flight=-1": lambda run: run.edit("last reading", in_flight=-1, recovered=2),
-        "went down": lambda run: run.edit("first reading", in_flight=0, failed_again=1),
+        "held=2": lambda run: run.edit("held", held=2),
+        "a group does not add up": lambda run: run.edit("held", groups=[group(moved=1)]),
+        "groups do not add up to their task": lambda run: run.edit("held", groups=[group()]),
+        "was completed and held 1": lambda run: run.edit("held", state="completed"),
+        "task G went down": lambda run: run.add(guarded_reading("paused", at=113)),
+        "task T went down": lambda run: run.edit("first reading", in_flight=0, failed_again=1),
         "changed after it was cancelled": lambda run: run.edit("first reading", state="cancelled"),
+        "task G changed after it was completed": lambda run: run.add(
+            guarded_reading("completed", at=300, moved=2, recovered=2)
+        ),
         "moved 2 and has 1 outcomes": lambda run: put(run.task, moved=2),
         "with a limit of 0": lambda run: put(run.task, limit=0),
         "A is dead and recovered": lambda run: put(run.a, state="dead"),
-        "failed again more often": lambda run: put(run.stored.outcomes[0], result="failed_again"),
+        "A failed again in task T": lambda run: put(run.stored.outcomes[0], result="failed_again"),
+        "C has two outcomes": lambda run: run.stored.outcomes.append(
+            Outcome("G", "C", "in_flight")
+        ),
+        "C is dead and reserved by completed task G": lambda run: (
+            put(run.c, state="dead"),
+            put(run.c_outcome, result="in_flight"),
+        ),
         "counted 0 items when it held from 1 to 2": lambda run: run.add(
             QueueRead("q", 1.5, {"pending": 0}, at=2.5)
         ),
@@ -170,7 +136,7 @@ PLANTED = {
         "nobody asked": lambda run: run.journal.pop("unblock"),
         "task T is completed, and its rows": lambda run: run.drop_row("redrive.finish"),
         "task X, which does not exist": lambda run: run.edit("started", task="X"),
-        "1 letters are discarded, and the rows come to 0": lambda run: (
+        "2 letters are discarded, and the rows come to 1": lambda run: (
             run.unanswer("discarded", "UNAVAILABLE"),
             run.drop_row("dead_letter.discard"),
         ),
@@ -193,6 +159,27 @@ HARMLESS = {
         Asked("o/9", "dead_letter.retry", ["A"]), Failed("o/9", "DEADLINE_EXCEEDED", "", "")
     ),
     "verdicts that were never acknowledged": lambda run: run.journal.pop("settled"),
+    "a canary for the start and one for the resume": lambda run: run.fail_in_g(20, 106, 123),
+    "a canary for each cause": lambda run: (
+        run.fail_in_g(20, 106),
+        run.fail_in_g(20, 106, name="x"),
+    ),
+    "failures in a group that has passed": lambda run: (
+        run.fail_in_g(50, 130, name="x"),
+        put(run.c.history[0], cause="x"),
+        run.edit("preview", causes={"x": 51}),
+    ),
+    "a claim that may have come before the pause": lambda run: run.add(
+        Claimed(110, {"C": 2}, at=113)
+    ),
+    "a retry of a held letter": lambda run: (
+        run.retry_c(at=112),
+        run.add(Claimed(112, {"C": 1}, at=114)),
+    ),
+    "a letter that was taken back": lambda run: (
+        run.add(guarded_reading("paused", at=113, moved=2, in_flight=2, held=2)),
+        run.edit("g is over", taken_back=1),
+    ),
     "an event that comes again after a kill": lambda run: run.add(
         replace(run.journal["1 is done"], receipt="r9", at=18.5)
     ),

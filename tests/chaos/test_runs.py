@@ -68,15 +68,16 @@ def test_the_short_form_is_clean(scratch, database):
     assert process.returncode == 0, output
     assert (figure(output, "faults"), figure(output, "items")) == (8, 2000)
     assert figure(output, "letters moved") and figure(output, "writes with an ambiguous outcome")
+    assert figure(output, "previews") and figure(output, "  guarded")
     assert not list(scratch.iterdir())
 
 
 def test_a_server_that_stores_a_repeated_key_again_is_caught(scratch, tmp_path):
     shutil.copytree(ROOT / "store/redrive", tmp_path / "redrive")
-    intake = tmp_path / "redrive/store/work/intake.py"
+    module = tmp_path / "redrive/store/work/enqueuing.py"
     sound, broken = "            if first is None\n", ""
-    assert intake.read_text().count(sound) == 1
-    intake.write_text(intake.read_text().replace(sound, broken))
+    assert module.read_text().count(sound) == 1
+    module.write_text(module.read_text().replace(sound, broken))
     sizes = ["--faults", "1", "--items", "400"]
     with chaos(scratch, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
         output = process.communicate()[0]
