@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from chaos.checks import check_all
-from chaos.conductor import CannotStartError, run
 from chaos.evidence import Evidence
 from chaos.figures import figures
 from chaos.plan import SHORT, Plan
 from chaos.rig.postgres import PostgresError
+from chaos.runner import CannotStartError, run
 
 _FINDINGS_SHOWN = 5
 

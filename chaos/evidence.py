@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from chaos.journal import Told
+from chaos.journal import Journals
 from chaos.plan import MAX_ATTEMPTS
 from chaos.records import REPORTED, Acknowledged, Answered, Failed, Handled, Settled
 from chaos.stored import AuditRow, Failure, Item, Outcome, Stored, Task
@@ -42,7 +42,7 @@ def is_last_attempt(call: Handled) -> bool:
 
 @dataclass
 class Evidence:
-    told: Told
+    journals: Journals
     stored: Stored
 
     @cached_property
@@ -51,23 +51,23 @@ class Evidence:
 
     @cached_property
     def acknowledgements(self) -> defaultdict[str, list[Acknowledged]]:
-        return grouped(self.told[Acknowledged], lambda each: each.call)
+        return grouped(self.journals[Acknowledged], lambda each: each.call)
 
     @cached_property
     def answers(self) -> dict[str, Answered]:
-        return {answer.call: answer for answer in self.told[Answered]}
+        return {answer.call: answer for answer in self.journals[Answered]}
 
     @cached_property
     def refused_calls(self) -> set[str]:
         """Calls that are known to have changed nothing."""
-        failures = grouped(self.told[Failed], lambda failure: failure.call)
+        failures = grouped(self.journals[Failed], lambda failure: failure.call)
         return {call for call, each in failures.items() if not any(f.ambiguous for f in each)}
 
     @cached_property
     def accepted(self) -> list[Handled]:
         """Handler calls whose verdict the server acknowledged. Any other may or may not count."""
-        receipts = {receipt for each in self.told[Settled] for receipt in each.receipts}
-        return [call for call in self.told[Handled] if call.receipt in receipts]
+        receipts = {receipt for each in self.journals[Settled] for receipt in each.receipts}
+        return [call for call in self.journals[Handled] if call.receipt in receipts]
 
     @cached_property
     def accepted_by_item(self) -> defaultdict[str, list[Handled]]:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from chaos.checks import guard
 from chaos.evidence import Evidence
-from chaos.records import Failed, Handled, Previewed, QueueRead, Sent, Struck, TaskRead
+from chaos.records import Failed, Handled, Injected, Previewed, QueueRead, Sent, TaskRead
 
 
 def figures(evidence: Evidence) -> dict[str, int]:
@@ -12,9 +12,9 @@ def figures(evidence: Evidence) -> dict[str, int]:
 
 
 def _faults(evidence: Evidence) -> dict[str, int]:
-    told = evidence.told
-    faults = told[Struck]
-    ambiguous = [f for f in told[Failed] if f.ambiguous and not f.call.endswith("/read")]
+    journals = evidence.journals
+    faults = journals[Injected]
+    ambiguous = [f for f in journals[Failed] if f.ambiguous and not f.call.endswith("/read")]
     audited = {row.reason for row in evidence.stored.audit}
     repeated = {failure.call for failure in ambiguous}
     unheard = {call for call in repeated if call in audited and call not in evidence.answers}
@@ -24,15 +24,17 @@ def _faults(evidence: Evidence) -> dict[str, int]:
         **dict(sorted(Counter(f"  {fault.kind}" for fault in faults).items())),
         "writes with an ambiguous outcome": len(ambiguous),
         "reports and operator changes made but not answered": len(unheard),
-        "handler calls": len(told[Handled]),
-        "  before the last fault": sum(call.at < faults[-1].at for call in told[Handled] if faults),
-        "  with no acknowledged verdict": len(told[Handled]) - len(evidence.accepted),
+        "handler calls": len(journals[Handled]),
+        "  before the last fault": sum(
+            call.at < faults[-1].at for call in journals[Handled] if faults
+        ),
+        "  with no acknowledged verdict": len(journals[Handled]) - len(evidence.accepted),
     }
 
 
 def _work(evidence: Evidence) -> dict[str, int]:
     stored = evidence.stored
-    reports = (batch for batch in evidence.told[Sent] if batch.verb == "report")
+    reports = (batch for batch in evidence.journals[Sent] if batch.verb == "report")
     return {
         "items": len(stored.items),
         "  reported dead": sum(len(batch.digests) for batch in reports),
@@ -43,7 +45,7 @@ def _work(evidence: Evidence) -> dict[str, int]:
 
 
 def _recovery(evidence: Evidence) -> dict[str, int]:
-    stored, told = evidence.stored, evidence.told
+    stored, journals = evidence.stored, evidence.journals
 
     def audited(action: str, field: str) -> int:
         return sum(row.detail[field] for row in stored.audit if row.action == action)
@@ -52,19 +54,19 @@ def _recovery(evidence: Evidence) -> dict[str, int]:
         "unblocks": audited("stream.unblock", "count"),
         "redrives": len(stored.tasks),
         "  guarded": sum(not task.unguarded for task in stored.tasks),
-        "  seen holding letters": len({each.task for each in told[TaskRead] if each.held}),
+        "  seen holding letters": len({each.task for each in journals[TaskRead] if each.held}),
         "  cancelled": sum(task.state == "cancelled" for task in stored.tasks),
         "pauses": sum(row.action == "redrive.pause" for row in stored.audit),
         "resumes": sum(row.action == "redrive.resume" for row in stored.audit),
         "failing groups that had a whole canary": sum(
             len(tried) >= guard.CANARY for _, _, tried in guard.tries_before_a_pass(evidence)
         ),
-        "previews": len(told[Previewed]),
+        "previews": len(journals[Previewed]),
         "letters moved": len(stored.outcomes),
         "  failed again": sum(outcome.result == "failed_again" for outcome in stored.outcomes),
         "letters retried": audited("dead_letter.retry", "retried"),
         "letters discarded": audited("dead_letter.discard", "count"),
         "letters restored": audited("dead_letter.restore", "count"),
-        "readings of counts": len(told[TaskRead]) + len(told[QueueRead]),
+        "readings of counts": len(journals[TaskRead]) + len(journals[QueueRead]),
         "audit rows": len(stored.audit),
     }

@@ -43,7 +43,7 @@ class Tail:
         self._path = path
         self._offset = 0
 
-    def news(self) -> Iterator[Record]:
+    def read_new(self) -> Iterator[Record]:
         with suppress(FileNotFoundError), self._path.open("rb") as file:
             file.seek(self._offset)
             for line in file:
@@ -54,7 +54,7 @@ class Tail:
                 yield getattr(records, name)(**values)
 
 
-class Told:
+class Journals:
     """Every journal of a run, by sort of record and in order of time."""
 
     def __init__(self, entries: Iterable[Record]) -> None:
@@ -63,8 +63,8 @@ class Told:
             self._by_sort[type(record)].append(record)
 
     @classmethod
-    def read(cls, folder: Path) -> "Told":
-        return cls(record for path in folder.glob("*.journal") for record in Tail(path).news())
+    def read(cls, folder: Path) -> "Journals":
+        return cls(record for path in folder.glob("*.journal") for record in Tail(path).read_new())
 
     def __getitem__(self, sort: type[R]) -> list[R]:
         return cast(list[R], self._by_sort[sort])

@@ -41,7 +41,7 @@ _WEIGHTS_ON_POSTGRES = _WEIGHTS_ON_SQLITE | {
 @dataclass(frozen=True)
 class Fault:
     kind: FaultKind
-    victim: int
+    target: int
     """Picks among whatever can be hit at that moment."""
     delay: float
     """Keeps faults out of step with the acknowledgements that trigger them."""

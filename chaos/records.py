@@ -167,13 +167,13 @@ class QueueRead(Record):
 
 
 @dataclass(slots=True)
-class Struck(Record):
+class Injected(Record):
     kind: str
-    victim: str
+    target: str
 
 
 @dataclass(slots=True)
-class Mishap(Record):
+class RunFailure(Record):
     """A process ended by itself, or the run ran out of time."""
 
     what: str

@@ -28,7 +28,7 @@ def check(evidence: Evidence) -> Iterator[str]:
 def _calls(evidence: Evidence) -> Iterator[str]:
     rows_by_call = grouped(evidence.stored.audit, lambda row: row.reason)
     in_doubt: set[tuple[str, ...]] = set()
-    for asked in evidence.told[Asked]:
+    for asked in evidence.journals[Asked]:
         rows, answer = rows_by_call[asked.call], evidence.answers.get(asked.call)
         whole = len(asked.subjects) if asked.action == "dead_letter.retry" else 1
         change = (asked.action, *asked.subjects)
@@ -62,7 +62,7 @@ def _rows_agree(asked: Asked, answer: Answered | None, rows: list[AuditRow]) -> 
 
 
 def _rows_without_a_call(evidence: Evidence) -> Iterator[str]:
-    calls = {asked.call for asked in evidence.told[Asked]}
+    calls = {asked.call for asked in evidence.journals[Asked]}
     for row in evidence.stored.audit:
         own_doing = row.action == "token.create" or (
             row.identity == "supervisor" and row.action in ("redrive.pause", "redrive.finish")

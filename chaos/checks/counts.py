@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 
 from chaos.evidence import Evidence, deaths_of, grouped
-from chaos.records import COUNTS, RESULTS, Mishap, QueueRead, Sent, TaskRead
+from chaos.records import COUNTS, RESULTS, QueueRead, RunFailure, Sent, TaskRead
 
 _ENDED = ("completed", "cancelled")
 
@@ -18,12 +18,12 @@ def check(evidence: Evidence) -> Iterator[str]:
     yield from _tasks_against_outcomes(evidence)
     yield from _outcomes_against_items(evidence)
     yield from _queue_readings(evidence)
-    if not evidence.told[Mishap]:  # A run that was cut short took no readings at rest.
+    if not evidence.journals[RunFailure]:  # A run that was cut short took no readings at rest.
         yield from _last_readings(evidence)
 
 
 def _each_reading(evidence: Evidence) -> Iterator[str]:
-    for reading in evidence.told[TaskRead]:
+    for reading in evidence.journals[TaskRead]:
         whole = {name: getattr(reading, name) for name in COUNTS}
         groups = [counts for _, counts in reading.groups]
         if not _adds_up(whole):
@@ -54,7 +54,7 @@ def _only_growing(r: TaskRead) -> tuple[int, ...]:
 
 def _successive_readings(evidence: Evidence) -> Iterator[str]:
     # Only one reader's readings have a known order.
-    for readings in grouped(evidence.told[TaskRead], lambda r: (r.reader, r.task)).values():
+    for readings in grouped(evidence.journals[TaskRead], lambda r: (r.reader, r.task)).values():
         for earlier, later in pairwise(readings):
             if any(map(operator.lt, _only_growing(later), _only_growing(earlier))):
                 yield f"the counts of task {later.task} went down: {earlier}, then {later}"
@@ -94,8 +94,8 @@ def _outcomes_against_items(evidence: Evidence) -> Iterator[str]:
 
 def _queue_readings(evidence: Evidence) -> Iterator[str]:
     """A queue holds at least what was acknowledged before the read, and at most what was sent."""
-    batches = grouped(evidence.told[Sent], lambda batch: batch.target)
-    for queue, readings in grouped(evidence.told[QueueRead], lambda each: each.queue).items():
+    batches = grouped(evidence.journals[Sent], lambda batch: batch.target)
+    for queue, readings in grouped(evidence.journals[QueueRead], lambda each: each.queue).items():
         sent = _RunningTotal([(batch.at, len(batch.digests)) for batch in batches[queue]])
         answers = (evidence.acknowledgements[batch.call] for batch in batches[queue])
         acknowledged = _RunningTotal([(each[0].at, each[0].count) for each in answers if each])
@@ -107,11 +107,11 @@ def _queue_readings(evidence: Evidence) -> Iterator[str]:
 
 def _last_readings(evidence: Evidence) -> Iterator[str]:
     states = Counter((item.queue, item.state) for item in evidence.stored.items)
-    for queue, reading in {each.queue: each for each in evidence.told[QueueRead]}.items():
+    for queue, reading in {each.queue: each for each in evidence.journals[QueueRead]}.items():
         if any(count != states[queue, state] for state, count in reading.counts.items()):
             yield f"the last counts of {queue} are not those of its items: {reading.counts}"
     results = Counter((outcome.task, outcome.result) for outcome in evidence.stored.outcomes)
-    for task, last in {each.task: each for each in evidence.told[TaskRead]}.items():
+    for task, last in {each.task: each for each in evidence.journals[TaskRead]}.items():
         if any(getattr(last, result) != results[task, result] for result in RESULTS):
             yield f"the last counts of task {task} are not those of its outcomes: {last}"
 

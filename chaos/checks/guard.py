@@ -21,7 +21,7 @@ def check(evidence: Evidence) -> Iterator[str]:
 
 def tries_before_a_pass(evidence: Evidence) -> Iterator[tuple[str, str, list[float]]]:
     """Each guarded task and group, with when its letters reached handlers until one passed."""
-    handled = grouped(evidence.told[Handled], lambda call: call.id)
+    handled = grouped(evidence.journals[Handled], lambda call: call.id)
     tries: dict[tuple[str, str], list[float]] = defaultdict(list)
     passed_at: dict[tuple[str, str], float] = defaultdict(lambda: math.inf)
     for outcome in evidence.stored.outcomes:
@@ -59,7 +59,7 @@ def _canaries(evidence: Evidence) -> Iterator[str]:
 
 def _pauses(evidence: Evidence) -> Iterator[str]:
     pauses = {id: list(_paused(evidence, id)) for id in evidence.tasks}
-    for claim in evidence.told[Claimed]:
+    for claim in evidence.journals[Claimed]:
         for id, attempt in claim.attempts.items():
             for outcome in evidence.outcomes_by_item.get(id, []):
                 if evidence.during(outcome, claim.at) and not _was_retried(evidence, outcome):
@@ -82,7 +82,7 @@ def _paused(evidence: Evidence, task: str) -> Iterator[tuple[float, float]]:
 
 
 def _awaiting(evidence: Evidence) -> Iterator[str]:
-    for reading in evidence.told[TaskRead]:
+    for reading in evidence.journals[TaskRead]:
         out: Counter[str] = Counter()
         for queue, counts in reading.groups:
             out[queue] += counts["in_flight"] - counts["held"]

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from chaos.evidence import Evidence
-from chaos.records import Failed, Mishap
+from chaos.records import Failed, RunFailure
 
 _OUTAGES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED")
 _LOST_RACES = ("REDRIVE_EXISTS", "REDRIVE_FINISHED")
 
 
 def check(evidence: Evidence) -> Iterator[str]:
-    yield from (mishap.what for mishap in evidence.told[Mishap])
-    for failure in evidence.told[Failed]:
+    yield from (each.what for each in evidence.journals[RunFailure])
+    for failure in evidence.journals[Failed]:
         if failure.code not in _OUTAGES and failure.reason not in _LOST_RACES:
             yield f"{failure.call} failed with {failure.code}: {failure.message}"
     stored = evidence.stored

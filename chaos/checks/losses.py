@@ -19,7 +19,7 @@ def _entries(evidence: Evidence) -> Iterator[str]:
     stored += [(event.key, event.source, event.digest) for event in evidence.stored.events]
     copies = grouped(stored, lambda entry: entry[0])
     sent: dict[str, str] = {}
-    for batch in evidence.told[Sent]:
+    for batch in evidence.journals[Sent]:
         sent |= batch.digests
         missing = [key for key in batch.digests if key not in copies]
         if evidence.acknowledgements[batch.call]:
@@ -33,20 +33,20 @@ def _entries(evidence: Evidence) -> Iterator[str]:
             if any(entry != (key, batch.target, digest) for entry in found):
                 yield f"{key} is not stored as it was sent"
     yield from (f"{key} is stored and was never sent" for key in copies if key not in sent)
-    for call in evidence.told[Handled]:
+    for call in evidence.journals[Handled]:
         if call.digest != sent.get(call.key):
             yield f"{call.key} was not delivered as it was sent"
 
 
 def _answers(evidence: Evidence) -> Iterator[str]:
     ids = {item.key: item.id for item in evidence.stored.items}
-    for batch in evidence.told[Sent]:
+    for batch in evidence.journals[Sent]:
         if batch.verb != "append":
             for answer in evidence.acknowledgements[batch.call]:
                 for key, id in zip(batch.digests, answer.ids, strict=True):
                     if ids.get(key, id) != id:
                         yield f"{key} was acknowledged as {id} and is stored as {ids[key]}"
-    for call in evidence.told[Handled]:
+    for call in evidence.journals[Handled]:
         if not call.stream and ids.get(call.key, call.id) != call.id:
             yield f"{call.key} was delivered as {call.id} and is stored as {ids[call.key]}"
 
@@ -66,7 +66,7 @@ def _verdicts(evidence: Evidence) -> Iterator[str]:
 
 def _states(evidence: Evidence) -> Iterator[str]:
     """Work is lost as well if it is marked done or dead without a handler having said so."""
-    handled = evidence.told[Handled]
+    handled = evidence.journals[Handled]
     succeeded = {call.id for call in handled if call.verdict == "done"}
     raised = {(call.id, call.receipt) for call in handled if call.verdict != "done"}
     for item in evidence.stored.items:

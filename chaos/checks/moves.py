@@ -29,7 +29,9 @@ def check(evidence: Evidence) -> Iterator[str]:
 def _as_handlers_saw_it(evidence: Evidence) -> Iterator[str]:
     """Uses neither the items' histories nor the audit trail."""
     asked_for = _retries_and_resumes(evidence)
-    enqueued = {key: s.at for s in evidence.told[Sent] if s.verb == "enqueue" for key in s.digests}
+    enqueued = {
+        key: s.at for s in evidence.journals[Sent] if s.verb == "enqueue" for key in s.digests
+    }
     for id, calls in evidence.accepted_by_item.items():
         times = [enqueued[calls[0].key]] if calls[0].key in enqueued else []
         revivals = list(asked_for.get(id, []))
@@ -53,7 +55,7 @@ def _as_handlers_saw_it(evidence: Evidence) -> Iterator[str]:
 def _retries_and_resumes(evidence: Evidence) -> defaultdict[str, list[_Revival]]:
     """By the id of the letter or task."""
     found = defaultdict(list)
-    for asked in evidence.told[Asked]:
+    for asked in evidence.journals[Asked]:
         is_retry, answer = asked.action == "dead_letter.retry", evidence.answers.get(asked.call)
         if (is_retry or asked.action == "redrive.resume") and (
             asked.call not in evidence.refused_calls

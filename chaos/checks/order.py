@@ -18,7 +18,7 @@ def _sources(evidence: Evidence) -> Iterator[str]:
         if sorted(event.position for event in events) != list(range(1, len(events) + 1)):
             yield f"the positions of {source} have a gap"
     positions = {event.key: event.position for event in evidence.stored.events}
-    for batch in evidence.told[Sent]:
+    for batch in evidence.journals[Sent]:
         if batch.verb == "append":
             found = [positions.get(key) for key in batch.digests]
             for answer in evidence.acknowledgements[batch.call]:
@@ -30,7 +30,7 @@ def _sources(evidence: Evidence) -> Iterator[str]:
 def _deliveries(evidence: Evidence) -> Iterator[str]:
     """An event may come again after a crash, but never before the one ahead of it is done."""
     keys = {(event.source, event.position): event.key for event in evidence.stored.events}
-    calls = grouped(evidence.told[Handled], lambda call: call.stream)
+    calls = grouped(evidence.journals[Handled], lambda call: call.stream)
     for stream in evidence.stored.streams:
         done = {0}
         for call in calls[stream.name]:

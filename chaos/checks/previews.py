@@ -8,7 +8,7 @@ from chaos.records import Discarded, Previewed, Sent
 
 
 def check(evidence: Evidence) -> Iterator[str]:
-    sent_at = {key: batch.at for batch in evidence.told[Sent] for key in batch.digests}
+    sent_at = {key: batch.at for batch in evidence.journals[Sent] for key in batch.digests}
     for preview, ids, used_at in _uses(evidence):
         if len(ids) > preview.count:
             yield f"{preview.call} took {len(ids)} letters, and its preview showed {preview.count}"
@@ -32,8 +32,8 @@ def check(evidence: Evidence) -> Iterator[str]:
 def _uses(evidence: Evidence) -> Iterator[tuple[Previewed, list[str], float]]:
     """Each preview whose token was used, the letters that it took, and when it was used."""
     tasks = {task.reason: task for task in evidence.stored.tasks}
-    discards = {each.call: each for each in evidence.told[Discarded]}
-    for preview in evidence.told[Previewed]:
+    discards = {each.call: each for each in evidence.journals[Discarded]}
+    for preview in evidence.journals[Previewed]:
         answer, discard = evidence.answers.get(preview.call), discards.get(preview.call)
         if task := tasks.get(preview.call):
             ids = [outcome.item for outcome in evidence.outcomes_by_task[task.id]]

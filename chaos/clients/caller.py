@@ -40,13 +40,13 @@ class Caller:
             time.sleep(_PAUSE_AFTER_FAILURE)
             return failure
 
-    def insist(self, call: str, send: Callable[[], T]) -> T | Failed:
+    def repeat(self, call: str, send: Callable[[], T]) -> T | Failed:
         """Repeats the call until it is answered or refused."""
         while isinstance(answer := self.attempt(call, send), Failed) and answer.ambiguous:
             pass
         return answer
 
     def read(self, fetch: Callable[[], T]) -> T:
-        if isinstance(answer := self.insist(f"{self.name}/read", fetch), Failed):
+        if isinstance(answer := self.repeat(f"{self.name}/read", fetch), Failed):
             raise RuntimeError(f"a read was refused: {answer.message}")
         return answer

@@ -39,7 +39,7 @@ class Operator(Caller):
         call = call or self.new_call()
         self.journal.write(Asked(call, action, subjects))
         # A start carries a request id, so it alone is safe to repeat.
-        how = self.insist if action == "redrive.start" else self.attempt
+        how = self.repeat if action == "redrive.start" else self.attempt
         if isinstance(answer := how(call, partial(send, call)), Answered):
             self.journal.write(answer)
         return answer
@@ -212,7 +212,7 @@ class StreamOperator(Operator):
             for source in self.plan.sources
             for reader, queue in zip("ab", itertools.cycle(self.plan.queues))
         ]
-        self.insist(self.new_call(), lambda: self.client.streams.subscribe_many(streams))
+        self.repeat(self.new_call(), lambda: self.client.streams.subscribe_many(streams))
 
     def step(self) -> None:
         streams = self.client.streams

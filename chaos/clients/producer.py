@@ -9,7 +9,16 @@ from pathlib import Path
 from chaos.clients.caller import Caller
 from chaos.journal import Journal, Tail, journal_path
 from chaos.plan import PRODUCERS, Plan
-from chaos.records import REPORTED, Acknowledged, Failed, Sent, Struck, Verb, digest, error_message
+from chaos.records import (
+    REPORTED,
+    Acknowledged,
+    Failed,
+    Injected,
+    Sent,
+    Verb,
+    digest,
+    error_message,
+)
 from redrive.client import Event, Item, Letter
 from redrive.client.values.fields import Kind
 from redrive.v1.common_pb2 import Error
@@ -85,7 +94,7 @@ class Producer(Caller):
     def _wait_for_faults(self, sent: int) -> None:
         """Stays at most one fault ahead, so that the work lasts as long as the faults do."""
         while True:
-            self._faults_seen += sum(type(each) is Struck for each in self._faults.news())
+            self._faults_seen += sum(type(each) is Injected for each in self._faults.read_new())
             allowed = self.plan.share_before(self._faults_seen + 1) * self._total
             if sent < allowed or self._faults_seen == self.plan.faults:
                 return
@@ -98,7 +107,7 @@ class Producer(Caller):
         self.journal.write(Sent(call, verb, target, digests))
         send: Callable[[str, str, list[_Entry]], Acknowledged] = getattr(self, f"_{verb}")
         for _ in range(times):
-            answer = self.insist(call, partial(send, call, target, entries))
+            answer = self.repeat(call, partial(send, call, target, entries))
             if isinstance(answer, Failed):
                 raise RuntimeError(f"{verb} was refused: {answer.message}")
             self.journal.write(answer)

@@ -45,7 +45,7 @@ class Child:
     def output(self) -> str:
         return self.log_path.read_text(errors="replace")
 
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         return " | ".join(self.output().splitlines()[-3:])
 
     def end(self, by: signal.Signals | None = None) -> None:

@@ -61,19 +61,21 @@ class Deployment:
         self._cleanup.callback(traffic.end)
         return traffic
 
-    def tend(self) -> list[str]:
+    def supervise(self) -> list[str]:
         """Restarts what is down, and returns a complaint for each process that crashed."""
-        return [complaint for each in (*self.servers, *self.workers) if (complaint := each.tend())]
+        return [
+            complaint for each in (*self.servers, *self.workers) if (complaint := each.supervise())
+        ]
 
-    def strike(self, fault: Fault) -> str | None:
-        """Returns the victim's name, or None if nothing that this fault can hurt is up."""
-        if not (blows := self._blows(fault)):
+    def inject(self, fault: Fault) -> str | None:
+        """Returns the target's name, or None if nothing that this fault can hurt is up."""
+        if not (ways := self._ways_to_inject(fault)):
             return None
-        name = list(blows)[fault.victim % len(blows)]
-        blows[name]()
+        name = list(ways)[fault.target % len(ways)]
+        ways[name]()
         return name
 
-    def _blows(self, fault: Fault) -> dict[str, Callable[[], None]]:
+    def _ways_to_inject(self, fault: Fault) -> dict[str, Callable[[], None]]:
         serving = [server for server in self.servers if server.ready]
         fronts = {each.name: each.front for each in serving if each.front.connections}
         backs = {name: link for name, link in self._database_links.items() if link.connections}

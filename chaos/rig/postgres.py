@@ -62,7 +62,7 @@ class Postgres:
         while initdb.exit_code is None and time.monotonic() < deadline:
             time.sleep(0.02)
         if initdb.exit_code != 0:
-            raise PostgresError(f"initdb failed: {initdb.last_words()}")
+            raise PostgresError(f"initdb failed: {initdb.output_tail()}")
 
     def start(self) -> None:
         """On a new port each time, because anyone may take the old one while it is free."""
@@ -72,7 +72,7 @@ class Postgres:
         deadline = time.monotonic() + _START_SECONDS
         while not self._is_ready(child):
             if child.exit_code is not None or time.monotonic() > deadline:
-                raise PostgresError(f"PostgreSQL did not start: {child.last_words()}")
+                raise PostgresError(f"PostgreSQL did not start: {child.output_tail()}")
             time.sleep(0.02)
 
     def stop(self, *, immediate: bool) -> None:

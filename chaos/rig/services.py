@@ -31,7 +31,7 @@ class Service:
         self._start_at = 0.0
         self.ready: re.Match[str] | None = None
 
-    def tend(self) -> str | None:
+    def supervise(self) -> str | None:
         """Starts it when due, and notices when it is ready. Returns a complaint if it crashed."""
         if self._child is None:
             if time.monotonic() >= self._start_at:
@@ -41,7 +41,7 @@ class Service:
                 log_path = self._folder / f"{life}.log"
                 self._child = Child(self._command, log_path, environment=environment)
         elif (code := self._child.exit_code) is not None:
-            complaint = f"{self.name} exited with {code}: {self._child.last_words()}"
+            complaint = f"{self.name} exited with {code}: {self._child.output_tail()}"
             excused = self._may_exit()
             self.kill(_PAUSE_AFTER_EXIT)
             return None if excused else complaint
@@ -71,8 +71,8 @@ class Server(Service):
         environment = {"PYTHONPATH": str(code)} if code else {}
         super().__init__(name, folder, command, environment, r"serving on \S+:(\d+)\. ")
 
-    def tend(self) -> str | None:
-        complaint = super().tend()
+    def supervise(self) -> str | None:
+        complaint = super().supervise()
         self.front.target_port = int(self.ready[1]) if self.ready else None
         return complaint
 
@@ -82,5 +82,5 @@ class Server(Service):
 
     def _may_exit(self) -> bool:
         """A server refuses to start while its database is away."""
-        words = self._child.last_words() if self._child else ""
+        words = self._child.output_tail() if self._child else ""
         return not self.ready and bool(re.search("database is (unavailable|too busy)", words))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from chaos.evidence import Evidence
-from chaos.journal import Told
+from chaos.journal import Journals
 from chaos.records import (
     COUNTS,
     Acknowledged,
@@ -147,7 +147,7 @@ class Run:
         )
 
     def evidence(self):
-        return Evidence(Told(self.journal.values()), self.stored)
+        return Evidence(Journals(self.journal.values()), self.stored)
 
     def add(self, *records):
         self.journal |= {id(record): record for record in records}

@@ -12,8 +12,8 @@ from chaos.records import (
     Claimed,
     Failed,
     Handled,
-    Mishap,
     QueueRead,
+    RunFailure,
     Sent,
     Settled,
 )
@@ -142,7 +142,7 @@ PLANTED = {
         ),
     },
     liveness: {
-        "worker-0 exited": lambda run: run.add(Mishap("worker-0 exited with 1")),
+        "worker-0 exited": lambda run: run.add(RunFailure("worker-0 exited with 1")),
         "failed with INTERNAL": lambda run: run.unanswer("retried", "INTERNAL"),
         "A is still processing": lambda run: put(run.a, state="processing"),
         "T is still running": lambda run: put(run.task, state="running"),
@@ -200,10 +200,10 @@ def test_a_planted_fault_is_found(module, finding):
     assert finding in "\n".join(module.check(run.evidence()))
 
 
-@pytest.mark.parametrize("mishap", HARMLESS)
-def test_what_at_least_once_delivery_allows_is_clean(mishap):
+@pytest.mark.parametrize("case", HARMLESS)
+def test_what_at_least_once_delivery_allows_is_clean(case):
     run = Run()
-    HARMLESS[mishap](run)
+    HARMLESS[case](run)
     assert checks.check_all(run.evidence()) == {promise: [] for promise in checks.CHECKS}
 
 

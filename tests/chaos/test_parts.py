@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from chaos.journal import Told, journal_path
+from chaos.journal import Journals, journal_path
 from chaos.plan import SHORT, FaultKind, Plan
-from chaos.records import Mishap
+from chaos.records import RunFailure
 from chaos.rig.link import Link
 
 
@@ -28,14 +28,14 @@ def test_a_journal_survives_sigkill_and_a_torn_last_line(tmp_path):
     script = """if True:
         import os, pathlib, sys
         from chaos import journal, records
-        journal.Journal(pathlib.Path(sys.argv[1]), "victim").write(records.Mishap("last words"))
+        journal.Journal(pathlib.Path(sys.argv[1]), "target").write(records.RunFailure("last words"))
         os.kill(os.getpid(), 9)
     """
     ended = subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parents[2])
     assert ended.returncode == -signal.SIGKILL
-    with journal_path(tmp_path, "victim").open("a") as file:
-        file.write('["Mishap", {"wh')
-    assert [each.what for each in Told.read(tmp_path)[Mishap]] == ["last words"]
+    with journal_path(tmp_path, "target").open("a") as file:
+        file.write('["RunFailure", {"wh')
+    assert [each.what for each in Journals.read(tmp_path)[RunFailure]] == ["last words"]
 
 
 @pytest.fixture

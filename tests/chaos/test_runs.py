@@ -21,7 +21,7 @@ pytestmark = pytest.mark.timeout(300)
 
 
 @pytest.fixture
-def scratch():
+def run_folder():
     """The run's TMPDIR. Under root, PostgreSQL runs as a user who cannot enter tmp_path."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
@@ -34,11 +34,11 @@ def need_postgres():
 
 
 @contextmanager
-def chaos(scratch, *options):
+def chaos(run_folder, *options):
     with subprocess.Popen(
         [sys.executable, "-m", "chaos", "--short", *options],
         cwd=ROOT,
-        env=os.environ | {"TMPDIR": str(scratch)},
+        env=os.environ | {"TMPDIR": str(run_folder)},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -60,36 +60,36 @@ def children_of(pid):
 
 
 @pytest.mark.parametrize("database", ["postgres", "sqlite"])
-def test_the_short_form_is_clean(scratch, database):
+def test_the_short_form_is_clean(run_folder, database):
     if database == "postgres":
         need_postgres()
-    with chaos(scratch, "--database", database) as process:
+    with chaos(run_folder, "--database", database) as process:
         output = process.communicate()[0]
     assert process.returncode == 0, output
     assert (figure(output, "faults"), figure(output, "items")) == (8, 2000)
     assert figure(output, "letters moved") and figure(output, "writes with an ambiguous outcome")
     assert figure(output, "previews") and figure(output, "  guarded")
-    assert not list(scratch.iterdir())
+    assert not list(run_folder.iterdir())
 
 
-def test_a_server_that_stores_a_repeated_key_again_is_caught(scratch, tmp_path):
+def test_a_server_that_stores_a_repeated_key_again_is_caught(run_folder, tmp_path):
     shutil.copytree(ROOT / "store/redrive", tmp_path / "redrive")
     module = tmp_path / "redrive/store/work/enqueuing.py"
     sound, broken = "            if first is None\n", ""
     assert module.read_text().count(sound) == 1
     module.write_text(module.read_text().replace(sound, broken))
     sizes = ["--faults", "1", "--items", "400"]
-    with chaos(scratch, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
+    with chaos(run_folder, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
         output = process.communicate()[0]
     assert process.returncode == 1, output
     assert re.search(r"FAIL  Nothing acknowledged .*\n +producer-\S+ is stored \d times", output)
-    [kept] = scratch.iterdir()
+    [kept] = run_folder.iterdir()
     assert (kept / "producers.journal").exists()
 
 
-def test_ctrl_c_leaves_no_process_and_no_file(scratch):
+def test_ctrl_c_leaves_no_process_and_no_file(run_folder):
     need_postgres()
-    with chaos(scratch) as process:
+    with chaos(run_folder) as process:
         assert any(line.startswith("1/8") for line in process.stdout)
         children = children_of(process.pid)
         process.send_signal(signal.SIGINT)
@@ -99,4 +99,4 @@ def test_ctrl_c_leaves_no_process_and_no_file(scratch):
     for pid in children:
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
-    assert not list(scratch.iterdir())
+    assert not list(run_folder.iterdir())

@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from chaos.evidence import Evidence
-from chaos.journal import Journal, Tail, Told, journal_path
+from chaos.journal import Journal, Journals, Tail, journal_path
 from chaos.plan import MENDED, Fault, Plan
-from chaos.records import Acknowledged, Mishap, Struck
+from chaos.records import Acknowledged, Injected, RunFailure
 from chaos.rig.child import Child
 from chaos.rig.deployment import Deployment
 from chaos.stored import read_database
@@ -32,9 +32,9 @@ def run(plan: Plan, folder: Path, code: Path | None, say: Callable[[str], None])
     with _uninterrupted_cleanup() as cleanup:
         journal = cleanup.enter_context(closing(Journal(folder, "faults")))
         deployment = Deployment(plan, folder, cleanup, code)
-        _Conductor(plan, folder, deployment, journal, say).conduct()
+        _Runner(plan, folder, deployment, journal, say).run()
         stored = read_database(deployment.database_url)
-    return Evidence(Told.read(folder), stored)
+    return Evidence(Journals.read(folder), stored)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def _uninterrupted_cleanup() -> Iterator[ExitStack]:
             ignore_signals()
 
 
-class _Conductor:
+class _Runner:
     def __init__(
         self,
         plan: Plan,
@@ -77,7 +77,7 @@ class _Conductor:
         self._producers = Tail(journal_path(folder, "producers"))
         self._acknowledged: dict[str, int] = {}
 
-    def conduct(self) -> None:
+    def run(self) -> None:
         try:
             self._wait_until(lambda: all(server.ready for server in self._deployment.servers))
         except _CutShortError as error:
@@ -91,7 +91,7 @@ class _Conductor:
             self._say("Letting the work finish.")
             self._wait_until(lambda: traffic.exit_code == 0)
         except _CutShortError as error:
-            self._journal.write(Mishap(str(error)))
+            self._journal.write(RunFailure(str(error)))
         # From here on the journals stand still, so the database is at least as new as they are.
         traffic.end()
         for worker in self._deployment.workers:
@@ -102,13 +102,13 @@ class _Conductor:
         due = self._plan.share_before(number) * (self._plan.items + self._plan.events)
         self._wait_until(lambda: self._entries_acknowledged() >= due)
         time.sleep(fault.delay)
-        while not (victim := self._deployment.strike(fault)):
+        while not (target := self._deployment.inject(fault)):
             self._tick()
-        self._journal.write(Struck(fault.kind, victim))
-        self._say(f"{number + 1}/{self._plan.faults} {victim}: {fault.kind}")
+        self._journal.write(Injected(fault.kind, target))
+        self._say(f"{number + 1}/{self._plan.faults} {target}: {fault.kind}")
 
     def _entries_acknowledged(self) -> int:
-        for record in self._producers.news():
+        for record in self._producers.read_new():
             if isinstance(record, Acknowledged):
                 self._acknowledged[record.call] = record.count
         return sum(self._acknowledged.values())
@@ -118,12 +118,12 @@ class _Conductor:
             self._tick()
 
     def _tick(self) -> None:
-        for complaint in self._deployment.tend():
+        for complaint in self._deployment.supervise():
             if self._traffic is None:
                 raise _CutShortError(complaint)
-            self._journal.write(Mishap(complaint))
+            self._journal.write(RunFailure(complaint))
         if self._traffic and self._traffic.exit_code:
-            raise _CutShortError(f"the producers and operators died: {self._traffic.last_words()}")
+            raise _CutShortError(f"the producers and operators died: {self._traffic.output_tail()}")
         if time.monotonic() > self._deadline:
             raise _CutShortError(f"the run was not over after {self._plan.time_limit:g} s")
         time.sleep(_TICK_SECONDS)
