@@ -27,7 +27,7 @@ def test_pasting_the_last_suggestion_recovers_everything(
     assert "All recovered: 33 letters." in started.out
     unblocked = redrive(*started.suggestions[-1])
     server.drain()
-    assert "Nothing is dead or blocked." in redrive(*unblocked.suggestions[-1]).out
+    assert "No matching stream is blocked." in redrive(*unblocked.suggestions[-1]).out
     assert [stream.watermark for stream in client.streams.list()] == [3]
 
 
@@ -74,12 +74,10 @@ def test_a_second_start_on_a_paused_redrive_leads_to_resume(filter, redrive, cli
     assert second.code == 4
     assert second.suggestions == first.suggestions == [["resume", task.id]]
 
-    eventually(lambda: not task.refresh().in_flight)
     fixed.set()
     resumed = redrive(*second.suggestions[0])
-    assert resumed.code == 3
-    assert "20 of 50 letters failed again" in resumed.out
-    assert resumed.suggestions[-1] == ["groups", "--queue", "jobs"]
+    assert resumed.code == 0
+    assert "All recovered: 50 letters." in resumed.out
 
 
 def test_start_points_at_a_paused_redrive_that_took_all_the_letters(redrive, client, bury):
@@ -129,7 +127,7 @@ def test_ctrl_c_detaches(client, bury, spawn):
     id = json.loads(starter.stdout.readline())["id"]
     starter.send_signal(signal.SIGINT)
     _, advice = starter.communicate()
-    assert starter.returncode == 130
+    assert starter.returncode == 130, advice
     assert f"redrive watch {id}\n" in advice
     assert f"redrive cancel {id}\n" in advice
     assert client.redrives.get(id).state == "running"

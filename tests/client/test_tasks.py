@@ -14,6 +14,7 @@ from redrive.client import (
     UnavailableError,
     Worker,
 )
+from tests.support.waiting import eventually
 
 CRAWL = Pace(batch_size=1, batch_pause=timedelta(hours=1))
 
@@ -104,6 +105,36 @@ def test_wait_returns_when_the_guard_pauses(client, bury, running):
         task = client.dead_letters.redrive(queue="jobs").wait()
     assert (task.state, task.pause_cause) == ("paused", "failing")
     assert task.leading_error.message == "still down"
+
+
+def test_a_task_is_told_by_group(client, bury, running):
+    def handle(delivery):
+        if delivery.name == "bad":
+            raise NonRetryableError("still down")
+
+    bury(30, error="timeout")
+    bury(50, error="refused", name="bad")
+    with running(Worker(client, "jobs", handle)):
+        task = client.dead_letters.redrive(queue="jobs").wait()
+    held, finished = task.groups
+    assert (held.queue, held.state, held.sample_error.message) == ("jobs", "held", "refused")
+    assert (held.held, held.remaining) == (task.held, task.remaining)
+    assert held.held + held.remaining == 50
+    assert held.detail
+    assert (finished.state, finished.recovered, task.group_count) == ("finished", 30, 2)
+    assert "resume" in task.allowed_actions
+
+
+def test_held_letters_are_left_out_and_then_taken_back(client, bury):
+    bury(5)
+    task = client.dead_letters.redrive(queue="jobs")
+    eventually(lambda: task.refresh().moved == 5)
+    assert task.pause().held == 5
+    assert client.dead_letters.preview(all=True).count == 0
+    assert client.dead_letters.preview(all=True, include_held=True).count == 5
+    assert client.dead_letters.redrive(all=True).held_left_out == 5
+    ended = task.cancel()
+    assert (ended.moved, ended.held, ended.taken_back, ended.returned_late) == (0, 0, 5, 0)
 
 
 def test_a_preview_token_moves_only_what_was_shown(client, bury):

@@ -14,6 +14,7 @@ def blocking(client: Client) -> None:
     assert_type(next(client.dead_letters.effects.list(queue="jobs")), DeadLetter)
     task = client.dead_letters.redrive(queue="jobs", limit=5)
     assert_type(task, Task)
+    assert task.groups[0].state != "hold"  # type: ignore[comparison-overlap]
     assert_type(next(task.watch()).cancel(), Task)
     client.dead_letters.redrive(quue="jobs")  # type: ignore[call-arg]
     client.streams.unblock(queue=5)  # type: ignore[arg-type]

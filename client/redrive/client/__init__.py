@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from redrive.client.values.delivery import Delivery
     from redrive.client.values.entries import Event, Item, Letter, Subscription
     from redrive.client.values.filters import DeadLetterFilter, StreamFilter
+    from redrive.client.values.task_groups import TaskGroup
     from redrive.client.webhooks.handler import (
         NonRetryableWebhookError,
         Webhook,
@@ -63,6 +64,7 @@ __all__ = [
     "StreamFilter",
     "Subscription",
     "Task",
+    "TaskGroup",
     "UnauthenticatedError",
     "UnavailableError",
     "Webhook",
@@ -97,6 +99,7 @@ _MODULES = {
     "AsyncTask": "api.tasks",
     "Pace": "api.tasks",
     "Task": "api.tasks",
+    "TaskGroup": "values.task_groups",
     "NonRetryableWebhookError": "webhooks.handler",
     "Webhook": "webhooks.handler",
     "WebhookError": "webhooks.handler",

@@ -120,11 +120,18 @@ class DeadLetters(Resource[Mode]):
         *,
         limit: int | None = None,
         include_parked: bool = False,
+        include_held: bool = False,
         **filter: Unpack[DeadLetterFilter],
     ) -> Plan[redrives_pb2.PreviewRedriveResponse]:
-        """Shows what a redrive would move. `client.redrives.start` runs its token."""
+        """Shows what a redrive would move. `client.redrives.start` runs its token.
+
+        `include_held` also takes letters that a task holds, for `discard_previewed`.
+        """
         request = redrives_pb2.PreviewRedriveRequest(
-            filter=self._filter(filter), limit=limit, include_parked=include_parked
+            filter=self._filter(filter),
+            limit=limit,
+            include_parked=include_parked,
+            include_held=include_held,
         )
         return unary(
             self._transport, self._transport.recovery.PreviewRedrive, request, repeatable=True

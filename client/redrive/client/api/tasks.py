@@ -12,6 +12,7 @@ from redrive.client.calls.retries import Retry, when_to_retry
 from redrive.client.calls.transports import AsyncTransport, SyncTransport
 from redrive.client.errors import DeadlineExceededError, RedriveError, UnavailableError
 from redrive.client.values.fields import Choices, Span, duration, seconds
+from redrive.client.values.task_groups import TaskGroup, task_group
 from redrive.v1 import redrives_pb2 as messages
 from redrive.v1.common_pb2 import Error
 from redrive.v1.dead_letters_pb2 import DeadLetterFilter
@@ -52,6 +53,12 @@ class BaseTask(Generic[Mode]):
     recovered: int
     forwarded: int
     failed_again: int
+    held: int
+    """Of the letters in flight, those that are dead and reserved until a resume."""
+    returned_late: int
+    """Of the letters forwarded, those that came back after their watch."""
+    taken_back: int
+    """Held letters that were discarded or left dead untried. They do not count as moved."""
     pause_cause: PauseCause | None
     detail: str
     rate: float = field(repr=False)
@@ -62,6 +69,10 @@ class BaseTask(Generic[Mode]):
     pace: Pace = field(repr=False)
     include_parked: bool = field(repr=False)
     parked_left_out: int = field(repr=False)
+    held_left_out: int = field(repr=False)
+    group_count: int = field(repr=False)
+    allowed_actions: tuple[str, ...] = field(repr=False, compare=False)
+    """What the caller may do to it, such as "resume"."""
     reason: str = field(repr=False)
     started_by: str = field(repr=False)
     started_at: datetime = field(repr=False)
@@ -80,8 +91,13 @@ class BaseTask(Generic[Mode]):
         return self.to_message().filter
 
     @property
+    def groups(self) -> tuple[TaskGroup, ...]:
+        """At most 100 of its `group_count`, those that need attention first. Empty if unguarded."""
+        return tuple(map(task_group, self.to_message().groups))
+
+    @property
     def leading_error(self) -> Error | None:
-        """The commonest error among the letters that failed again."""
+        """The commonest error among the letters that failed again, or are held after a failure."""
         message = self.to_message()
         return message.leading_error if message.HasField("leading_error") else None
 
@@ -120,7 +136,7 @@ class BaseTask(Generic[Mode]):
 
     @operation
     def cancel(self, *, reason: str = "") -> "Plan[BaseTask[Mode]]":
-        """Stops the task for good. Letters that it has moved stay moved."""
+        """Stops the task for good. Held letters stay dead, and other moved letters stay moved."""
         request = messages.CancelRequest(id=self.id, reason=reason)
         return _call_for_task(
             self._transport, self._transport.recovery.Cancel, request, repeatable=True
@@ -128,14 +144,14 @@ class BaseTask(Generic[Mode]):
 
     @operation
     def pause(self, *, reason: str = "") -> "Plan[BaseTask[Mode]]":
-        """Stops the task from moving letters until it is resumed."""
+        """Stops the task until it is resumed. A guarded one holds its pending letters too."""
         request = messages.PauseRedriveRequest(id=self.id, reason=reason)
         method = self._transport.recovery.PauseRedrive
         return _call_for_task(self._transport, method, request, repeatable=True)
 
     @operation
     def resume(self, *, reason: str = "") -> "Plan[BaseTask[Mode]]":
-        """Lets a paused task go on. A guarded one starts with a new canary."""
+        """Lets a paused task go on. A guarded one sends new canaries, and takes up held letters."""
         request = messages.ResumeRedriveRequest(id=self.id, reason=reason)
         method = self._transport.recovery.ResumeRedrive
         # A repeat could undo a pause that the guard made in between.
@@ -238,6 +254,9 @@ def snapshot(
         recovered=task.recovered,
         forwarded=task.forwarded,
         failed_again=task.failed_again,
+        held=task.held,
+        returned_late=task.returned_late,
+        taken_back=task.taken_back,
         pause_cause=_PAUSE_CAUSES.name(task.pause_cause),
         detail=task.detail,
         rate=task.rate,
@@ -252,6 +271,9 @@ def snapshot(
         ),
         include_parked=task.include_parked,
         parked_left_out=task.parked_left_out,
+        held_left_out=task.held_left_out,
+        group_count=task.group_count,
+        allowed_actions=tuple(task.allowed_actions),
         reason=task.reason,
         started_by=task.started_by,
         started_at=task.started_at.ToDatetime(UTC),

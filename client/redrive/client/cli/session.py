@@ -17,6 +17,7 @@ from redrive.client.cli.text import shell_word
 if TYPE_CHECKING:
     from redrive.client import Client
     from redrive.client.calls.settings import Settings
+    from redrive.v1.queues_pb2 import Queue
 
 
 class PlainConsole(Console):
@@ -43,6 +44,11 @@ class Session:
     @cached_property
     def client(self) -> "Client":
         return self._cleanup.enter_context(self.connection.open())
+
+    @cached_property
+    def queues(self) -> list["Queue"]:
+        """Every queue that the token may see, as they were when first asked for."""
+        return list(self.client.queues.list())
 
     @property
     def settings(self) -> "Settings | None":

@@ -31,6 +31,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def without_numbers(text: str) -> str:
+    """For telling news from a repeat: a backlog that has shrunk is not a new reason to wait."""
+    return re.sub(r"\b\d[\d,]*", "", text)
+
+
 def span_text(span: timedelta) -> str:
     """The two largest units, as in 3h5m."""
     left = max(round(span.total_seconds()), 0)

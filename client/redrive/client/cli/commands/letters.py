@@ -11,6 +11,7 @@ from redrive.client.cli.command import Reason, Yes, command
 from redrive.client.cli.exits import UsageError
 from redrive.client.cli.flags.filters import All, LetterFilter
 from redrive.client.cli.output.advice import (
+    may,
     suggest_for_task,
     suggest_what_is_left,
     unfinished_tasks,
@@ -52,7 +53,7 @@ def groups(
     summary = letters.summary(top=limit or SCREENFUL, histogram_buckets=_TREND_BUCKETS, **chosen)
     if not summary.groups:
         _say_none(session, filter, noun)
-        suggest_what_is_left(session, letters=False, queue=filter.queue)
+        suggest_what_is_left(session, filter, letters=False)
         return
     span = span_text(moment(summary.histogram_end) - moment(summary.histogram_start))
     session.say(f"{counted(summary.count, noun)}\n", style="bold")
@@ -64,14 +65,20 @@ def groups(
     session.say("")
     largest = replace(filter, group=summary.groups[0].fingerprint).words()
     if discarded:
-        session.suggest("Bring the top group back", "restore", *largest)
+        if may(session, "restore", filter.queue):
+            session.suggest("Bring the top group back", "restore", *largest)
         return
-    suggest_what_is_left(session, letters=False, queue=filter.queue)
+    suggest_what_is_left(session, filter, letters=False)
     session.suggest("Look into the top group", "list", *largest)
-    session.suggest("Redrive it, once its cause is fixed", "start", *largest)
-    if summary.groups[0].count < summary.count:
-        session.suggest("Or redrive every group", "start", *(filter.words() or ["--all"]))
-    for task in unfinished_tasks(session)[:1]:
+    tasks = unfinished_tasks(session, filter)[:1]
+    # A second redrive would pass over the letters that the first one holds.
+    if may(session, "redrive", filter.queue) and not any(
+        task.held and task.held + task.remaining >= summary.count for task in tasks
+    ):
+        session.suggest("Redrive it, once its cause is fixed", "start", *largest)
+        if summary.groups[0].count < summary.count:
+            session.suggest("Or redrive every group", "start", *(filter.words() or ["--all"]))
+    for task in tasks:
         suggest_for_task(session, task)
 
 
@@ -101,10 +108,10 @@ def show(
     session.emit(record(letter))
     session.say(*views.whole_letter(letter))
     match choice(letter, "state"):
-        case "dead":
+        case "dead" if may(session, "retry", letter.queue):
             session.say("")
             session.suggest("Try it again", "retry", letter.id)
-        case "discarded":
+        case "discarded" if may(session, "restore", letter.queue):
             session.say("")
             session.suggest("Make it a dead letter again", "restore", letter.id)
 
@@ -154,16 +161,16 @@ def discard(
         _report(session, "Discarded", count, ids, "dead")
     else:
         chosen = filter.fields_for_change(all)
-        preview = letters.preview(include_parked=True, **chosen)
+        preview = letters.preview(include_parked=True, include_held=True, **chosen)
         count = 0
         if preview.count:
             question = f"Discard {counted(preview.count, 'dead letter')}?"
             session.confirm(question, *views.preview(preview), yes=yes)
             count = letters.discard_previewed(preview.preview_token, reason=reason or "")
         _report(session, "Discarded", count)
-    if count and ids:
+    if count and ids and may(session, "restore", None):
         session.suggest("To undo", "restore", *ids)
-    elif count:
+    elif count and not ids:
         session.suggest("See what is discarded", "groups", "--discarded", *filter.words())
 
 
@@ -181,9 +188,9 @@ def restore(
         session.require_queue(filter.queue)
         count = letters.restore(reason=reason or "", **chosen)
     _report(session, "Restored", count, ids or (), "discarded")
-    if count and ids:
+    if count and ids and may(session, "retry", None):
         session.suggest("Try again", "retry", *ids)
-    elif count:
+    elif count and not ids and may(session, "redrive", filter.queue):
         session.suggest("Redrive", "start", *(filter.words() or ["--all"]))
 
 

@@ -1,6 +1,8 @@
 """`status` and `queues`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -9,8 +11,10 @@ from rich.text import Text
 
 from redrive.client.cli.command import Reason, command, within
 from redrive.client.cli.exits import UsageError
+from redrive.client.cli.flags.filters import LetterFilter
 from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.output.advice import (
+    may,
     positional,
     suggest_for_task,
     suggest_what_is_left,
@@ -23,11 +27,13 @@ from redrive.client.cli.text import ago, counted
 from redrive.client.cli.views.layout import facts, moment, table
 from redrive.client.cli.views.records import choice, record
 from redrive.client.cli.views.tasks import task_rows
+from redrive.client.errors import PermissionDeniedError
 
 if TYPE_CHECKING:
+    from redrive.client import Task
     from redrive.v1.queues_pb2 import Queue
 
-_TOTALS = ("dead", "blocked_streams", "pending", "processing", "discarded")
+_TOTALS = ("dead", "blocked_streams", "pending", "processing", "discarded", "redriven_failing")
 
 
 def _setting(metavar: str | None, help: str, *names: str, **more: Any) -> Any:
@@ -39,28 +45,26 @@ def _setting(metavar: str | None, help: str, *names: str, **more: Any) -> Any:
 @command
 def status(session: Session) -> None:
     """Is anything wrong? Dead letters, blocked streams and redrives."""
-    queues = list(session.client.queues.list())
-    tasks = unfinished_tasks(session)
+    queues = list(session.queues)
+    unfinished = unfinished_tasks(session)
     totals = {name: sum(getattr(each.counts, name) for each in queues) for name in _TOTALS}
     session.emit(
         totals
         | {"queues": [record(each) for each in queues]}
-        | {"unfinished_redrives": [task_record(each) for each in tasks]}
+        | {"unfinished_redrives": [task_record(each) for each in unfinished]}
     )
-    dead, blocked = totals["dead"], totals["blocked_streams"]
-    if dead or blocked:
-        trouble = f"{counted(dead, 'dead letter')} and {counted(blocked, 'blocked stream')}."
-        session.say(trouble, style="bold red")
-    else:
-        session.say("Nothing is dead or blocked.", style="bold green")
-    queues.sort(key=lambda each: (-each.counts.blocked_streams, -each.counts.dead, not each.paused))
+    if session.json:
+        return
+    tasks = [*unfinished, *_ended_without_results(session)]
+    session.say(*_verdict(totals, sum(each.in_flight - each.held for each in tasks)))
+    queues.sort(key=_worst_first)
     if queues:
         session.say("", _counts_view(queues[:SCREENFUL]))
     if len(queues) > SCREENFUL:
         session.say(f"and {len(queues) - SCREENFUL:,} more: see `redrive queues`", style="dim")
     if tasks:
         session.say("", task_rows(tasks[:SCREENFUL]))
-    if dead or blocked or tasks:
+    if totals["dead"] or totals["blocked_streams"] or tasks:
         session.say("")
         suggest_what_is_left(session)
     for task in tasks[:1]:
@@ -110,9 +114,37 @@ def queues(
     queue = known.update(name, reason=reason or "", **given) if is_change else known.get(name)
     session.emit(record(queue))
     session.say(_queue_view(queue), "")
-    suggest_what_is_left(session, queue=name)
-    if queue.paused:
+    suggest_what_is_left(session, LetterFilter(queue=name))
+    if queue.paused and may(session, "update", name):
         session.suggest("Restart deliveries", "queues", "--resume", *positional(name))
+
+
+def _ended_without_results(session: Session) -> list["Task"]:
+    """A cancelled or unguarded redrive ends while workers may still be failing its letters."""
+    with suppress(PermissionDeniedError):
+        newest = islice(session.client.redrives.list(page_size=SCREENFUL), SCREENFUL)
+        return [each for each in newest if each.finished and each.in_flight]
+    return []
+
+
+def _verdict(totals: dict[str, int], in_flight: int) -> Iterator[Text]:
+    dead, blocked, failing = totals["dead"], totals["blocked_streams"], totals["redriven_failing"]
+    if dead or blocked:
+        trouble = f"{counted(dead, 'dead letter')} and {counted(blocked, 'blocked stream')}."
+        yield Text(trouble, "bold red")
+    if failing:
+        letters = counted(failing, "redriven letter")
+        yield Text(f"Failing again, and waiting for another attempt: {letters}.", "bold red")
+    elif in_flight:
+        # One that is failing does not count as such while a worker has it.
+        yield Text(f"No result yet for {counted(in_flight, 'redriven letter')}.", "bold yellow")
+    elif not (dead or blocked):
+        yield Text("Nothing is dead or blocked.", "bold green")
+
+
+def _worst_first(queue: "Queue") -> tuple[int, ...]:
+    counts = queue.counts
+    return -counts.blocked_streams, -counts.dead - counts.redriven_failing, not queue.paused
 
 
 def _last_claim(queue: "Queue") -> str:
@@ -120,14 +152,16 @@ def _last_claim(queue: "Queue") -> str:
 
 
 def _counts_view(queues: Sequence["Queue"]) -> RenderableType:
+    failing = ["FAILING"] if any(each.counts.redriven_failing for each in queues) else []
     return table(
-        ["QUEUE", "DEAD", "BLOCKED", "PENDING", "PROCESSING", "LAST CLAIM"],
+        ["QUEUE", "DEAD", "BLOCKED", "PENDING", *failing, "PROCESSING", "LAST CLAIM"],
         [
             [
                 each.name,
                 each.counts.dead,
                 each.counts.blocked_streams,
                 each.counts.pending,
+                *([each.counts.redriven_failing] if failing else []),
                 each.counts.processing,
                 Text("paused", "yellow") if each.paused else Text(_last_claim(each)),
             ]

@@ -1,5 +1,6 @@
 """`start`, and the commands that follow and steer a redrive."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -28,6 +29,7 @@ from redrive.client.errors import AlreadyExistsError, PermissionDeniedError
 
 if TYPE_CHECKING:
     from redrive.client import DeadLetterFilter, Pace, Task
+    from redrive.v1.redrives_pb2 import PreviewRedriveResponse
 
 TaskId = Annotated[str, typer.Argument(metavar="ID", help="From `redrive tasks`.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, without following it.")]
@@ -79,34 +81,31 @@ def start(
 ) -> None:
     """Redrive dead letters: preview, ask, then show progress.
 
-    A canary of up to 20 goes first, and the redrive pauses if it fails. Ctrl-C detaches.
+    Each queue and cause gets a canary. Those that still fail are held while the rest finish, and
+    the redrive then pauses. Ctrl-C detaches.
 
-    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled, 6 results not in yet,
+    Exit codes: 0 recovered, 3 some still dead, 4 paused, 5 cancelled, 6 results not in yet,
     8 nothing matched.
     """
     chosen, wanted_pace = filter.fields_for_change(all), pace.pace()
     preview = session.client.dead_letters.preview(
         limit=limit, include_parked=include_parked, **chosen
     )
-    others = unfinished_tasks(session)
+    others = unfinished_tasks(session, filter)
     twin = next((each for each in others if _covers(each, chosen, limit, include_parked)), None)
     if twin and not dry_run:
         return _join(session, twin, detach)
 
-    shown = list(letter_views.preview(preview)) if preview.count else ["No dead letters match."]
-    if preview.parked_left_out:
-        parked = counted(preview.parked_left_out, "parked event")
-        shown.append(f"Left out, to keep streams in order: {parked}. See --include-parked.")
-    shown += [f"Redrive {each.id} is {each.state}: {views.scope_text(each)}" for each in others[:3]]
+    shown = [*letter_views.preview(preview), *_caveats(preview, others)]
     if dry_run or not preview.count:
         session.say(*shown)
         if dry_run:
             session.emit(record(preview, without={"preview_token"}))
             session.say(f"Would redrive {counted(preview.count, 'letter')}.")
-        elif others:
-            suggest_for_task(session, others[0])
-        else:
-            suggest_what_is_left(session)
+        if others and (preview.held_left_out or not dry_run):
+            suggest_for_task(session, max(others, key=lambda each: each.held))
+        elif not dry_run:
+            suggest_what_is_left(session, filter.lasting())
         raise typer.Exit(ExitCode.OK if preview.count else ExitCode.NOTHING_MATCHED)
 
     how = "with no guard" if unguarded else "a canary first"
@@ -126,26 +125,30 @@ def start(
 def watch(session: Session, id: TaskId) -> None:
     """Follow a redrive until its results are in, or it pauses.
 
-    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled.
+    Exit codes: 0 recovered, 3 some still dead, 4 paused, 5 cancelled.
     """
     follow(session, session.client.redrives.get(id), await_results=True)
 
 
 @command
 def pause(session: Session, id: TaskId, reason: Reason = None) -> None:
-    """Stop a redrive from moving letters, for now."""
+    """Stop a redrive for now, and hold the letters that it has moved."""
     task = session.client.redrives.get(id).pause(reason=reason or "")
     _report(session, task, f"Redrive {task.id} is paused.")
 
 
 @command
 def resume(session: Session, id: TaskId, reason: Reason = None, detach: Detach = False) -> None:
-    """Let a paused redrive go on with a new canary, and follow it.
+    """Let a paused redrive go on, held letters included, and follow it.
 
-    Exit codes: 0 recovered, 3 some failed again, 4 paused, 5 cancelled, 6 results not in yet.
+    Exit codes: 0 recovered, 3 some still dead, 4 paused, 5 cancelled, 6 results not in yet.
     """
-    task = session.client.redrives.get(id).resume(reason=reason or "")
-    session.say(f"Resumed redrive {task.id}.{'' if detach else ' Ctrl-C leaves it running.'}")
+    before = session.client.redrives.get(id)
+    task = before.resume(reason=reason or "")
+    news = "Resumed redrive {}." if before.state == "paused" else "Redrive {} is already running."
+    session.say(f"{news.format(task.id)}{'' if detach else ' Ctrl-C leaves it running.'}")
+    if before.state == "running" and any(each.state == "held" for each in task.groups):
+        session.say("Its held groups stay held. To try them now, pause it and then resume.")
     _follow_or_leave(session, task, detach)
 
 
@@ -171,10 +174,19 @@ def pace(
 
 @command
 def cancel(session: Session, id: TaskId, reason: Reason = None) -> None:
-    """Stop a redrive for good. What it has moved stays moved."""
-    task = session.client.redrives.get(id).cancel(reason=reason or "")
+    """Stop a redrive for good.
+
+    Letters that it has moved stay moved, and workers still get them. To leave the pending ones
+    dead, pause a guarded redrive first.
+    """
+    before = session.client.redrives.get(id)
+    task = before.cancel(reason=reason or "")
     outcome = "is cancelled" if task.state == "cancelled" else "had already completed"
-    _report(session, task, f"Redrive {task.id} {outcome}.")
+    news = [f"Redrive {task.id} {outcome}."]
+    if (before.state, task.state) == ("running", "cancelled") and not task.unguarded:
+        news.append("Pending letters stay moved, and workers will still get them.")
+        news.append("When they should not, pause before you cancel: that leaves them dead.")
+    _report(session, task, *news)
 
 
 @command
@@ -206,6 +218,23 @@ def receipt(session: Session, id: TaskId) -> None:
     session.stdout.print("\n".join(markdown(task, timeline)), soft_wrap=True)
 
 
+def _caveats(preview: "PreviewRedriveResponse", others: list["Task"]) -> Iterator[str]:
+    if not preview.count:
+        yield "Nothing to redrive." if preview.held_left_out else "No dead letters match."
+    if preview.detail:
+        yield safe(preview.detail)
+    if preview.parked_left_out:
+        parked = counted(preview.parked_left_out, "parked event")
+        yield f"Left out, to keep streams in order: {parked}. See --include-parked."
+    if preview.held_left_out:
+        held = counted(preview.held_left_out, "letter")
+        yield f"Left out, because another redrive holds them: {held}."
+        yield "They move when it is resumed, and are free again if it is cancelled."
+    for task in sorted(others, key=lambda each: -each.held)[:3]:
+        holding = f" and holds {task.held:,}" if task.held else ""
+        yield f"Redrive {task.id} is {task.state}{holding}: {views.scope_text(task)}"
+
+
 def _covers(
     task: "Task", chosen: "DeadLetterFilter", limit: int | None, include_parked: bool
 ) -> bool:
@@ -228,14 +257,13 @@ def _join(session: Session, task: "Task", detach: bool) -> None:
 def _follow_or_leave(session: Session, task: "Task", detach: bool) -> None:
     if detach:
         session.emit(task_record(task))
-        if task.detail:
-            session.say(views.detail(task), style="yellow")
+        session.say(*views.by_group(task), "")
         suggest_for_task(session, task)
     else:
         follow(session, task)
 
 
-def _report(session: Session, task: "Task", news: str) -> None:
+def _report(session: Session, task: "Task", *news: str) -> None:
     session.emit(task_record(task))
-    session.say(news, views.tally(task))
+    session.say(*news, views.standing(task), "")
     suggest_for_task(session, task)

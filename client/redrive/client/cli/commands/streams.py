@@ -11,7 +11,7 @@ from rich.text import Text
 from redrive.client.cli.command import DryRun, Reason, Yes, command, group, within
 from redrive.client.cli.exits import CommandError, UsageError
 from redrive.client.cli.flags.filters import All, Flags, Queue, filter_flag
-from redrive.client.cli.output.advice import positional
+from redrive.client.cli.output.advice import may, positional
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted, safe
@@ -70,7 +70,9 @@ def blocked(
         session.suggest(
             "See the event that it is stuck on", "streams", "blocked", *positional(first.name)
         )
-        session.suggest("Try again, once the cause is fixed", "streams", "unblock", *filter.words())
+        if may(session, "unblock", filter.queue):
+            again = "Try again, once the cause is fixed"
+            session.suggest(again, "streams", "unblock", *filter.words())
     else:
         session.require_queue(filter.queue)
         session.say(f"No {'matching ' if filter.words() else ''}stream is blocked.")
@@ -102,7 +104,9 @@ def unblock(
     change = session.client.streams.unblock(dry_run=dry_run, reason=reason or "", **chosen)
     _report(session, "Would unblock" if dry_run else "Unblocked", change, dry_run)
     if change.count and not dry_run:
-        session.suggest("Check that nothing has blocked again", "status")
+        narrowed = _narrowing(session, names, filter)
+        check = ["streams", "blocked", *narrowed] if narrowed else ["status"]
+        session.suggest("Check that nothing has blocked again", *check)
 
 
 @app.command()
@@ -161,7 +165,7 @@ def reset(
     if dry_run:
         session.say(*_names(change))
     elif change.count:
-        session.suggest("Follow the replay", "streams", "list", *filter.words())
+        session.suggest("Follow the replay", "streams", "list", *_narrowing(session, names, filter))
 
 
 @app.command()
@@ -187,7 +191,8 @@ def prioritize(
         session, f"{'Would give' if dry_run else 'Gave'} priority {priority} to", change, dry_run
     )
     if change.count and not dry_run:
-        session.suggest("See how far each has got", "streams", "list", *filter.words())
+        narrowed = _narrowing(session, names, filter)
+        session.suggest("See how far each has got", "streams", "list", *narrowed)
 
 
 def _choose(
@@ -200,6 +205,13 @@ def _choose(
     _require_streams(session, names or [])
     session.require_queue(filter.queue)
     return {"names": names} if names else filter.fields() or {"all": True}
+
+
+def _narrowing(session: Session, names: list[str] | None, filter: StreamFlags) -> list[str]:
+    """The filter for a list, which takes no names: for those, the queue that they share."""
+    streams = session.client.streams
+    queues = {each.queue for name in names or () for each in streams.list(stream=name)}
+    return ["--queue", *queues] if len(queues) == 1 else filter.words()
 
 
 def _require_streams(session: Session, names: list[str]) -> None:
@@ -233,10 +245,11 @@ def _show_with_event(session: Session, stream: "Stream") -> None:
     session.emit(record(stream) | {"event": record(event)})
     session.say(_blocked_view([stream]), *payload(event), *trace(stream.error.trace), "")
     where = positional(stream.name, str(stream.blocked_position))
-    session.suggest("If the event itself is bad, park it and go on", "streams", "skip", *where)
-    session.suggest(
-        "Or try it again, once the cause is fixed", "streams", "unblock", *positional(stream.name)
-    )
+    if may(session, "skip", stream.queue):
+        session.suggest("If the event itself is bad, park it and go on", "streams", "skip", *where)
+    if may(session, "unblock", stream.queue):
+        again = "Or try it again, once the cause is fixed"
+        session.suggest(again, "streams", "unblock", *positional(stream.name))
 
 
 def _blocked_view(streams: Sequence["Stream"]) -> RenderableType:

@@ -1,6 +1,7 @@
 """The one set of flags that chooses dead letters."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -34,18 +35,21 @@ Until = Annotated[str | None, filter_flag("WHEN", "Before this time.")]
 All = Annotated[bool, typer.Option("--all", help="Take everything, with no filter.")]
 
 
+def flag_words(flags: Mapping[str, object]) -> list[str]:
+    words = []
+    for name, given in flags.items():
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None:
+                words += [f"--{name.replace('_', '-')}", str(value)]
+    return words
+
+
 @dataclass(frozen=True)
 class Flags:
     """Flags that travel together, and can be written back out for a suggested command."""
 
     def words(self) -> list[str]:
-        words = []
-        for field in fields(self):
-            given = getattr(self, field.name)
-            for value in given if isinstance(given, list) else [given]:
-                if value is not None:
-                    words += [f"--{field.name.replace('_', '-')}", str(value)]
-        return words
+        return flag_words(vars(self))
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,10 @@ class LetterFilter(Flags):
             # Sent as a span, so that running the same command twice joins the same redrive.
             given["failed_after"], given["failed_within"] = None, since
         return {name: value for name, value in given.items() if value is not None}  # type: ignore[return-value]
+
+    def lasting(self) -> "LetterFilter":
+        """Without what may stop matching a letter that dies again."""
+        return replace(self, group=None, error=None, until=None)
 
     def fields_for_change(self, everything: bool) -> "DeadLetterFilter":
         chosen = self.fields()

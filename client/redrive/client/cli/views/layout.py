@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
@@ -26,8 +27,7 @@ class Row:
     cells: Sequence[Cell]
     note: str = ""
     """Stored text for a line of its own below the cells."""
-    warning: str = ""
-    """Stored text below that. It wraps, because its end may say what to do."""
+    below: Sequence[RenderableType] = ()
 
 
 def moment(timestamp: "Timestamp") -> datetime:
@@ -38,24 +38,37 @@ def headline(error: "Error") -> str:
     return ": ".join(part for part in (error.type, error.message) if part)
 
 
-def rows_with_notes(titles: Sequence[str], rows: Sequence[Row]) -> RenderableType:
-    """A line is cut at its end if it must be, so ids go first and stored names last."""
+@dataclass(frozen=True, slots=True)
+class Indented:
+    """Lines that wrap are indented too. Unlike rich's Padding, it adds no trailing spaces."""
+
+    part: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        narrower = options.update_width(options.max_width - 2)
+        for line in console.render_lines(self.part, narrower, pad=False):
+            yield from (Segment("  "), *line, Segment.line())
+
+
+def rows_with_notes(
+    titles: Sequence[str], rows: Sequence[Row], *, wrap: bool = False
+) -> RenderableType:
+    """A long line is cut at its end, or wraps, so ids go first and stored names last."""
     grid = [
         [Text(title, "dim") for title in titles],
         *(list(map(_text, row.cells)) for row in rows),
     ]
     widths = [max(cell_len(cell.plain) for cell in column) for column in zip(*grid, strict=True)]
-    lines = []
+    lines: list[RenderableType] = []
     for cells, row in zip(grid, [Row(titles), *rows], strict=True):
         for cell, width, sample in zip(cells, widths, rows[0].cells, strict=True):
             cell.align("right" if isinstance(sample, int) else "left", width)
-        lines.append(Text("  ").join(cells))
-        lines[-1].rstrip()
-        lines[-1].no_wrap, lines[-1].overflow = True, "ellipsis"
+        line = Text("  ", no_wrap=not wrap, overflow="fold" if wrap else "ellipsis").join(cells)
+        line.rstrip()
+        lines.append(line)
         if row.note:
             lines.append(Text(f"  {safe(row.note)}", no_wrap=True, overflow="ellipsis"))
-        if row.warning:
-            lines.append(Text(f"  {safe(row.warning)}", "yellow"))
+        lines += row.below
     return Group(*lines)
 
 

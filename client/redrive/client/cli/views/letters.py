@@ -48,6 +48,8 @@ def group_rows(groups: Sequence["DeadLetterGroup"], trend_title: str = "") -> Re
 
 
 def preview(shown: "PreviewRedriveResponse") -> Iterator[RenderableType]:
+    if not shown.count:
+        return
     groups = shown.groups[:_GROUPS_PREVIEWED]
     yield group_rows(groups)
     if others := shown.count - sum(group.count for group in groups):

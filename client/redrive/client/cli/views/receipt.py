@@ -6,13 +6,22 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from redrive.client.cli.text import counted, safe, span_text
+from redrive.client.cli.views.counts import counts_of
+from redrive.client.cli.views.endings import ending
+from redrive.client.cli.views.groups import parts_of
 from redrive.client.cli.views.layout import headline, moment
-from redrive.client.cli.views.tasks import detail, pace_text, scope_text
+from redrive.client.cli.views.tasks import pace_text, scope_text
 
 if TYPE_CHECKING:
     from redrive.client import Task
     from redrive.v1.audit_pb2 import AuditEvent
 
+_LABELS = {
+    "forwarded": "Forwarded to a broker",
+    "returned late": "Forwarded, but returned late",
+    "held": "Held until a resume",
+    "taken back": "Taken back untried",
+}
 _VERBS = {
     "redrive.start": "Started",
     "redrive.pause": "Paused",
@@ -27,6 +36,8 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
     """`timeline` is oldest first, or None if the caller may not read the audit trail."""
     yield f"## Redrive {code(task.id)}: {task.state}"
     yield ""
+    if task.state != "running":
+        yield f"- **Outcome:** {ending(task)}"
     yield f"- **Who:** {code(task.started_by)}"
     yield f"- **Why:** {code(task.reason) if task.reason else 'no reason was given'}"
     yield f"- **Filter:** {code(scope_text(task))}"
@@ -37,17 +48,16 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
         took = span_text(task.finished_at - task.started_at)
         yield f"- **Ended:** {_utc(task.finished_at)}, after {took}"
     if task.detail:
-        yield f"- **Note:** {code(detail(task))}"
+        yield f"- **Note:** {code(task.detail)}"
     yield from ("", "### Results", "", "| Result | Letters |", "|---|--:|")
-    yield f"| Recovered | {task.recovered:,} |"
-    yield f"| Forwarded to a broker | {task.forwarded:,} |"
-    yield f"| Failed again | {task.failed_again:,} |"
-    yield f"| In flight | {task.in_flight:,} |"
-    yield f"| Not moved | {task.remaining:,} |"
+    for name, count in counts_of(task).items():
+        yield f"| {_LABELS.get(name, name.capitalize())} | {count:,} |"
     if error := task.leading_error:
         yield ""
         letters = counted(task.leading_error_count, "letter")
         yield f"{letters} failed again with {code(headline(error))}"
+    if task.group_count:
+        yield from ("", "### By group", "", *_by_group(task))
     yield from ("", "### Timeline", "")
     if timeline is None:
         yield "This token may not read the audit trail."
@@ -55,6 +65,17 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
         what = _VERBS.get(event.action) or code(event.action)
         why = f": {code(event.reason)}" if event.reason else ""
         yield f"- {_utc(moment(event.occurred_at))}: {what} by {code(event.identity)}{why}"
+
+
+def _by_group(task: "Task") -> Iterator[str]:
+    # A list, because a table's cell would end at a | even inside a code span.
+    for part in parts_of(task):
+        name = f"{code(part.likeness.queue)} ({part.extent})"
+        counts = ", ".join(f"{n:,} {place}" for place, n in counts_of(*part.groups).items() if n)
+        yield f"- {name}, **{part.likeness.state}**: {counts or 'nothing moved'}"
+        yield from (f"  - {code(each)}" for each in (*part.causes, part.reason) if each)
+    if more := task.group_count - len(task.groups):
+        yield f"- and {counted(more, 'more group')}"
 
 
 def code(text: str) -> str:

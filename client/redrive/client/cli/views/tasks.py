@@ -1,60 +1,69 @@
-"""Redrive tasks: the bar, the counts, and a list of them."""
+"""Redrive tasks: the progress of one, and a list of them."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.flags.names import flag_for
-from redrive.client.cli.text import ago, safe, shell_word, span_text
-from redrive.client.cli.views.layout import Cell, Row, rows_with_notes
+from redrive.client.cli.exits import ExitCode, UsageError
+from redrive.client.cli.flags.filters import RENAMED_FIELDS, LetterFilter, flag_words
+from redrive.client.cli.text import ago, counted, safe, shell_word, span_text
+from redrive.client.cli.views.counts import COLUMNS, bar, columns, counts_of, tally
+from redrive.client.cli.views.endings import ending, exit_code
+from redrive.client.cli.views.groups import part_rows, parts_of
+from redrive.client.cli.views.layout import Cell, Indented, Row, rows_with_notes
 from redrive.client.cli.views.records import record
 
 if TYPE_CHECKING:
     from redrive.client import Task
 
-# Each result has its own shade as well as its own colour, for terminals that show none.
-_SEGMENTS = (
-    ("recovered", "█", "green"),
-    ("forwarded", "▇", "cyan"),
-    ("failed_again", "▓", "red"),
-    ("in_flight", "▒", "yellow"),
-    ("remaining", "░", "dim"),
-)
 _STATE_STYLES = {"running": "cyan", "paused": "yellow", "completed": "green", "cancelled": "dim"}
-_LABELS = {"failed_again": "failed again", "in_flight": "in flight", "remaining": "not moved"}
-_BAR_WIDTH = 44
+_PARTS_SHOWN = 10
+_PARTS_IN_A_LIST = 5
+_LONGEST_REMARK = 400
 
 
-def bar(task: "Task") -> Text:
-    counts = [getattr(task, name) for name, _, _ in _SEGMENTS]
-    # One failure among a million still gets a cell.
-    cells = [count and max(count * _BAR_WIDTH // sum(counts), 1) for count in counts]
-    cells[cells.index(max(cells)) if any(cells) else -1] += _BAR_WIDTH - sum(cells)
-    parts = zip(_SEGMENTS, cells, strict=True)
-    return Text.assemble(*((shade * width, style) for (_, shade, style), width in parts))
+def remarks(task: "Task", *, whole: bool = False) -> str:
+    """The task's detail, unless it would only repeat the reasons of its groups."""
+    reasons = [group.detail for group in task.groups]
+    # Groups with a reason are sent first, so if the last has one, others may have been cut off.
+    repeats = any(reasons) and (len(reasons) == task.group_count or not reasons[-1])
+    detail = safe(task.detail)
+    if not whole and len(detail) > _LONGEST_REMARK:
+        detail = shorten(detail, _LONGEST_REMARK, placeholder=" ... The receipt has the rest.")
+    said = [] if repeats and task.pause_cause != "silence" else [detail]
+    if task.parked_left_out:
+        said.append(
+            f"Moving {counted(task.parked_left_out, 'parked event')} takes --include-parked."
+        )
+    return " ".join(filter(None, said))
 
 
-def tally(task: "Task") -> Text:
-    return Text(", ").join(
-        Text(f"{count:,} {_LABELS.get(name, name)}", style if count else "dim")
-        for name, _, style in _SEGMENTS
-        if (count := getattr(task, name)) or name != "forwarded"
-    )
+def by_group(task: "Task", most: int | None = None) -> Iterator[RenderableType]:
+    """With no `most`, every part that needs attention is shown, however many there are."""
+    parts = parts_of(task)
+    shown = parts[: most or max(_PARTS_SHOWN, sum(part.needs_attention for part in parts))]
+    if shown:
+        yield part_rows(task, shown)
+    if said := remarks(task, whole=most is None):
+        yield Text(said, "yellow")
 
 
-def detail(task: "Task") -> str:
-    return safe(task.detail.replace("Set include_parked", "Use --include-parked"))
+def standing(task: "Task", most: int | None = None) -> RenderableType:
+    gap = [""] if task.group_count else []
+    return Group(tally(counts_of(task)), *gap, *by_group(task, most))
 
 
 def progress(task: "Task") -> RenderableType:
-    total = task.moved + task.remaining
-    top = bar(task).append(f"  {task.moved - task.in_flight:,}/{total:,}")
+    counts = counts_of(task)
+    top = bar(counts).append(f"  {task.moved - task.in_flight:,}/{counts.total():,}")
     if task.rate and task.time_left is not None:
         top.append(f"  {task.rate:,.{0 if task.rate >= 10 else 1}f}/s", "dim")
         top.append(f"  {span_text(task.time_left)} left", "dim")
-    return Group(top, tally(task), *([Text(detail(task), "yellow")] if task.detail else []))
+    # A frame that will be redrawn must fit the screen.
+    return Group(top, standing(task, _PARTS_SHOWN if task.state == "running" else None))
 
 
 def pace_text(task: "Task") -> str:
@@ -69,35 +78,46 @@ def pace_text(task: "Task") -> str:
 
 def scope_text(task: "Task") -> str:
     """The flags that would start the task again."""
-    given = record(task.filter)
-    if seconds := given.pop("failed_within"):
-        in_hours = seconds % 3_600 == 0
-        given["failed_within"] = f"{seconds / 3_600:.0f}h" if in_hours else f"{seconds:.15g}s"
-    headers = [("headers", f"{name}={value}") for name, value in given.pop("headers").items()]
-    words = [
-        word
-        for field, value in (*given.items(), *headers)
-        if isinstance(value, str)
-        for word in (flag_for(field), value)
-    ] or ["--all"]
+    words = flag_words(_filter_flags(task)) or ["--all"]
     words += ["--limit", str(task.limit)] if task.limit else []
     words += ["--include-parked"] if task.include_parked else []
     return " ".join(map(shell_word, words))
 
 
+def filter_of(task: "Task") -> LetterFilter:
+    given = _filter_flags(task)
+    try:
+        return LetterFilter(**given)
+    except UsageError:
+        # The API takes some values that the flags refuse, such as a time in the future.
+        return LetterFilter(queue=given["queue"], kind=given["kind"])
+
+
 def task_rows(tasks: Sequence["Task"]) -> RenderableType:
     def row(task: "Task") -> Row:
+        fell_short = exit_code(task) is ExitCode.FAILED_AGAIN
         cells: list[Cell] = [
             Text(task.id, "bold"),
-            Text(task.state, _STATE_STYLES[task.state]),
-            task.recovered + task.forwarded,
-            task.failed_again,
-            task.in_flight + task.remaining,
+            Text(task.state, "red" if fell_short else _STATE_STYLES[task.state]),
+            *columns(counts_of(task)),
             f"{ago(task.started_at)} by {task.started_by}",
         ]
-        return Row(
-            cells, scope_text(task) + (f"  ({task.reason})" if task.reason else ""), detail(task)
-        )
+        below: list[RenderableType] = []
+        if not task.finished:
+            below += by_group(task, _PARTS_IN_A_LIST)
+        elif said := ending(task) if fell_short else remarks(task):
+            below.append(Text(said, "yellow"))
+        note = scope_text(task) + (f"  ({task.reason})" if task.reason else "")
+        return Row(cells, note, [Indented(each) for each in below])
 
-    titles = ["REDRIVE", "STATE", "DONE", "FAILED", "LEFT", "STARTED"]
-    return rows_with_notes(titles, [row(task) for task in tasks])
+    return rows_with_notes(["REDRIVE", "STATE", *COLUMNS, "STARTED"], [row(task) for task in tasks])
+
+
+def _filter_flags(task: "Task") -> dict[str, Any]:
+    given = record(task.filter, without={"all", "discarded"})
+    given["headers"] = [f"{name}={value}" for name, value in given["headers"].items()] or None
+    if seconds := given.pop("failed_within"):
+        in_hours = seconds % 3_600 == 0
+        given["failed_after"] = f"{seconds / 3_600:.0f}h" if in_hours else f"{seconds:.15g}s"
+    flags = {field: flag for flag, field in RENAMED_FIELDS.items()}
+    return {flags.get(field, field): value or None for field, value in given.items()}
