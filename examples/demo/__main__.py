@@ -19,21 +19,18 @@ def play(shop: Shop, picture: Path | None) -> None:
     terminal.narrate("You have been paged. What broke?")
     terminal.run("groups")
 
-    terminal.narrate("The card gateway is said to be back. A canary finds out that it is not.")
-    charges = next(shop.client.dead_letters.groups(queue="payments"))
-    terminal.run("start", "--group", charges.fingerprint, "--yes", expect=_PAUSED)
+    terminal.narrate("Everything is said to be fixed, but the card gateway is still down.")
+    shop.fix_all_but_the_gateway()
+    terminal.run("start", "--all", "--yes", expect=_PAUSED)
 
-    terminal.narrate("Now the faults really are fixed.")
-    shop.fixed.set()
+    terminal.narrate("Now the gateway really is back.")
+    shop.outage.unlink()
     terminal.run("resume", next(shop.client.redrives.list()).id)
     if picture:
         # The rest would make the picture taller than a screen or two.
         terminal.save_picture(picture)
         print(f"Wrote {picture}.")
         return
-
-    terminal.narrate("The two smaller groups.")
-    terminal.run("start", "--all", "--yes", "--reason", "fixes are deployed")
 
     terminal.narrate("The ledger stopped at one event, so that it would not get out of order.")
     terminal.run("streams", "blocked")
@@ -46,15 +43,18 @@ def play(shop: Shop, picture: Path | None) -> None:
 
 
 def practise(shop: Shop, minutes: float) -> None:
-    shop.fixed.set()
+    shop.fix_all_but_the_gateway()
     token_path = shlex.quote(str(shop.server.settings.admin_token_path))
     print(
-        "The faults are fixed, but the work that failed is still waiting for you.\n"
+        "The faults are said to be fixed, and the work that failed is waiting for you.\n"
         "Paste this into another terminal, and follow the suggestions:\n\n"
         f'  export PATH={shlex.quote(str(BIN))}:"$PATH"\n'
         f"  export REDRIVE_ADDRESS={shop.server.address}\n"
         f"  export REDRIVE_TOKEN=$(cat {token_path})\n"
+        f"  export GATEWAY_OUTAGE={shlex.quote(str(shop.outage))}\n"
         "  redrive groups\n\n"
+        "One fault is still there. Once you have found it, this fixes it:\n\n"
+        '  rm "$GATEWAY_OUTAGE"\n\n'
         f"This server stops in {minutes:g} minutes, or at Ctrl-C.",
         flush=True,
     )

@@ -1,4 +1,4 @@
-"""A small shop with three faults in its queues and one in its ledger, on a throwaway server."""
+"""A small shop with four faults in its queues and one in its ledger, on a throwaway server."""
 
 import json
 import random
@@ -22,12 +22,14 @@ _SECONDS_PER_CALL = 0.02
 
 
 class Shop:
-    """Its handlers fail until `fixed` is set."""
+    """Its handlers fail until `fixed` is set, and the card gateway while `outage` exists."""
 
     def __init__(self, server: ThrowawayServer, client: Client) -> None:
         self.server = server
         self.client = client
         self.fixed = threading.Event()
+        # A file, so that a person who is practising can end the outage from another terminal.
+        self.outage = server.settings.home / "gateway-outage"
         self.handlers: dict[str, Callable[[Delivery], None]] = {
             "payments": self.charge,
             "emails": self.send_receipt,
@@ -36,7 +38,13 @@ class Shop:
         }
 
     def charge(self, delivery: Delivery) -> None:
-        self._call(TimeoutError(f"card gateway gave no answer in {random.randint(30, 34)}s"))
+        timeout = TimeoutError(f"card gateway gave no answer in {random.randint(30, 34)}s")
+        if delivery.json()["order"] % 4 == 0:
+            self._call(PermissionError("the wallet provider's API key has expired"))
+        elif self.outage.exists():
+            raise timeout
+        else:
+            self._call(timeout)
 
     def send_receipt(self, delivery: Delivery) -> None:
         self._call(NonRetryableError(f"no receipt template for order {delivery.json()['order']}"))
@@ -47,6 +55,10 @@ class Shop:
     def book(self, delivery: Delivery) -> None:
         if delivery.json()["currency"] == "CHF":
             self._call(NonRetryableError("no exchange rate for CHF"))
+
+    def fix_all_but_the_gateway(self) -> None:
+        self.outage.touch()
+        self.fixed.set()
 
     def is_recovered(self) -> bool:
         counts = [queue.counts for queue in self.client.queues.list()]
@@ -70,8 +82,6 @@ class Shop:
             self.client.append("sales-eu", [json.dumps({"currency": currency})] * 4)
             self.server.drain()
             self.server.advance(_STEP / 2)
-        # From here on, a canary that fails keeps trying until the fix arrives.
-        self.client.queues.update("payments", max_attempts=1_000, backoff_max=2)
 
     def _call(self, fault: Exception) -> None:
         if not self.fixed.is_set():

@@ -21,12 +21,17 @@ def run_demo(temporary, *flags):
 
 
 def test_the_demo_pauses_recovers_and_cleans_up(tmp_path):
-    story = "1,265 dead letters.*Paused.*All recovered: 1,040.*Unblocked 1.*Nothing is dead"
+    story = (
+        r"1,265 dead letters.*held +0 +0 +780 +payments \(1 cause\)\n[^\n]*card gateway"
+        ".*Paused.*All recovered: 1,265.*Unblocked 1.*Nothing is dead"
+    )
     assert re.search(story, run_demo(tmp_path), re.DOTALL)
 
 
 def test_practice_says_what_to_paste_and_stops_by_itself(tmp_path):
-    assert "export REDRIVE_ADDRESS=127.0.0.1:" in run_demo(tmp_path, "--practice", "--minutes", "0")
+    said = run_demo(tmp_path, "--practice", "--minutes", "0")
+    assert "export REDRIVE_ADDRESS=127.0.0.1:" in said
+    assert 'rm "$GATEWAY_OUTAGE"' in said
 
 
 def test_the_picture_keeps_only_the_last_frame_of_a_live_bar():

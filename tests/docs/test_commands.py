@@ -44,7 +44,7 @@ def require_tools(script):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not on PATH")
 
 
-def run_blocks(markdown, server, folder):
+def run_blocks(markdown, server, folder, **variables):
     """As one shell session, at a terminal where every question is answered with yes."""
     script = script_of(markdown)
     require_tools(script)
@@ -53,6 +53,7 @@ def run_blocks(markdown, server, folder):
         REDRIVE_ADDRESS=server.address,
         REDRIVE_TOKEN=server.token,
         REDRIVE_HOME=server.settings.home,
+        **variables,
     )
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\n" * 50)
@@ -101,9 +102,11 @@ def test_the_runbook_recovers_the_incident(form, shop, tmp_path):
     sections = (ROOT / "docs/runbook.md").read_text().split("\n## ")
     [section] = [each for each in sections if each.startswith(form)]
     assert not shop.is_recovered()
-    output = run_blocks(section, shop.server, tmp_path)
+    shop.fix_all_but_the_gateway()
+    output = run_blocks(section, shop.server, tmp_path, GATEWAY_OUTAGE=shop.outage)
     shop.server.drain()
     assert shop.is_recovered()
+    assert re.search("held +0 +0 +780 +payments|payments.*GROUP_STATE_HELD", output)
     assert "no exchange rate for CHF" in output
 
 
