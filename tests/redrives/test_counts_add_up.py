@@ -23,7 +23,8 @@ COUNTED_AS = {
 def test_moved_is_the_sum_of_the_results_at_every_read(api, server, seed):
     chance = random.Random(seed)
     api.UpdateQueue(name="q", max_attempts=2, backoff={"initial": timedelta(0)})
-    ids = api.bury(40, kind=EFFECT, name="odd") + api.bury(40, kind=MESSAGE)
+    ids = api.bury(40, kind=EFFECT, name="odd") + api.bury(30, kind=MESSAGE, fingerprint="other")
+    ids += [api.bury(fingerprint=f"rare{number}")[0] for number in range(10)]
     tasks, decided = [], {}
 
     def some():
@@ -53,10 +54,16 @@ def test_moved_is_the_sum_of_the_results_at_every_read(api, server, seed):
         outcomes = api.all_of("ListRedriveOutcomes", id=id)
         after = api.task(id)
         counted = Counter(COUNTED_AS[each.result] for each in outcomes)
-        assert before.moved <= len({each.id for each in outcomes}) == len(outcomes) <= after.moved
+        taken_back = after.taken_back - before.taken_back
+        assert len({each.id for each in outcomes}) == len(outcomes)
+        assert before.moved - taken_back <= len(outcomes) <= after.moved + taken_back
         for task in (before, after):
             parts = [getattr(task, name) for name in COUNTED_AS.values()]
             assert min(parts) >= 0 and sum(parts) == task.moved <= task.limit - task.remaining
+            assert 0 <= task.held <= task.in_flight
+            for name in ("moved", "remaining", "held", *COUNTED_AS.values()):
+                of_groups = sum(getattr(group, name) for group in task.groups)
+                assert task.unguarded or of_groups == getattr(task, name), name
         for name in ("recovered", "forwarded", "failed_again"):
             assert getattr(before, name) <= counted[name] <= getattr(after, name)
         for each in outcomes:
@@ -67,6 +74,7 @@ def test_moved_is_the_sum_of_the_results_at_every_read(api, server, seed):
         *(start, start, work, work, work, work),
         lambda: api.Retry(ids=some()),
         lambda: api.Discard(ids=some()),
+        lambda: api.Confirm(queue="q", ids=some()),
         lambda: api.Restore(filter={"all": True}),
         lambda: api.Report(queue="q", letters=[{"id": id} for id in some() + some()]),
         lambda: server.advance(timedelta(seconds=40)),

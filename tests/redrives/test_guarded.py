@@ -32,7 +32,7 @@ def test_a_broken_handler_pauses_the_task_after_the_canary(api, non_retryable):
         api, id, lambda held: api.fail(held, "card \x1b[2J\ndeclined", non_retryable=non_retryable)
     )
     assert (task.state, task.pause_cause) == (PAUSED, pb.PAUSE_CAUSE_FAILING)
-    assert (task.moved, task.remaining, task.failed_again) == (20, 480, 20 * non_retryable)
+    assert (task.moved, task.remaining, task.held, task.failed_again) == (20, 480, 20, 0)
     assert "20 of the last 20" in task.detail and "Boom: card [2J declined" in task.detail
     assert api.audit("redrive.pause")[0].identity == "supervisor"
 
@@ -48,7 +48,7 @@ def test_resume_starts_with_a_new_canary_and_a_clean_slate(api):
     api.fail(first[11:] + second[:5], non_retryable=True)
     api.finish(second[5:])
     task = work_until_stopped(api, id, api.finish)
-    assert (task.state, task.recovered, task.failed_again) == (COMPLETED, 275, 25)
+    assert (task.state, task.recovered, task.failed_again) == (COMPLETED, 286, 14)
 
 
 def test_one_poison_in_ten_completes_with_an_outcome_for_each_letter(api):
@@ -127,12 +127,13 @@ def test_a_forwarded_letter_is_in_flight_until_its_watch_ends(api, server):
     api.settle(canary(api, id), forwarded={"watch_for": 30 * MINUTE})
     server.advance(29 * MINUTE)
     api.bury(id=ids[0])
-    task = api.task_when(id, failed_again=1, in_flight=19)
+    task = api.task_when(id, held=1, in_flight=20)
     assert (task.state, task.moved) == (RUNNING, 20)
     server.advance(MINUTE)
     api.bury(id=ids[1])
     task = api.task_when(id, moved=30)
-    assert (task.forwarded, task.failed_again, task.recovered) == (19, 1, 0)
+    assert (task.forwarded, task.returned_late, task.recovered) == (19, 1, 0)
+    api.task_when(id, failed_again=1)
 
 
 def test_a_result_belongs_to_its_task_for_good(api):
@@ -209,7 +210,7 @@ def test_failures_that_are_heard_before_the_successes_do_not_pause(api, server, 
             api.Report(queue="q", letters=[{"id": each.id} for each in poison])
         else:
             api.fail(poison, non_retryable=True)
-        eventually(lambda: not server.database.run(has_unfolded_news, write=False))
+        eventually(lambda: not server.database.run(has_waiting_tallies, write=False))
         if through_a_bridge:
             server.advance(MINUTE)
         else:
@@ -217,7 +218,7 @@ def test_failures_that_are_heard_before_the_successes_do_not_pause(api, server, 
     assert (task.state, task.moved) == (COMPLETED, 2000), task.detail
 
 
-def has_unfolded_news(tx):
+def has_waiting_tallies(tx):
     return tx.execute(select(tallies).limit(1)).first()
 
 

@@ -52,6 +52,7 @@ OPERATIONS = {
     "enqueue": ("contents", lambda api, w: api.enqueue(2, queue="new", idempotency_key="k")),
     "report": ("contents", lambda api, w: api.bury(2, idempotency_key="k")),
     "append": ("events", lambda api, w: api.append(source="new")),
+    "confirm": ("tallies", lambda api, w: api.Confirm(queue="q", ids=[w["held"][0].id])),
     "finish": ("tallies", lambda api, w: api.finish(w["held"])),
     "fail": ("tallies", lambda api, w: api.fail(w["held"], non_retryable=True)),
 }
@@ -63,8 +64,9 @@ def test_a_failure_at_the_last_step_rolls_everything_back(api, server, operation
     api.fail(api.claim(), non_retryable=True)
     world = {"dead": api.bury(5), "task": api.start(pace=one_batch_of(2))}
     api.task_when(world["task"], moved=2)
+    world["held"] = api.claim(1)
     api.PauseRedrive(id=world["task"])
-    world["held"] = api.claim()
+    eventually(lambda: not everything(server)["redrive_tallies"])
     table, run = OPERATIONS[operation]
     before = everything(server)
     with failing_writes(server, table), refused("INTERNAL", saying="nothing was changed") as caught:

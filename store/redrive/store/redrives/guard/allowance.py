@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 
 from redrive.store.redrives.guard.state import OTHER_CAUSES, Group, QueueGuard
-from redrive.store.redrives.guard.window import CANARY
+from redrive.store.redrives.guard.window import CANARY, MAX_WINDOW
 
 MAX_AWAITING = 5_000
+# A queue whose debt reaches this is held whole, however it is spread over its groups.
+MAX_QUEUE_DEBT = 4_500
 
 
 def queues_with_room(
@@ -16,15 +18,18 @@ def queues_with_room(
     """The queues that may move letters, longest unserved first, and how many each may.
 
     Attended queues get equal parts of MAX_AWAITING, so a slow one cannot starve the rest. One that
-    nobody attends takes no part, and gets only enough to notice a worker by.
+    nobody attends takes no part, and gets only enough to notice a worker by. A queue's debt takes
+    room in its part, or each of its groups could lose a whole window to the same fault.
     """
     active = [queue for queue in queues if queue.is_active]
     attended = [queue for queue in active if queue.queue not in unattended]
-    part = max(MAX_AWAITING // max(len(attended), 1), CANARY)
+    part = min(MAX_AWAITING // max(len(attended), 1), MAX_WINDOW)
     free = MAX_AWAITING - sum(queue.awaiting for queue in attended)
     for queue in sorted(active, key=lambda queue: queue.served_at):
         before, is_attended = queue.awaiting, queue.queue not in unattended
-        room = min(part - before, free) if is_attended else CANARY - before
+        debt = max(queue.overall.debt, 0)
+        most = min(max(part * is_attended - debt, CANARY), MAX_QUEUE_DEBT - debt)
+        room = min(most - before, free) if is_attended else most - before
         if queue.has_room and room > 0:
             yield queue, room
             free -= (queue.awaiting - before) * is_attended

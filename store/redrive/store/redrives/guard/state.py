@@ -105,7 +105,7 @@ class QueueGuard:
     heard_at: Micros
     served_at: Micros = 0
     overall: Window = field(default_factory=Window)
-    """Counts all its letters, until one of them passes."""
+    """Counts all its letters until one passes, and from then on those of flowing groups."""
     shared: Window = field(default_factory=Window)
     """Judges its small groups."""
     stopped: bool = False
@@ -173,9 +173,9 @@ class QueueGuard:
         attempts = (
             (tally.passed, tally.failed, tally.errors) if tally.round == round else (0, 0, ())
         )
-        self._set_window(group, self.window_of(group).after_hearing(*attempts, tally.returned_late))
-        if not self.has_passed:
+        if not self.has_passed or self.is_flowing(group):
             self.overall = self.overall.after_hearing(*attempts, 0)
+        self._set_window(group, self.window_of(group).after_hearing(*attempts, tally.returned_late))
 
     def stop(self, groups: Iterable[Group]) -> None:
         for group in groups:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from redrive.store.redrives.guard.allowance import MAX_QUEUE_DEBT
 from redrive.store.redrives.guard.state import Group, QueueGuard
 from redrive.store.redrives.guard.window import CANARY, Window
 from redrive.store.values import MINUTE, SECOND, Micros
@@ -36,9 +37,10 @@ def failing_groups(
 
 
 def is_wholly_failing(queue: QueueGuard) -> bool:
-    """The queue has had its 20 letters, and none passed."""
-    used_up = queue.overall.moved >= CANARY and not queue.awaiting
-    return queue.is_active and used_up and not queue.has_passed
+    """None of the queue's first 20 letters passed, or it broke later for all its groups."""
+    never_passed = queue.overall.moved >= CANARY and not queue.has_passed
+    is_failing = never_passed or queue.overall.debt >= MAX_QUEUE_DEBT
+    return is_failing and queue.is_active and not queue.awaiting
 
 
 def groups_with_final_failures(queue: QueueGuard, groups: Sequence[Group]) -> Iterator[Group]:
