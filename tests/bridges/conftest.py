@@ -1,6 +1,5 @@
 import threading
 from contextlib import ExitStack, contextmanager
-from datetime import timedelta
 
 import pytest
 
@@ -9,6 +8,7 @@ from redrive.client.bridges.core.bridge import Bridge
 from redrive.server.testing import ThrowawayServer
 from tests.bridges.rabbit_site import RabbitSite
 from tests.bridges.sqs_site import AWS_ENVIRONMENT, SqsSite, moto_server
+from tests.bridges.watching import WATCH
 from tests.support.databases import service_url
 
 KINDS = ["classic", "quorum", "standard", "fifo"]
@@ -87,7 +87,7 @@ def bridging(client):
     """Runs a bridge to the Redrive queue "q" for the length of a `with`."""
 
     @contextmanager
-    def bridging(broker, client=client, watch_for=timedelta(hours=1), **options):
+    def bridging(broker, client=client, watch_for=WATCH, **options):
         bridge = Bridge(client, broker, "q", watch_for=watch_for, poll=0.05, **options)
         thread = threading.Thread(target=bridge.run)
         thread.start()

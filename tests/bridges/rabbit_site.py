@@ -1,6 +1,7 @@
 """Uniquely named queues in a real RabbitMQ, with a plain pika producer and consumer."""
 
 import secrets
+from contextlib import contextmanager
 from queue import SimpleQueue
 from urllib.parse import urlsplit
 
@@ -96,6 +97,17 @@ class RabbitSite:
             else:
                 self.channel.basic_ack(tag)
         return received
+
+    @contextmanager
+    def consumer(self, prefetch, handle=lambda *delivery: None):
+        """Yields its channel. By default it keeps what it takes, until it stops."""
+        channel = self.connection.channel()
+        channel.basic_qos(prefetch_count=prefetch)
+        channel.basic_consume(self.work, handle)
+        try:
+            yield channel
+        finally:
+            channel.close()
 
     def depth(self, queue=None):
         return self.channel.queue_declare(queue or self.work, passive=True).method.message_count

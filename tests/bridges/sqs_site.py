@@ -8,6 +8,10 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from functools import partial
+from io import BytesIO
+
+from botocore.awsrequest import AWSResponse
+from urllib3 import HTTPResponse
 
 from redrive.client.bridges.sqs import Sqs, client_for
 from tests.support.processes import clean_environment
@@ -63,6 +67,12 @@ def moto_server(log_path):
 
 def text(value):
     return {"DataType": "String", "StringValue": value}
+
+
+def answer_with(status, code):
+    """An error for a `before-send` hook to return. Like SQS's own, it may quote a secret."""
+    body = json.dumps({"__type": code, "message": "token: dummy-session-token"}).encode()
+    return AWSResponse("", status, {}, HTTPResponse(BytesIO(body), preload_content=False))
 
 
 class SqsSite:

@@ -58,6 +58,7 @@ def test_the_command_bridges_over_tls_with_a_worker_token_and_stops_cleanly(
     rabbit.kill([b"card 4242"])
     token = server.create_token("bridge", "worker", queues=["q"], kinds=["effect"])
     options = ["--from", rabbit.dlq, "--kind", "effect", "--watch-for", "2h", "--json"]
+    options.append("--trust-watch")
     with TlsProxy(rabbit.proxy.target, authority.issue_cert("127.0.0.1")) as proxy:
         environment = {"REDRIVE_RABBITMQ_URL": amqps(rabbit, proxy), "REDRIVE_TOKEN": token}
         with bridge_process(

@@ -39,14 +39,16 @@ def test_an_incident_from_end_to_end(open_site, server, client, tmp_path, kind, 
         site.fail(20)
         reaches(client, 120, dead=size)
         paused = task.wait()
-        assert (paused.state, paused.moved, paused.failed_again) == ("paused", 20, 20)
-        task.cancel()
+        assert (paused.state, paused.moved, paused.to_message().held) == ("paused", 20, 20)
 
     # The consumer is mended, and a short watch keeps the guard's rounds short.
-    with bridge_process(server, tmp_path / "log", *site.arguments(), "--watch-for", "1s"):
-        done = client.dead_letters.redrive(queue="q").wait()
+    # SQS's evidence would still take minutes a round.
+    options = ["--watch-for", "1s", *(["--trust-watch"] if kind in ("standard", "fifo") else [])]
+    with bridge_process(server, tmp_path / "log", *site.arguments(), *options):
+        task.resume()
+        assert sorted(site.consume(size)) == sorted(bodies(size))
+        done = task.wait()
     assert (done.state, done.forwarded, done.failed_again) == ("completed", size, 0)
-    assert sorted(site.consume(size)) == sorted(bodies(size))
     assert (site.depth(), site.depth(site.dlq)) == (0, 0)
 
 

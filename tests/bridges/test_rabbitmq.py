@@ -201,7 +201,7 @@ def test_the_watch_covers_the_waits_that_the_message_shows(rabbit, server, clien
         {"queue": rabbit.work, "reason": "rejected", "count": 3},
     ]
     rabbit.publish(b"order", rabbit.dlq, headers={"x-death": deaths})
-    with bridging(rabbit.broker(), watch_for=None):
+    with bridging(rabbit.broker(), watch_for=None, trust_watch=True):
         reaches(client, dead=1)
         task = redrive_all(client)
         reaches(client, forwarded=1)

@@ -1,12 +1,11 @@
 """Faults that users of other recovery systems have reported, on both databases."""
 
 import signal
-from datetime import timedelta
 
 import pytest
 
 from tests.bridges.processes import bridge_process
-from tests.bridges.watching import bodies, count, dead_letters, reaches, redrive_all
+from tests.bridges.watching import bodies, count, dead_letters, finishes, reaches, redrive_all
 from tests.support.waiting import eventually
 
 
@@ -29,16 +28,14 @@ def test_a_redrive_pauses_after_the_canary_and_all_arrive_once_mended(
         site.fail(20)
         reaches(client, dead=30)
         paused = task.wait()
-        assert (paused.state, paused.moved, paused.failed_again) == ("paused", 20, 20)
+        assert (paused.state, paused.moved, paused.to_message().held) == ("paused", 20, 20)
         assert site.depth() == 0
 
-        task.cancel()
-        task = client.dead_letters.redrive(queue="q")
-        reaches(client, forwarded=20)
-        server.advance(timedelta(hours=1))
-        assert sorted(site.consume(30)) == sorted(bodies(30))
-        reaches(client, forwarded=30)
-        server.advance(timedelta(hours=1))
+        task.resume()
+        arrived = site.consume(20)
+        finishes(server, client, lambda: count(client, "forwarded") == 30)
+        assert sorted(arrived + site.consume(10)) == sorted(bodies(30))
+        finishes(server, client, lambda: task.refresh().finished)
         done = task.wait()
     assert (done.state, done.forwarded, done.recovered) == ("completed", 30, 0)
     site.wait_until_drained()

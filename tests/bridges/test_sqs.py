@@ -1,15 +1,11 @@
 """Against moto. What moto never does by itself is added to its answers by botocore's hooks."""
 
-import json
 import os
 from datetime import timedelta
-from io import BytesIO
 
 import pytest
-from botocore.awsrequest import AWSResponse
-from urllib3 import HTTPResponse
 
-from tests.bridges.sqs_site import text
+from tests.bridges.sqs_site import answer_with, text
 from tests.bridges.watching import bodies, count, dead_letters, reaches, redrive_all, watch_lasts
 from tests.support.waiting import eventually
 
@@ -157,7 +153,8 @@ def test_a_deleted_queue_leaves_its_letters_dead_with_the_reason(sqs, client, br
 def test_the_watch_outlasts_the_queues_retries(sqs, server, send_back):
     slow = sqs.declare("slow", receives=5, VisibilityTimeout=600, DelaySeconds=900)
     sqs.kill([b"order"])
-    watch_lasts(server, send_back(sqs.broker(to=slow), 1, watch_for=None), 900 + 5 * 600 + 60)
+    task = send_back(sqs.broker(to=slow), 1, watch_for=None, trust_watch=True)
+    watch_lasts(server, task, 900 + 5 * 600 + 60)
 
 
 def test_the_watch_allows_for_the_wait_in_a_fifo_group(fifo, server, send_back):
@@ -165,7 +162,7 @@ def test_the_watch_allows_for_the_wait_in_a_fifo_group(fifo, server, send_back):
     for body in ("first", "second"):
         fifo.publish(body)
     fifo.fail(2)
-    task = send_back(fifo.broker(to=slow), 2, watch_for=None)
+    task = send_back(fifo.broker(to=slow), 2, watch_for=None, trust_watch=True)
     server.advance(timedelta(seconds=3060))
     eventually(lambda: task.refresh().forwarded == 1)
     server.advance(timedelta(seconds=2700))
@@ -215,8 +212,7 @@ def test_throttling_and_stale_credentials_use_no_attempt(
 ):
     client.queues.update("q", max_attempts=1)
     sqs.kill([b"order"])
-    body = json.dumps({"__type": code, "message": "token: dummy-session-token"}).encode()
-    answers = [AWSResponse("", status, {}, HTTPResponse(BytesIO(body), preload_content=False))]
+    answers = [answer_with(status, code)]
     on(sqs, "before-send", "SendMessageBatch", lambda **_: answers.pop() if answers else None)
     send_back(sqs.broker(), 1)
     assert code in caplog.text and "dummy-session-token" not in caplog.text

@@ -5,6 +5,10 @@ from datetime import timedelta
 from redrive.client import NotFoundError
 from tests.support.waiting import eventually
 
+WATCH = timedelta(seconds=100)
+# Well short of the ten minutes after which a task pauses for want of results.
+PAST_THE_WATCH = timedelta(minutes=2)
+
 
 def count(client, state):
     try:
@@ -29,6 +33,46 @@ def redrive_all(client):
 
 def bodies(number):
     return [b"order %d" % each for each in range(number)]
+
+
+def observed(client, rounds=8, such_that=bool, unless=lambda: False):
+    """Waits for the bridge that shares this client to report that often. Returns what it said."""
+    real, seen = client.observe_broker, []
+
+    def observe(queue, observations=()):
+        answer = real(queue, observations)
+        seen.extend(filter(such_that, observations))
+        return answer
+
+    client.observe_broker = observe
+    try:
+        eventually(lambda: len(seen) >= rounds or unless())
+    finally:
+        client.observe_broker = real
+    return seen
+
+
+def watches_start(client):
+    now = client.observe_broker("q").now.ToDatetime()
+    observed(client, 1, lambda each: each.consumed_through.ToDatetime() >= now)
+
+
+def says(task, words):
+    def details():
+        return " ".join(group.detail for group in task.refresh().to_message().groups)
+
+    eventually(lambda: words in details())
+
+
+def finishes(server, client, condition):
+    """Lets watch after watch run out, until the condition holds."""
+
+    def a_watch_later():
+        observed(client, 3, unless=condition)
+        server.advance(PAST_THE_WATCH)
+        return condition()
+
+    eventually(a_watch_later)
 
 
 def watch_lasts(server, task, seconds):

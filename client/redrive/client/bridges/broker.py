@@ -64,6 +64,20 @@ class Sent:
 
     item: Outgoing
     watch_for: timedelta
+    destination: str
+    """The queue that holds it, as `Gauge.measure` takes it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Depth:
+    """A queue's counts."""
+
+    messages: int
+    """Those that no consumer has in hand."""
+    consumers: int | None = None
+    """None if the broker cannot tell."""
+    lag: timedelta = timedelta(0)
+    """How far out of date the counts may be."""
 
 
 class Undeliverable(Exception):
@@ -91,6 +105,12 @@ class Receiver(Protocol):
     def set_aside(self, message: DeadMessage) -> str:
         """Keeps a refused message in the broker, out of the way of the rest. Returns where."""
 
+    def unread(self) -> Depth | None:
+        """How many more to take, to have every message that came before the last `take` began.
+
+        None if it cannot tell now. Raises `BrokerRefusal`, and stays usable, if it may not ask.
+        """
+
     def check_connection(self) -> None:
         """Called while Redrive is unreachable. Raises if the broker has taken its messages back."""
 
@@ -103,14 +123,23 @@ class Sender(Protocol):
         """Raises if the broker is known to be unreachable, so that nothing is claimed."""
 
 
+class Gauge(Protocol):
+    def measure(self, destination: str) -> Depth:
+        """Raises `BrokerRefusal`, and stays usable, if that queue is gone or forbidden."""
+
+
 class Broker(Protocol):
-    """One thread uses each receiver or sender. After a `BrokerOutage` it is opened again."""
+    """One thread uses each receiver, sender or gauge. After a `BrokerOutage` it is opened again."""
 
     name: str
+    ordered: bool
+    """Its queues keep their messages in order."""
 
     def open_receiver(self) -> AbstractContextManager[Receiver]: ...
 
     def open_sender(self) -> AbstractContextManager[Sender]: ...
+
+    def open_gauge(self) -> AbstractContextManager[Gauge]: ...
 
 
 def no_destination(item: Outgoing) -> Undeliverable:

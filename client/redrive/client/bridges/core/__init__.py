@@ -1,1 +1,1 @@
-"""What every bridge does, whatever its broker: both directions, leases and outages."""
+"""What every bridge does, whatever its broker: both directions, evidence, leases and outages."""

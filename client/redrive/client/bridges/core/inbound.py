@@ -12,6 +12,7 @@ from redrive.client import Client, Letter
 from redrive.client.bridges import frameworks
 from redrive.client.bridges.broker import Broker, DeadMessage, Receiver, log
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
+from redrive.client.bridges.core.returns import Returns
 from redrive.client.values.fields import Kind
 from redrive.v1.work_pb2 import (
     REPORT_OUTCOME_CREATED,
@@ -38,6 +39,7 @@ class Inbound:
     queue: str
     kind: Kind | None
     poll: float
+    returns: Returns
     stopping: threading.Event
 
     def run(self) -> None:
@@ -46,17 +48,23 @@ class Inbound:
     @contextmanager
     def _connect(self) -> Iterator[Receiver]:
         # A broker may count each delivery towards a limit, so take none that could not be stored.
+        # The probe also marks an ordered queue, whose letters may all have been stored before.
         probe = replace(_PROBE, kind=self.kind)
-        call_redrive("Report", lambda: self.client.report(self.queue, probe), self.stopping)
+        call_redrive("Report", lambda: self._report(probe), self.stopping)
+        self.returns.reconnected()
         with self.broker.open_receiver() as receiver:
             log.info("taking dead letters from %s into %r", self.broker.name, self.queue)
             yield receiver
 
     def _step(self, receiver: Receiver) -> None:
-        messages = receiver.take(self.poll)
-        if not messages:
+        self.returns.before_take()
+        if messages := receiver.take(self.poll):
+            self._bring_in(receiver, messages)
+        else:
             self.stopping.wait(_IDLE_PAUSE)
-            return
+        self.returns.after_store(receiver, len(messages))
+
+    def _bring_in(self, receiver: Receiver, messages: Sequence[DeadMessage]) -> None:
         answered = list(zip(messages, self._store(receiver, messages), strict=True))
         receiver.acknowledge([message for message, result in answered if result.outcome in _STORED])
         for message, result in answered:
@@ -68,7 +76,7 @@ class Inbound:
         def report(letters: list[Letter]) -> list[ReportResult]:
             return call_redrive(
                 "Report",
-                lambda: self.client.report(self.queue, letters),
+                lambda: self._report(letters),
                 self.stopping,
                 meanwhile=receiver.check_connection,
             )
@@ -83,6 +91,9 @@ class Inbound:
                 copy = replace(letter, id="", idempotency_key=f"{letter.idempotency_key}:copy")
                 [results[index]] = report([copy])
         return results
+
+    def _report(self, letters: Letter | list[Letter]) -> list[ReportResult]:
+        return self.client.report(self.queue, letters, ordered=self.broker.ordered)
 
     def _letter(self, message: DeadMessage) -> Letter:
         # Messages that look alike may be distinct, so a key is never made from what one holds.

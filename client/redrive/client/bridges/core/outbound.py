@@ -34,8 +34,10 @@ class Outbound:
     broker: Broker
     queue: str
     watch_for: timedelta | None
+    trust_watch: bool
     lease: float
     poll: float
+    forwarded: threading.Event
     stopping: threading.Event
 
     def run(self) -> None:
@@ -71,6 +73,7 @@ class Outbound:
     def _settle(self, batch: list[Settlement]) -> None:
         # A rejected receipt is harmless: the letter has died again, or will be claimed again.
         call_redrive("Settle", lambda: self.client.settle(batch), self.stopping)
+        self.forwarded.set()
 
     def _send(
         self, sender: Sender, deliveries: Sequence[Delivery]
@@ -104,4 +107,8 @@ class Outbound:
             log.warning("could not send %s: %r", delivery.id, why.error.type)
             return settlements.failure(delivery, why.error, non_retryable=not why.retryable)
         watch_for = answer.watch_for if self.watch_for is None else self.watch_for
-        return settlements.forwarded(delivery, watch_for=min(watch_for, LONGEST_WATCH))
+        return settlements.forwarded(
+            delivery,
+            watch_for=min(watch_for, LONGEST_WATCH),
+            destination="" if self.trust_watch else answer.destination,
+        )

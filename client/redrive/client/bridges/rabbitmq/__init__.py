@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from redrive.client.bridges.rabbitmq.connection import connect, parameters_for
+from redrive.client.bridges.rabbitmq.gauge import RabbitGauge
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 from redrive.client.bridges.rabbitmq.receiver import RabbitReceiver
 from redrive.client.bridges.rabbitmq.sender import RabbitSender
@@ -15,6 +16,7 @@ _MAX_NAME_BYTES = 255
 
 class RabbitMQ:
     name = "rabbitmq"
+    ordered = False
 
     def __init__(self, url: str, dead_letter_queue: str, to: str | None = None) -> None:
         """Raises ValueError for settings that cannot work."""
@@ -38,3 +40,8 @@ class RabbitMQ:
         with connect(self._parameters) as connection:
             publisher = Publisher(connection, self._parameters.frame_max)
             yield RabbitSender(connection, publisher, self._to)
+
+    @contextmanager
+    def open_gauge(self) -> Iterator[RabbitGauge]:
+        with connect(self._parameters) as connection:
+            yield RabbitGauge(connection)

@@ -73,10 +73,10 @@ class Channel:
         self.raw.add_on_close_callback(self._on_close)
         self.next_answer()
 
-    def call(self, method: Callable[..., object], *arguments: Any, **options: Any) -> None:
+    def call(self, method: Callable[..., object], *arguments: Any, **options: Any) -> Any:
         """Calls a method of `raw`, and waits for the broker's reply."""
         method(*arguments, **options, callback=self.answer)
-        self.next_answer()
+        return self.next_answer()
 
     def answer(self, value: object) -> None:
         self._answers.append(value)

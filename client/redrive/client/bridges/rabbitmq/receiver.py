@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pika import spec
 
 from redrive.client.bridges import stamps
-from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Undeliverable
+from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Depth, Undeliverable
 from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
+from redrive.client.bridges.rabbitmq.gauge import RabbitGauge
 from redrive.client.bridges.rabbitmq.history import is_about_the_failure, read_history
 from redrive.client.bridges.rabbitmq.properties import Properties, ReceivedProperties, as_text
 from redrive.client.bridges.rabbitmq.publisher import Publisher
@@ -42,6 +43,7 @@ class RabbitReceiver:
         self._to = to
         self._arrivals: list[_Arrival] = []
         self._cancelled = False
+        self._gauge = RabbitGauge(connection)
         self._channel = Channel(connection)
         self._channel.raw.add_on_cancel_callback(self._on_cancel)
         self._consume(_PREFETCH)
@@ -72,6 +74,15 @@ class RabbitReceiver:
             return f"held unacknowledged, as it could not be moved: {str(why)!r}"
         self.acknowledge([message])
         return f"now in the queue {as_text(queue)!r}"
+
+    def unread(self) -> Depth | None:
+        ready = self._gauge.measure(self._source.decode())
+        # We are a consumer, so this is a quorum queue that answers zeros for want of a leader.
+        if not ready.consumers:
+            return None
+        # Deliveries on their way are in neither count. They arrive before this reply does.
+        self._channel.call(self._channel.raw.basic_qos, prefetch_count=_PREFETCH)
+        return Depth(ready.messages + len(self._arrivals))
 
     def check_connection(self) -> None:
         self._connection.exchange_data()

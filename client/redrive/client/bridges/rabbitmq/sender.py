@@ -62,7 +62,7 @@ class RabbitSender:
         if routing_key is None or history.queue not in (queue, None):
             routing_key = queue
         self._publisher.publish(queue, routing_key, properties, delivery.payload)
-        return Sent(item, BASE_WATCH + history.time_in_retries)
+        return Sent(item, BASE_WATCH + history.time_in_retries, queue.decode())
 
 
 def _unpack(item: Outgoing) -> tuple[Properties, History]:

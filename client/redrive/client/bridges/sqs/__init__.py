@@ -1,11 +1,12 @@
 """The Amazon SQS adapter."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges.sqs.connection import client_for, connected
-from redrive.client.bridges.sqs.messages import OmittedStamps, queue_name
+from redrive.client.bridges.sqs.gauge import SqsGauge
+from redrive.client.bridges.sqs.messages import OmittedStamps, is_fifo, queue_name
 from redrive.client.bridges.sqs.receiver import SqsReceiver
 from redrive.client.bridges.sqs.sender import SqsSender
 
@@ -27,6 +28,7 @@ class Sqs:
                 raise ValueError(f"{flag} must be a queue's URL, not its name or ARN")
         if to == dead_letter_url:
             raise ValueError("--to is the dead-letter queue itself")
+        self.ordered = is_fifo(dead_letter_url)
         self._client = client
         self._url = dead_letter_url
         self._to = to
@@ -41,3 +43,6 @@ class Sqs:
     def open_sender(self) -> Iterator[SqsSender]:
         with connected(self._client, self._url):
             yield SqsSender(self._client, self._to, self._omitted_stamps)
+
+    def open_gauge(self) -> AbstractContextManager[SqsGauge]:
+        return nullcontext(SqsGauge(self._client))

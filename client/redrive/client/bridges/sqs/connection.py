@@ -40,9 +40,15 @@ def client_for(queue_url: str, endpoint_url: str | None = None) -> "SQSClient":
 
 @contextmanager
 def connected(client: "SQSClient", queue_url: str) -> Iterator[None]:
+    with outages():
+        client.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["QueueArn"])
+        yield
+
+
+@contextmanager
+def outages() -> Iterator[None]:
     """Only codes are passed on: the text of a signature error quotes the session token."""
     try:
-        client.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["QueueArn"])
         yield
     except ClientError as error:
         outage = BrokerOutage if _is_busy(error) else BrokerRefusal

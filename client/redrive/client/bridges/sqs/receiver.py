@@ -1,13 +1,15 @@
 """Receives from the dead-letter queue."""
 
+import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges import frameworks, stamps
-from redrive.client.bridges.broker import DeadMessage, Undeliverable, log
-from redrive.client.bridges.sqs.connection import refusals
+from redrive.client.bridges.broker import DeadMessage, Depth, Undeliverable, log
+from redrive.client.bridges.sqs.connection import outages, refusals
+from redrive.client.bridges.sqs.gauge import SqsGauge
 from redrive.client.bridges.sqs.messages import (
     OmittedStamps,
     is_fifo,
@@ -34,8 +36,12 @@ class SqsReceiver:
         self._url = url
         self._to = to
         self._omitted_stamps = omitted_stamps
+        self._opened_at = time.monotonic()
+        self._last_take_began = self._opened_at
+        self._last_take_was_empty = False
 
     def take(self, wait: float) -> list[DeadMessage]:
+        self._last_take_began = time.monotonic()
         received = self._client.receive_message(
             QueueUrl=self._url,
             MaxNumberOfMessages=10,
@@ -43,6 +49,7 @@ class SqsReceiver:
             MessageSystemAttributeNames=["All"],
             MessageAttributeNames=["All"],
         )
+        self._last_take_was_empty = not received.get("Messages")
         sole_source = cache(self._sole_source)
         return [self._describe(message, sole_source) for message in received.get("Messages", [])]
 
@@ -74,6 +81,25 @@ class SqsReceiver:
         except Undeliverable as why:
             return f"left where it was, as SQS answered {why.error.type!r}"
         return f"hidden for an hour, with the id {raw['MessageId']!r}"
+
+    def unread(self) -> Depth | None:
+        # Until then, what an earlier run received and never stored is still hidden.
+        if self._last_take_began < self._opened_at + self._visibility_timeout:
+            return None
+        # A long poll asks all of SQS's servers, but a short batch does not mean that none are left.
+        if self._last_take_was_empty:
+            return Depth(0)
+        # Messages come in any order, so taking as many as are there would prove nothing.
+        depth = SqsGauge(self._client).measure(self._url)
+        return None if depth.messages else depth
+
+    @cached_property
+    def _visibility_timeout(self) -> int:
+        with outages():
+            answer = self._client.get_queue_attributes(
+                QueueUrl=self._url, AttributeNames=["VisibilityTimeout"]
+            )
+        return int(answer["Attributes"]["VisibilityTimeout"])
 
     def check_connection(self) -> None:
         """SQS keeps no connection, and a message that becomes visible again is known by its id."""

@@ -90,7 +90,7 @@ class SqsSender:
                 sent_in_group[entry.fifo_group] += 1
                 turns = min(sent_in_group[entry.fifo_group], _MAX_TURNS_WATCHED)
             watch_for = destination.delay + destination.time_in_retries * turns + BASE_WATCH
-            answers.append(Sent(entry.item, watch_for))
+            answers.append(Sent(entry.item, watch_for, destination.url))
         for failure in answer.get("Failed", []):
             if failure["SenderFault"] and not is_busy(failure["Code"]):
                 refusal = Undeliverable(failure["Code"], failure.get("Message", ""))

@@ -42,6 +42,13 @@ class RedriveSide:
             " Default: 60s, plus the retries that the broker tells of.",
         ),
     ] = None
+    trust_watch: Annotated[
+        bool,
+        typer.Option(
+            "--trust-watch",
+            help="Start each watch at the send, with no evidence that anyone is consuming.",
+        ),
+    ] = False
 
 
 @app.command()
@@ -113,7 +120,14 @@ def _run(session: Session, broker: "Broker", side: RedriveSide) -> None:
     watch_for = None if side.watch_for is None else parse_span(side.watch_for, "--watch-for")
     if watch_for and watch_for > LONGEST_WATCH:
         raise UsageError(f"--watch-for may be up to {LONGEST_WATCH.days} days")
-    bridge = Bridge(session.client, broker, side.queue, kind=side.kind, watch_for=watch_for)
+    bridge = Bridge(
+        session.client,
+        broker,
+        side.queue,
+        kind=side.kind,
+        watch_for=watch_for,
+        trust_watch=side.trust_watch,
+    )
     try:
         with _logging(as_json=session.json), _stopping_on_signal(bridge):
             bridge.run()
