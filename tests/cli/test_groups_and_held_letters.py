@@ -129,6 +129,13 @@ def test_start_says_who_holds_letters_and_does_not_call_that_a_success(
     assert "5 left out, held by another redrive" in rest.out
 
 
+def test_the_preview_passes_on_the_servers_warning(redrive, client):
+    client.report("jobs", [Letter("", "timeout"), Letter("", "refused")], ordered=True)
+    warning = client.dead_letters.preview(all=True).detail
+    assert warning
+    assert warning in words(redrive("start", "--all", "--dry-run").out)
+
+
 def test_discard_by_filter_covers_held_letters(redrive, moved):
     task = moved().pause()
     assert "Discarded 5 letters." in redrive("discard", "--queue", "jobs", "--yes").out
