@@ -15,6 +15,7 @@ MOST_AWAITING = 5_000
 
 def check(evidence: Evidence) -> Iterator[str]:
     yield from _canaries(evidence)
+    yield from _canaries_as_counted(evidence)
     yield from _pauses(evidence)
     yield from _awaiting(evidence)
 
@@ -55,6 +56,18 @@ def _canaries(evidence: Evidence) -> Iterator[str]:
                     f" with {resumed} resumes"
                 )
                 break
+
+
+def _canaries_as_counted(evidence: Evidence) -> Iterator[str]:
+    """Shows a canary that is too large even if a hold then kept the excess from handlers."""
+    for reading in evidence.journals[TaskRead]:
+        resumed = bisect_right(evidence.resumes(reading.task), reading.at)
+        for queue, counts in reading.groups:
+            if not counts["recovered"] and counts["moved"] > CANARY * (1 + resumed):
+                yield (
+                    f"task {reading.task} moved {counts['moved']} letters of a group in {queue}"
+                    f" before one passed, with {resumed} resumes"
+                )
 
 
 def _pauses(evidence: Evidence) -> Iterator[str]:

@@ -79,12 +79,17 @@ class TaskOperator(Operator):
 
     def __init__(self, name: str, plan: Plan, journal: Journal) -> None:
         super().__init__(name, plan, journal)
-        self._has_found_letters = False
+        self._incident_task = ""
+        self._left_to_the_guard = True
+        """Until the guard pauses that task, so that no resume blurs its first canaries."""
         self._last_resumes: Counter[str] = Counter()
 
     def step(self) -> None:
         tasks = self.unfinished_tasks()
         for task in tasks:
+            if task.id == self._incident_task and self._left_to_the_guard:
+                self._left_to_the_guard = task.state == "running"
+                continue
             roll = self.chance.random()
             if roll < (0.3 if task.pause_cause == "failing" else 0.05):
                 self._steer("cancel", task)
@@ -117,8 +122,8 @@ class TaskOperator(Operator):
         ]
         filter, limit = chance.choice(filters), chance.choice([None, chance.randint(20, 500)])
         unguarded, pause_at_once = chance.random() < 0.3, chance.random() < 0.3
-        if not self._has_found_letters:  # Every run meets the whole incident with the guard on.
-            filter, limit, unguarded = {"all": True}, None, False
+        if not self._incident_task:  # Every run meets the whole incident with the guard on.
+            filter, limit, unguarded, pause_at_once = {"all": True}, None, False, False
         start: Callable[..., Task]
         if chance.random() < 0.5:
             start = partial(self.client.redrives.start, self.preview(call, limit, filter))
@@ -131,7 +136,8 @@ class TaskOperator(Operator):
         def send(call: str) -> Answered:
             task = self.note(start(unguarded=unguarded, pace=pace, request_id=call, reason=call))
             started.append(task)
-            self._has_found_letters |= bool(task.moved or task.remaining)
+            if not self._incident_task and (task.moved or task.remaining):
+                self._incident_task = task.id
             return Answered(call, task=task.id, took_effect=not task.joined)
 
         self.change("redrive.start", [], send, call)

@@ -30,6 +30,7 @@ KINDS: tuple[Kind, ...] = ("message", "effect", "broadcast")
 _ITEM_NAMES = {"sound": 915, "flaky": 40, "fragile": 36, "outage": 5, "stubborn": 2, "poison": 2}
 # Each queue starts with these letters, so that failing causes outnumber a canary from the start.
 _INCIDENT_NAMES = {"sound": 25, "flaky": 15, "outage": 30, "poison": 30}
+_INCIDENT_SIZE = 200
 _EVENT_NAMES = {"sound": 980, "flaky": 10, "fragile": 10}
 _LARGEST_BATCH = 100
 _NEEDLESS_REPEATS = 0.05
@@ -77,7 +78,7 @@ class Producer(Caller):
 
     def _batches(self) -> Iterator[tuple[Verb, str, list[str]]]:
         for queue in self.plan.queues:
-            if names := self._draw("report", _LARGEST_BATCH, _INCIDENT_NAMES):
+            if names := self._draw("report", _INCIDENT_SIZE, _INCIDENT_NAMES):
                 yield "report", queue, names
         while any(self._left.values()):
             [verb] = self.chance.choices(list(self._left), list(self._left.values()))

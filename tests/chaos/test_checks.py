@@ -63,6 +63,9 @@ PLANTED = {
         "let 41 letters of a failing group (g, poison)": lambda run: run.fail_in_g(
             14, 106, 123, 124
         ),
+        "moved 21 letters of a group in g before one passed": lambda run: run.add(
+            guarded_reading("running", at=106, moved=21, in_flight=21)
+        ),
         "C was claimed while task G was paused": lambda run: run.add(
             Claimed(112, {"C": 2}, at=113)
         ),
