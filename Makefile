@@ -39,6 +39,7 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/mypy chaos examples tests/client/typing_cases.py
 	$(BIN)/lint-imports
+	$(BIN)/python tools/check_cycles.py
 	$(BIN)/buf lint
 	git archive $(RELEASE) buf.yaml proto | $(BIN)/buf breaking --against '-#format=tar'
 	$(BIN)/buf format --diff --exit-code

@@ -9,7 +9,7 @@ from bench import harness
 from bench.harness import CALLER, QUEUE, show
 from redrive.client import Pace
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.letters.previews import Wanted
+from redrive.store.letters.previews import LetterRequest
 from redrive.store.redrives import lifecycle, pace, runner
 
 LETTERS = 200_000
@@ -46,7 +46,9 @@ def longest_transaction_ms(backend: str) -> float:
     """Runs the supervisor's own step here, where each transaction can be timed."""
     with harness.migrated(backend) as (_, database):
         harness.bury(database, LETTERS)
-        request = lifecycle.StartRequest(Wanted(DeadLetterFilter(QUEUE)), True, pace.Pace(1000, 0))
+        request = lifecycle.StartRequest(
+            LetterRequest(DeadLetterFilter(QUEUE)), True, pace.Pace(1000, 0)
+        )
         lifecycle.start(database, CALLER, request)
         steps = []
         while tasks := runner.needing_a_step(database, paused_too=False):

@@ -67,6 +67,37 @@ def test_a_policy_may_give_more_than_the_role_and_name_its_own_queues(database_u
         assert team.Retry(ids=ours).results[0].retried
 
 
+def test_a_policy_is_judged_on_the_callers_real_identity_and_its_globs():
+    def policy(request):
+        confined = bool(request.identity.queues)
+        return role_policy(request) and confined == (request.action is not Action.DISCARD)
+
+    with ThrowawayServer(policy=policy) as server:
+        token = server.create_token("team", "operator", queues=["billing-[a-c]*"])
+        with Api(server.address, token) as team:
+            assert team.ListQueues().queues == team.ListRedrives().tasks == []
+            with refused("PERMISSION_DENIED", saying="discard anywhere"):
+                team.Discard(ids=["none"])
+
+
+def test_a_refused_caller_that_repeats_itself_costs_one_search():
+    asked = []
+
+    def policy(request):
+        asked.append(request.queue)
+        return role_policy(request)
+
+    with (
+        ThrowawayServer(policy=policy) as server,
+        Api(server.address, server.token) as admin,
+        Api(server.address, server.create_token("viewer", "viewer")) as viewer,
+    ):
+        admin.enqueue(queue="existing")
+        asked.clear()
+        assert {viewer.code_of("Discard") for _ in range(5)} == {"PERMISSION_DENIED"}
+    assert asked.count("existing") < 10
+
+
 @pytest.mark.parametrize("write", [False, True])
 def test_a_handler_that_forgets_its_check_is_refused_and_changes_nothing(monkeypatch, write):
     def forgetful(call, request):

@@ -13,7 +13,7 @@ from redrive.store.db.database import Database
 from redrive.store.items.deliveries import Done
 from redrive.store.letters import groups, reading, retry
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.letters.previews import Wanted
+from redrive.store.letters.previews import LetterRequest
 from redrive.store.paging import PageRequest
 from redrive.store.redrives import lifecycle, progress, runner
 from redrive.store.redrives.pace import DEFAULT_PACE
@@ -103,7 +103,7 @@ def test_appending_and_claiming_events(database):
 
 
 def test_starting_and_advancing_a_redrive(database):
-    request = lifecycle.StartRequest(Wanted(IN_QUEUE))
+    request = lifecycle.StartRequest(LetterRequest(IN_QUEUE))
     id = lifecycle.start(database, CALLER, request).id
     [number] = runner.needing_a_step(database, paused_too=False)
     plan = plans_of(database, lambda: runner.step(database, number, DEFAULT_PACE))

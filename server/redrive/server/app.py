@@ -6,6 +6,7 @@ from typing import Self
 
 from redrive.server.access import admin_token
 from redrive.server.access.authentication import Authenticator
+from redrive.server.access.reach import Reach
 from redrive.server.api.calls import Parts
 from redrive.server.background.supervisor import Supervisor
 from redrive.server.executors import Executors
@@ -57,6 +58,7 @@ class Server:
             settings,
             database,
             executors,
+            Reach(database, executors.operator, settings.policy),
             Authenticator(database, executors.identity, settings.identify),
             LongPolls(database, executors, self.wakeups),
             Watchers(database, executors, self.wakeups, settings.pace),

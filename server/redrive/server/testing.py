@@ -119,7 +119,7 @@ class ThrowawayServer:
     def reset(self) -> None:
         """Erases everything but the admin token, and puts the clock back."""
         throwaway.erase_everything(self.database, tokens.digest_of(self.token))
-        self.server.parts.long_polls.forget_turns()
+        self.server.parts.long_polls.reset_fairness()
         self.advance(timedelta(microseconds=-self._clock_offset))
 
     async def _serve(self, started: Future[Server]) -> None:

@@ -74,7 +74,7 @@ class Pager(Generic[Position]):
 def newest_first(
     tx: Transaction, query: Select[*tuple[Any, ...]], number: ColumnElement[int], pager: Pager[int]
 ) -> Iterator[Any]:
-    """Rows from the pager's position down, for as long as a caller that drops some wants more."""
+    """Rows below the pager's position, read a page at a time, as the caller may skip some."""
     a_page, below = query.order_by(number.desc()).limit(pager.size + 1), pager.after
     while rows := tx.execute(a_page.where(number < below)).all():
         below = rows[-1].number

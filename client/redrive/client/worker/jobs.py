@@ -21,7 +21,7 @@ class Job:
         self.lost = False
 
     def lease_receipts(self) -> list[str]:
-        """One receipt renews a whole run, and the last is the last to be settled."""
+        """Any receipt of a stream renews all its events, and the last stays valid longest."""
         holders = self.deliveries[-1:] if self.ordered else self.deliveries
         return [delivery.receipt for delivery in holders]
 

@@ -1,6 +1,5 @@
 """Finds out who is calling."""
 
-import asyncio
 import logging
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from typing import Literal, TypeAlias, TypeVar
 
 from redrive.server.executors import BoundedExecutor
 from redrive.server.logs import where_it_failed
+from redrive.server.shared_lookups import SharedLookups
 from redrive.store import tokens
 from redrive.store.db.database import Database
 from redrive.store.errors import quoted
@@ -54,7 +54,7 @@ class Authenticator:
         self._database = database
         self._executor = executor
         self._identify = identify
-        self._lookups: dict[Hashable, asyncio.Future[Grant | None]] = {}
+        self._lookups: SharedLookups[Grant | None] = SharedLookups(_REMEMBER_SECONDS)
 
     async def identity_of(self, credentials: Credentials) -> Identity:
         if self._identify and (
@@ -84,24 +84,12 @@ class Authenticator:
         return grant.identity
 
     def forget(self) -> None:
-        self._lookups.clear()
+        self._lookups.forget()
 
     async def _look_up(
         self, find: Callable[[Database, Key], Grant | None], key: Key
     ) -> Grant | None:
-        """Calls with one token share one lookup, whether it is under way or just made."""
-        lookup = self._lookups.get(key)
-        if lookup is None:
-            lookup = asyncio.ensure_future(self._executor.run(find, self._database, key))
-            self._lookups[key] = lookup
-            lookup.add_done_callback(lambda done: self._forget_later(key, done))
-        return await asyncio.shield(lookup)
-
-    def _forget_later(self, key: Hashable, lookup: asyncio.Future[Grant | None]) -> None:
-        if lookup.cancelled() or lookup.exception():
-            self._lookups.pop(key, None)
-        else:
-            lookup.get_loop().call_later(_REMEMBER_SECONDS, self._lookups.pop, key, None)
+        return await self._lookups.get(key, lambda: self._executor.run(find, self._database, key))
 
 
 def _run_hook(identify: Identify, credentials: Credentials) -> Identity | None:

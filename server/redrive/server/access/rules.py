@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from redrive.server.access.policy import AccessRequest, Action, Resource
+from redrive.server.access.policy import AccessRequest, Action, Policy, Resource
 from redrive.store.callers import Scope
 from redrive.store.tokens import Identity
 from redrive.store.values import Kind
@@ -33,7 +33,10 @@ class Rule:
         kinds = [Kind.MESSAGE] if Resource.STREAMS in self.resources else list(Kind)
         return [scope._replace(kind=kind) for kind in kinds]
 
-    def requests(self, identity: Identity, scope: Scope) -> list[AccessRequest]:
+    def is_met(self, policy: Policy, identity: Identity, scope: Scope) -> bool:
+        return all(policy(each) is True for each in self._requests(identity, scope))
+
+    def _requests(self, identity: Identity, scope: Scope) -> list[AccessRequest]:
         requests = []
         for resource in self.resources:
             kind = _KIND_OF.get(resource, scope.kind)

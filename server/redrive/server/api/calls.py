@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from redrive.server.access import Action, Credentials, Resource
+from redrive.server.access import Action, Credentials, Identity, Resource, role_policy
 from redrive.server.access.authentication import Authenticator
+from redrive.server.access.reach import Reach
 from redrive.server.access.rights import Rights
 from redrive.server.access.rules import Rule
 from redrive.server.executors import Executors
@@ -27,34 +28,52 @@ class Parts:
     settings: Settings
     database: Database
     executors: Executors
+    reach: Reach
     authenticator: Authenticator
     long_polls: LongPolls
     watchers: Watchers
     metrics: Metrics
 
 
-@dataclass(frozen=True, slots=True)
 class CheckedDatabase:
     """Rolls back a write that the caller's rights were not checked for."""
 
-    database: Database
-    rights: Rights
+    def __init__(self, database: Database, rights: Rights) -> None:
+        self._database = database
+        self._rights = rights
 
     def run(self, operation: Callable[[Transaction], T], *, write: bool) -> T:
         def checked(tx: Transaction) -> T:
             result = operation(tx)
-            self.rights.check_was_asked()
-            self.rights.check_allowed_somewhere(tx)
+            self._rights.check()
             return result
 
-        return self.database.run(checked if write else operation, write=write)
+        return self._database.run(checked if write else operation, write=write)
 
 
-@dataclass(slots=True)
 class Call:
-    parts: Parts
-    credentials: Credentials
-    rights: Rights
+    """It hands out no database but the checked one."""
+
+    def __init__(self, parts: Parts, credentials: Credentials, rule: Rule) -> None:
+        self._parts = parts
+        self._credentials = credentials
+        self._rule = rule
+        # Nobody's, until `current_caller` has named the caller.
+        self.rights = Rights(rule, Identity(""), lambda request: False, known=False)
+        self.settings = parts.settings
+        self.executors = parts.executors
+        self.long_polls = parts.long_polls
+        self.watchers = parts.watchers
+
+    async def current_caller(self) -> Caller:
+        """Asks the identity hook, the tokens and the policy. An open call asks again and again."""
+        identity = await self._parts.authenticator.identity_of(self._credentials)
+        known = await self._parts.reach.allows_somewhere(identity, self._rule)
+        self.rights = Rights(self._rule, identity, self.settings.policy, known=known)
+        # A custom policy may yet allow a name that is in the request alone, such as a new queue's.
+        if self.settings.policy is role_policy:
+            self.rights.check_allowed_somewhere()
+        return self.caller
 
     @property
     def caller(self) -> Caller:
@@ -62,7 +81,7 @@ class Call:
 
     @property
     def database(self) -> CheckedDatabase:
-        return CheckedDatabase(self.parts.database, self.rights)
+        return CheckedDatabase(self._parts.database, self.rights)
 
     def may_see_payloads(self, scope: Scope) -> bool:
         return self.rights.under(replace(self.rights.rule, action=Action.READ_PAYLOAD)).allows(
@@ -79,13 +98,6 @@ class Call:
             for rule in rules
             if any(map(self.rights.under(rule).allows, rule.scopes_in(scope, any_kind=any_kind)))
         ]
-
-    async def current_caller(self) -> Caller:
-        """For calls that stay open: asks the identity hook, the tokens and the policy afresh."""
-        identity = await self.parts.authenticator.identity_of(self.credentials)
-        self.rights = Rights(self.rights.rule, identity, self.parts.settings.policy)
-        self.rights.check_role()
-        return self.caller
 
 
 HANDLERS: dict[str, tuple[Callable[..., Any], Rule]] = {}

@@ -6,14 +6,13 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from typing import cast
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.rpc import code_pb2
 
 from redrive.server.access import Credentials, refusals
-from redrive.server.access.rights import Rights
 from redrive.server.api import handlers  # noqa: F401 - importing them fills HANDLERS
 from redrive.server.api.calls import HANDLERS, Call, Parts
 from redrive.server.api.status import CallFailed, status_of
@@ -61,14 +60,14 @@ class Endpoint:
 
     async def call(self, credentials: Credentials, request: Request) -> Message:
         async with self._open(credentials) as call:
-            response: Message
             if self._is_async:
                 response = await self._handler(call, request.parse())
             else:
                 response = await self._executor.run(
                     lambda: self._handler(call, request.parse()), size=request.size
                 )
-            return await self._checked(call, response)
+            call.rights.check()
+            return cast(Message, response)
 
     async def stream(self, credentials: Credentials, request: Request) -> AsyncGenerator[Message]:
         async with (
@@ -76,20 +75,19 @@ class Endpoint:
             aclosing(self._handler(call, request.parse())) as responses,
         ):
             async for response in responses:
-                yield await self._checked(call, response)
+                call.rights.check()
+                yield response
 
     @asynccontextmanager
     async def _open(self, credentials: Credentials) -> AsyncIterator[Call]:
-        began, code, call = time.perf_counter(), code_pb2.CANCELLED, None
+        began, code = time.perf_counter(), code_pb2.CANCELLED
+        call = Call(self._parts, credentials, self._rule)
         try:
-            identity = await self._parts.authenticator.identity_of(credentials)
-            rights = Rights(self._rule, identity, self._parts.settings.policy)
-            call = Call(self._parts, credentials, rights)
-            rights.check_role()
+            await call.current_caller()
             try:
                 yield call
             except _ABOUT_THE_REQUEST as error:
-                await self._check_allowed_somewhere(call)
+                call.rights.check_allowed_somewhere()
                 if isinstance(error, Forbidden):
                     identity = call.rights.identity
                     raise refusals.of_scope(identity, self._rule.action, error.scope) from None
@@ -100,20 +98,10 @@ class Endpoint:
             code = status.code
             raise CallFailed(status) from None
         finally:
-            if code in _REFUSALS or (call and call.caller.was_refused):
-                self._note_refusal(code, credentials, call.caller.identity if call else None)
+            if code in _REFUSALS or call.caller.was_refused:
+                self._note_refusal(code, credentials, call.caller.identity or None)
             timer = self._parts.metrics.rpc_seconds.labels(self._name, code_pb2.Code.Name(code))
             timer.observe(time.perf_counter() - began)
-
-    async def _checked(self, call: Call, response: Message) -> Message:
-        call.rights.check_was_asked()
-        await self._check_allowed_somewhere(call)
-        return response
-
-    async def _check_allowed_somewhere(self, call: Call) -> None:
-        if not call.rights.allowed_somewhere:
-            read = partial(self._parts.database.run, write=False)
-            await self._executor.run(read, call.rights.check_allowed_somewhere)
 
     def _note_refusal(self, code: int, credentials: Credentials, who: str | None) -> None:
         reason = "unauthenticated" if code == code_pb2.UNAUTHENTICATED else "permission_denied"

@@ -1,4 +1,4 @@
-"""Claims that wait. Of those waiting for the same work only one looks, so idle workers are free."""
+"""Claims that wait. Of those waiting for the same work only one polls, so idle workers are free."""
 
 import asyncio
 import time
@@ -53,7 +53,7 @@ class LongPolls:
         self._database = database
         self._executor = executors.work
         self._wakeups = wakeups
-        self._lines: WeakValueDictionary[_Work, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[_Work, asyncio.Lock] = WeakValueDictionary()
         self._full_claims: dict[_Work, int] = {}
         self._waiting = 0
         self._giving_back: set[asyncio.Task[None]] = set()
@@ -71,7 +71,7 @@ class LongPolls:
         work = (request.queue, caller.require_kinds(request.queue))
         poll = _Poll(caller, request, work, time.monotonic() + wait / SECOND, current_caller)
         with self._wakeups.on(topics.queue(request.queue)) as woken:
-            claimed = await self._look(poll)
+            claimed = await self._try_claim(poll)
             if claimed.deliveries or not wait:
                 return claimed.deliveries
             async with self._first_in_line(poll, woken):
@@ -81,10 +81,10 @@ class LongPolls:
                     woken.clear()
                     if not await poll.has_same_rights():
                         break
-                    claimed = await self._look(poll)
+                    claimed = await self._try_claim(poll)
         return claimed.deliveries
 
-    def forget_turns(self) -> None:
+    def reset_fairness(self) -> None:
         self._full_claims.clear()
 
     async def finish(self) -> None:
@@ -95,7 +95,7 @@ class LongPolls:
         """Enters when the poll is first in line for its work, or when it must end."""
         if self._waiting >= MOST_LONG_POLLS:
             raise Overloaded(f"{MOST_LONG_POLLS:,} claims are waiting; try again shortly")
-        line = self._lines.setdefault(poll.work, asyncio.Lock())
+        line = self._locks.setdefault(poll.work, asyncio.Lock())
         if line.locked():
             woken.set()  # The claim ahead may leave work behind.
         self._waiting += 1
@@ -111,15 +111,15 @@ class LongPolls:
             if first:
                 line.release()
 
-    async def _look(self, poll: _Poll) -> Claimed:
+    async def _try_claim(self, poll: _Poll) -> Claimed:
         full_claims = self._full_claims.get(poll.work, 0)
-        look = asyncio.create_task(
+        attempt = asyncio.create_task(
             self._executor.run(claims.claim, self._database, poll.caller, poll.request, full_claims)
         )
         try:
-            claimed = await asyncio.shield(look)
+            claimed = await asyncio.shield(attempt)
         except asyncio.CancelledError:
-            giving_back = asyncio.create_task(self._give_back(poll.caller, look))
+            giving_back = asyncio.create_task(self._give_back(poll.caller, attempt))
             self._giving_back.add(giving_back)
             giving_back.add_done_callback(self._giving_back.discard)
             raise
@@ -129,9 +129,9 @@ class LongPolls:
             self._full_claims.pop(poll.work, None)
         return claimed
 
-    async def _give_back(self, caller: Caller, look: Awaitable[Claimed]) -> None:
+    async def _give_back(self, caller: Caller, attempt: Awaitable[Claimed]) -> None:
         """The caller hung up. Releases what was claimed for it, which would lose an attempt."""
         with suppress(StoreError, Overloaded):
-            unseen = [(delivery.receipt, Released()) for delivery in (await look).deliveries]
+            unseen = [(delivery.receipt, Released()) for delivery in (await attempt).deliveries]
             if unseen:
                 await self._executor.run(settlement.settle, self._database, caller, unseen)

@@ -8,7 +8,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from redrive.store.errors import InvalidArgument
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.letters.previews import Wanted
+from redrive.store.letters.previews import LetterRequest
 from redrive.store.paging import PageRequest
 from redrive.store.redrives.pace import Pace
 from redrive.store.streams.changes import StreamChange
@@ -89,8 +89,10 @@ def letter_filter(message: dead_letters_pb2.DeadLetterFilter) -> DeadLetterFilte
     )
 
 
-def wanted(request: redrives_pb2.PreviewRedriveRequest | redrives_pb2.RedriveRequest) -> Wanted:
-    return Wanted(
+def wanted(
+    request: redrives_pb2.PreviewRedriveRequest | redrives_pb2.RedriveRequest,
+) -> LetterRequest:
+    return LetterRequest(
         letter_filter(request.filter),
         optional(request, "limit"),
         request.include_parked,

@@ -42,7 +42,7 @@ _EVERY_TRANSACTION = (
 _BEGIN_READ = (
     f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;{_EVERY_TRANSACTION}{_CLOCK}"
 )
-# An incident turns the statistics upside down within seconds. Every write is meant to walk an
+# An incident makes the planner's statistics wrong within seconds. Every write is meant to walk an
 # index in order, so the planner is not given the choice.
 _OTHER_PLANS = [
     f"enable_{plan}" for plan in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")

@@ -99,7 +99,7 @@ def cause_in(message: str) -> tuple[str, ...]:
     codes = sorted({"".join(match.groups("")) for match in _CODES.finditer(message)})
     for detail, replacement in _DETAILS:
         message = detail.sub(replacement, message)
-    # Less than was read, since details of different lengths move the place of that cut.
+    # Cut again, and shorter: details of different lengths shift where the first cut fell.
     return (_ends(message.strip(), _READ // 2), *codes)
 
 

@@ -41,7 +41,7 @@ class _Change:
 
 
 @dataclass(frozen=True, slots=True)
-class _SoFar:
+class _BatchesDone:
     count: int = 0
     cursor: int = 0
     audit_row: int | None = None
@@ -82,11 +82,11 @@ def _run(
     if choice.kind is not None:
         raise InvalidArgument("kind", "goes with ids; put it in the filter")
     selection = _select(database, caller, change, choice)
-    so_far = _SoFar()
+    done = _BatchesDone()
     while True:
-        so_far = _by_batch(database, caller, change, selection, reason, so_far)
-        if so_far.cursor >= selection.cutoff or not selection.room(so_far.count, 1):
-            return so_far.count
+        done = _by_batch(database, caller, change, selection, reason, done)
+        if done.cursor >= selection.cutoff or not selection.room(done.count, 1):
+            return done.count
 
 
 @reads
@@ -106,12 +106,12 @@ def _by_batch(
     change: _Change,
     selection: Selection,
     reason: str,
-    so_far: _SoFar,
-) -> _SoFar:
-    batch = next_batch(tx, selection, so_far.cursor, selection.room(so_far.count, MAX_ENTRIES))
+    done: _BatchesDone,
+) -> _BatchesDone:
+    batch = next_batch(tx, selection, done.cursor, selection.room(done.count, MAX_ENTRIES))
     numbers = batch.lock(tx)
     change.apply(tx, numbers)
-    count = so_far.count + len(numbers)
+    count = done.count + len(numbers)
     entry = audit.row(
         tx,
         caller,
@@ -121,7 +121,7 @@ def _by_batch(
         filter=describe_filter(selection.filter),
         detail={"count": count},
     )
-    return _SoFar(count, batch.cursor, audit.record_progress(tx, so_far.audit_row, entry))
+    return _BatchesDone(count, batch.cursor, audit.record_progress(tx, done.audit_row, entry))
 
 
 @writes

@@ -23,7 +23,7 @@ _QUEUES_NAMED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class LetterRequest:
     """The letters that a caller asks to redrive."""
 
     filter: DeadLetterFilter
@@ -41,7 +41,7 @@ class Preview:
     detail: str
 
 
-def select_wanted(tx: Transaction, caller: Caller, wanted: Wanted) -> Selection:
+def select_requested(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Selection:
     wanted.filter.check_for_change(ItemState.DEAD)
     if wanted.limit is not None:
         check_range("limit", wanted.limit, 1, 2**31 - 1)
@@ -58,8 +58,8 @@ def select_wanted(tx: Transaction, caller: Caller, wanted: Wanted) -> Selection:
 
 
 @reads
-def preview(tx: Transaction, caller: Caller, wanted: Wanted) -> Preview:
-    selection = select_wanted(tx, caller, wanted).cut_to_limit(tx)
+def preview(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Preview:
+    selection = select_requested(tx, caller, wanted).cut_to_limit(tx)
     groups = largest_groups(tx, ItemState.DEAD, selection.conditions(), PageRequest())
     shown = replace(selection, most=groups.count)
     body = base64.urlsafe_b64encode(json.dumps(shown.to_json()).encode()).decode()

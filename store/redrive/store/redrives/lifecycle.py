@@ -12,7 +12,7 @@ from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import redrive_requests, redrives
 from redrive.store.errors import AlreadyExists, Contention, FailedPrecondition, InvalidArgument
-from redrive.store.letters.previews import Wanted, select_previewed, select_wanted
+from redrive.store.letters.previews import LetterRequest, select_previewed, select_requested
 from redrive.store.letters.selection import LeftOut, Selection, count_left_out, first_queue
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
 from redrive.store.redrives import guard_rows, holding, planning, tasks
@@ -25,7 +25,7 @@ from redrive.store.values import RedriveState
 
 @dataclass(frozen=True, slots=True)
 class StartRequest:
-    letters: Wanted | str
+    letters: LetterRequest | str
     """A filter with its limit, or a preview token."""
     unguarded: bool = False
     pace: Pace = field(default_factory=Pace)
@@ -132,7 +132,7 @@ def _select(tx: Transaction, caller: Caller, request: StartRequest) -> _Chosen:
     if isinstance(request.letters, str):
         selection = replace(select_previewed(tx, caller, request.letters), include_held=False)
     else:
-        selection = select_wanted(tx, caller, request.letters)
+        selection = select_requested(tx, caller, request.letters)
     left_out = count_left_out(tx, selection)
     if request.unguarded:
         return _Chosen(selection, left_out, first_queue(tx, selection), [])

@@ -45,10 +45,8 @@ async def redrive(call: Call, request: pb.RedriveRequest) -> AsyncGenerator[pb.R
         request.reason,
     )
     if not request.detach:
-        call.parts.watchers.check_room()
-    started = await call.parts.executors.operator.run(
-        lifecycle.start, call.database, call.caller, start
-    )
+        call.watchers.check_room()
+    started = await call.executors.operator.run(lifecycle.start, call.database, call.caller, start)
     async with aclosing(_watch(call, started.id, request.end_on_pause)) as tasks:
         async for task in tasks:
             yield pb.RedriveResponse(task=_for_caller(call, task), joined=started.joined)
@@ -60,7 +58,7 @@ async def redrive(call: Call, request: pb.RedriveRequest) -> AsyncGenerator[pb.R
 async def watch_redrive(
     call: Call, request: pb.WatchRedriveRequest
 ) -> AsyncGenerator[pb.WatchRedriveResponse]:
-    call.parts.watchers.check_room()
+    call.watchers.check_room()
     async with aclosing(_watch(call, request.id, request.end_on_pause)) as tasks:
         async for task in tasks:
             yield pb.WatchRedriveResponse(task=_for_caller(call, task))
@@ -75,7 +73,7 @@ def get_redrive(call: Call, request: pb.GetRedriveRequest) -> pb.GetRedriveRespo
 def list_redrives(call: Call, request: pb.ListRedrivesRequest) -> pb.ListRedrivesResponse:
     state = requests.enum("state", RedriveState, request.state)
     page = progress.list_tasks(
-        call.database, call.caller, state, requests.page(request), call.parts.settings.pace
+        call.database, call.caller, state, requests.page(request), call.settings.pace
     )
     return pb.ListRedrivesResponse(
         tasks=[_for_caller(call, responses.task(each)) for each in page.entries],
@@ -128,7 +126,7 @@ def update_redrive(call: Call, request: pb.UpdateRedriveRequest) -> pb.UpdateRed
 
 
 def _read(call: Call, id: str) -> pb.RedriveTask:
-    status = progress.get(call.database, call.caller, id, call.parts.settings.pace)
+    status = progress.get(call.database, call.caller, id, call.settings.pace)
     return _for_caller(call, responses.task(status))
 
 
@@ -141,6 +139,4 @@ def _for_caller(call: Call, task: pb.RedriveTask) -> pb.RedriveTask:
 
 
 def _watch(call: Call, id: str, end_on_pause: bool) -> AsyncGenerator[pb.RedriveTask]:
-    return call.parts.watchers.watch(
-        call.caller, id, call.current_caller, end_on_pause=end_on_pause
-    )
+    return call.watchers.watch(call.caller, id, call.current_caller, end_on_pause=end_on_pause)

@@ -91,7 +91,7 @@ def unsubscribe(call: Call, request: pb.UnsubscribeRequest) -> pb.UnsubscribeRes
 @rpc("Claim", Action.CLAIM, Resource.WORK)
 async def claim(call: Call, request: pb.ClaimRequest) -> pb.ClaimResponse:
     most = request.max_deliveries if request.HasField("max_deliveries") else 1
-    deliveries = await call.parts.long_polls.claim(
+    deliveries = await call.long_polls.claim(
         call.caller,
         ClaimRequest(request.queue, most, _lease(request)),
         requests.span(request, "wait") or 0,
