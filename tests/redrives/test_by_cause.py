@@ -113,6 +113,21 @@ def test_small_groups_past_the_hundred_largest_are_shown_as_one(api):
     assert {("", 51), ("twice", 2)} < set(sizes)
 
 
+def test_a_queue_with_many_groups_does_not_hide_another(api):
+    bury_causes(api, [f"c{number}" for number in range(150)])
+    api.bury(queue="other")
+    groups = api.task(api.start(filter=ALL)).groups
+    assert Counter(group.queue for group in groups) == {"q": 99, "other": 1}
+
+
+def test_many_held_causes_are_named_in_one_sentence(api, client):
+    bury_causes(api, ["good"] * 40 + [f"c{number}" for number in range(8)] * 30)
+    with Handlers(*(("q", f"c{number}") for number in range(8))).working(client, "q"):
+        task = api.task_when(api.start(), state=PAUSED)
+    assert task.detail.startswith("Causes 'c0', 'c1', 'c2', 'c3', 'c4' and others in queue 'q'")
+    assert [group.failing for group in task.groups] == [True] * 8 + [False]
+
+
 def test_queues_without_a_worker_hold_up_nothing_and_are_named(api, server):
     names = [f"idle{number:02}" for number in range(21)]
     for name in names:

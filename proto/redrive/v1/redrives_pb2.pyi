@@ -172,6 +172,7 @@ class RedriveGroup(_message.Message):
     IN_FLIGHT_FIELD_NUMBER: _builtins.int
     HELD_FIELD_NUMBER: _builtins.int
     RETURNED_LATE_FIELD_NUMBER: _builtins.int
+    FAILING_FIELD_NUMBER: _builtins.int
     queue: _builtins.str
     """The queue."""
     fingerprint: _builtins.str
@@ -196,6 +197,8 @@ class RedriveGroup(_message.Message):
     """Of those in flight, the ones that are dead and reserved for the task."""
     returned_late: _builtins.int
     """Of those forwarded, the ones that came back after their watch."""
+    failing: _builtins.bool
+    """The guard found that its fault is still there. Not set for a group that only a pause holds."""
     @_builtins.property
     def sample_error(self) -> _common_pb2.Error:
         """What one of its letters first died of, without the trace. Unset once that letter is deleted."""
@@ -216,13 +219,16 @@ class RedriveGroup(_message.Message):
         in_flight: _builtins.int | None = ...,
         held: _builtins.int | None = ...,
         returned_late: _builtins.int | None = ...,
+        failing: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_held", b"_held", "_in_flight", b"_in_flight", "_moved", b"_moved", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "failed_again", b"failed_again", "forwarded", b"forwarded", "held", b"held", "in_flight", b"in_flight", "moved", b"moved", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "sample_error", b"sample_error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_failing", b"_failing", "_forwarded", b"_forwarded", "_held", b"_held", "_in_flight", b"_in_flight", "_moved", b"_moved", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "failed_again", b"failed_again", "failing", b"failing", "forwarded", b"forwarded", "held", b"held", "in_flight", b"in_flight", "moved", b"moved", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "sample_error", b"sample_error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_held", b"_held", "_in_flight", b"_in_flight", "_moved", b"_moved", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "detail", b"detail", "failed_again", b"failed_again", "fingerprint", b"fingerprint", "forwarded", b"forwarded", "held", b"held", "in_flight", b"in_flight", "moved", b"moved", "queue", b"queue", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "sample_error", b"sample_error", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_failing", b"_failing", "_forwarded", b"_forwarded", "_held", b"_held", "_in_flight", b"_in_flight", "_moved", b"_moved", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "detail", b"detail", "failed_again", b"failed_again", "failing", b"failing", "fingerprint", b"fingerprint", "forwarded", b"forwarded", "held", b"held", "in_flight", b"in_flight", "moved", b"moved", "queue", b"queue", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "sample_error", b"sample_error", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failed_again: _TypeAlias = _typing.Literal["failed_again"]  # noqa: Y015
     _WhichOneofArgType__failed_again: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again"]  # noqa: Y015
+    _WhichOneofReturnType__failing: _TypeAlias = _typing.Literal["failing"]  # noqa: Y015
+    _WhichOneofArgType__failing: _TypeAlias = _typing.Literal["_failing", b"_failing"]  # noqa: Y015
     _WhichOneofReturnType__forwarded: _TypeAlias = _typing.Literal["forwarded"]  # noqa: Y015
     _WhichOneofArgType__forwarded: _TypeAlias = _typing.Literal["_forwarded", b"_forwarded"]  # noqa: Y015
     _WhichOneofReturnType__held: _TypeAlias = _typing.Literal["held"]  # noqa: Y015
@@ -239,6 +245,8 @@ class RedriveGroup(_message.Message):
     _WhichOneofArgType__returned_late: _TypeAlias = _typing.Literal["_returned_late", b"_returned_late"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__failed_again) -> _WhichOneofReturnType__failed_again | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__failing) -> _WhichOneofReturnType__failing | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__forwarded) -> _WhichOneofReturnType__forwarded | None: ...
     @_typing.overload

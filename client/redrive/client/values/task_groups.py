@@ -23,6 +23,8 @@ class TaskGroup:
     state: GroupState
     detail: str
     """Why it is held or waiting."""
+    failing: bool
+    """The guard found that its fault is still there."""
     moved: int
     remaining: int
     in_flight: int
@@ -40,6 +42,7 @@ def task_group(group: messages.RedriveGroup) -> TaskGroup:
         sample_error=group.sample_error if group.HasField("sample_error") else None,
         state=_STATES.name(group.state),
         detail=group.detail,
+        failing=group.failing,
         moved=group.moved,
         remaining=group.remaining,
         in_flight=group.in_flight,

@@ -195,6 +195,7 @@ def _task_group(status: GroupStatus) -> redrives_pb2.RedriveGroup:
         sample_error=error(status.sample_error),
         state=enum(status.state),
         detail=status.detail,
+        failing=status.failing,
         moved=count(value.moved),
         remaining=count(status.remaining),
         in_flight=count(value.in_flight),

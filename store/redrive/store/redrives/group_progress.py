@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sqlalchemy import ColumnElement, and_, case, func, select
+from sqlalchemy import Select, case, func, select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import failures, items, task_groups
 from redrive.store.limits import clip
 from redrive.store.redrives import remarks
-from redrive.store.redrives.guard.state import OTHER_CAUSES, Group, Tally
+from redrive.store.redrives.guard.state import OTHER_CAUSES, Group, QueueGuard, Tally
 from redrive.store.redrives.guard_rows import SELECT_GROUPS, GuardRows, group_from_row
 from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import Error, RedriveState
@@ -18,7 +18,13 @@ from redrive.store.values import Error, RedriveState
 MOST_GROUPS_SHOWN = 100
 _SAMPLE_BYTES = 500
 
+# When groups are cut, this many of a queue's that need attention go before another's healthy one.
+_HEAD_START = 20
+
 _g = task_groups.c
+_WITH_SAMPLES = SELECT_GROUPS.add_columns(
+    failures.c.error_type, failures.c.error_message
+).outerjoin_from(task_groups, failures, failures.c.number == _g.sample)
 
 
 class GroupState(IntEnum):
@@ -42,6 +48,7 @@ class GroupStatus:
     remaining: int
     state: GroupState
     detail: str
+    failing: bool
 
 
 def read(
@@ -58,12 +65,9 @@ def read(
     count, unmoved = tx.execute(select(func.count(), func.sum(_g.unmoved)).where(of_task)).one()
     # Stored counts are too high by what was taken by hand, so the right sum proves each right.
     recounted = None if unmoved == remaining else _recount(tx, task) if remaining else {}
-    query = (
-        SELECT_GROUPS.add_columns(failures.c.error_type, failures.c.error_message)
-        .outerjoin_from(task_groups, failures, failures.c.number == _g.sample)
-        .order_by(_urgency(rows), _g.size.desc(), _g.number)
-        .limit(MOST_GROUPS_SHOWN)
-    )
+    query = _WITH_SAMPLES
+    if count > MOST_GROUPS_SHOWN:
+        query = query.where(_g.number.in_(_most_urgent(task, rows)))
     shown = []
     for row in tx.execute(query, {"task": task.number}):
         group = group_from_row(row)
@@ -72,24 +76,39 @@ def read(
         sample = None
         if row.error_type is not None:
             sample = Error(row.error_type, clip(row.error_message, _SAMPLE_BYTES))
-        shown.append(GroupStatus(group, sample, left, *_state(task, rows, group, left)))
-    shown.sort(key=lambda each: _BY_URGENCY.index(each.state))
+        fault = _fault_of(rows.queues[group.queue], group, left)
+        state, detail = _state(task, rows, group, left, fault)
+        shown.append(GroupStatus(group, sample, left, state, detail, failing=bool(fault)))
+    shown.sort(key=_order)
     return shown, count
 
 
-def _urgency(rows: GuardRows) -> ColumnElement[int]:
-    """Close enough to the groups' states to choose which to read."""
-    in_flight = _g.moved - _g.recovered - _g.forwarded - _g.failed_again
-    stopped_queues = [name for name, queue in rows.queues.items() if queue.stopped]
-    is_over = _g.unmoved + in_flight == 0
-    return case(
-        (and_(is_over, _g.failed_again + _g.returned_late == 0), 5),
-        (is_over, 4),
-        (_g.stopped | _g.queue.in_(stopped_queues), 0),
-        (_g.queue.in_(sorted(rows.unattended)), 1),
-        (_g.dealt > 0, 2),
-        else_=3,
+def _order(status: GroupStatus) -> tuple[object, ...]:
+    group = status.group
+    fell_short = group.failed_again + group.returned_late > 0
+    return (
+        _BY_URGENCY.index(status.state),
+        not status.failing,
+        not fell_short,
+        -group.size,
+        group.number,
     )
+
+
+def _most_urgent(task: Task, rows: GuardRows) -> Select[int]:
+    """Queues take turns, so that one with many groups cannot hide another."""
+    in_flight = _g.moved - _g.recovered - _g.forwarded - _g.failed_again
+    troubled = sorted(rows.unattended | {name for name, q in rows.queues.items() if q.stopped})
+    is_over = _g.unmoved + in_flight == 0
+    needs_attention = ~is_over & (_g.stopped | _g.queue.in_(troubled))
+    fell_short = _g.failed_again + _g.returned_late > 0
+    rank = case((needs_attention, 0), (~is_over, 1), (fell_short, 2), else_=3)
+    place = func.row_number().over(
+        partition_by=_g.queue, order_by=(rank, _g.size.desc(), _g.number)
+    )
+    turn = place + case((needs_attention, 0), else_=_HEAD_START)
+    in_turn = select(_g.number).where(_g.redrive == task.number).order_by(turn, rank, _g.number)
+    return in_turn.limit(MOST_GROUPS_SHOWN).correlate(None)
 
 
 def _recount(tx: Transaction, task: Task) -> dict[int, int]:
@@ -109,26 +128,31 @@ def _recount(tx: Transaction, task: Task) -> dict[int, int]:
     return {group: int(letters) for group, letters in tx.execute(sums)}
 
 
-def _state(task: Task, rows: GuardRows, group: Group, remaining: int) -> tuple[GroupState, str]:
-    queue, hold_up = rows.queues[group.queue], rows.status[group.queue].hold_up
+def _fault_of(queue: QueueGuard, group: Group, remaining: int) -> str:
+    """What the guard has against the group, if anything."""
+    if not (remaining or group.in_flight or group.failed_again):
+        return ""
+    if group.stopped or queue.stopped:
+        return remarks.why_held(queue, group)
     window = queue.window_of(group)
-    has_letters = bool(remaining or group.in_flight)
-    is_stopped = group.stopped or queue.stopped
-    if task.is_finished or not has_letters:
-        was_held = is_stopped and bool(remaining or group.failed_again)
-        return GroupState.FINISHED, remarks.why_held(queue, group) if was_held else ""
-    if is_stopped:
-        return GroupState.HELD, remarks.why_held(queue, group)
-    if task.pause_cause is PauseCause.OPERATOR:
-        return GroupState.HELD, task.pause_detail
-    if not (remaining or group.alive or group.untried or group.to_retry) and window.debt > 0:
-        # Its letters all died, and wait in case the task is resumed.
-        return GroupState.HELD, remarks.on_failures(window)
-    if hold_up and (rows.status[group.queue].is_unattended or group.awaiting):
-        return GroupState.WAITING, hold_up
+    # A few letters that all died are not stopped, but they are kept in case the task is resumed.
+    all_died = group.held and not (remaining or group.alive or group.untried or group.to_retry)
+    return remarks.on_failures(window) if all_died and window.debt > 0 else ""
+
+
+def _state(
+    task: Task, rows: GuardRows, group: Group, remaining: int, fault: str
+) -> tuple[GroupState, str]:
+    queue, status = rows.queues[group.queue], rows.status[group.queue]
+    if task.is_finished or not (remaining or group.in_flight):
+        return GroupState.FINISHED, fault
+    if fault or task.pause_cause is PauseCause.OPERATOR:
+        return GroupState.HELD, fault or task.pause_detail
+    if status.hold_up and (status.is_unattended or group.awaiting):
+        return GroupState.WAITING, status.hold_up
     if task.state is RedriveState.PAUSED:
         return GroupState.WAITING, "The task is paused."
-    if window.canary_survived:
+    if queue.is_flowing(group):
         return GroupState.FLOWING, ""
     if group.dealt:
         return GroupState.PROBING, ""

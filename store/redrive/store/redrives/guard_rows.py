@@ -1,11 +1,11 @@
 """Loads and saves the guard's state. A step reads every queue, but only the groups it needs."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Table, bindparam, select, update
+from sqlalchemy import bindparam, delete, select, update
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import GROUP_IS_OPEN, queues, task_groups, task_queues
@@ -37,6 +37,12 @@ _OPEN_GROUPS = (
     .limit(_MOST_GROUPS_READ)
 )
 _NAMED_GROUPS = SELECT_GROUPS.where(among(task_groups.c.number))
+_DELETE_GROUPS = delete(task_groups).where(
+    task_groups.c.redrive == bindparam("task"), among(task_groups.c.number)
+)
+_UPDATE_QUEUE = update(task_queues).where(
+    task_queues.c.redrive == bindparam("task"), task_queues.c.queue == bindparam("name")
+)
 
 
 class GuardRows:
@@ -89,9 +95,17 @@ class GuardRows:
             held_up = name in self.searched and not changed
             queue.has_room = others_may_follow or (not held_up and has_room(queue, groups))
             changed_groups += changed
-        changed_queues = [q for q in self.queues.values() if _QUEUE_VALUES(q) != self._as_read[q]]
-        self._update(task_groups, "number", list(map(_group_row, changed_groups)))
-        self._update(task_queues, "queue", list(map(asdict, changed_queues)))
+        if changed_groups:
+            # Two statements, where updates would take one for each group.
+            numbers = [group.number for group in changed_groups]
+            self._tx.execute(_DELETE_GROUPS, {"task": self._task, "numbers": numbers})
+            self._tx.insert(task_groups, [_group_row(self._task, g) for g in changed_groups])
+        if changed_queues := [
+            {"task": self._task, "name": queue.queue, **_stored(queue)}
+            for queue in self.queues.values()
+            if _QUEUE_VALUES(queue) != self._as_read[queue]
+        ]:
+            self._tx.execute(_UPDATE_QUEUE, changed_queues)
 
     def _read(self, query: Any, **parameters: Any) -> int:
         rows = self._tx.execute(query, {"task": self._task, **parameters}).all()
@@ -100,19 +114,13 @@ class GuardRows:
             self._as_read[group] = _GROUP_VALUES(group)
         return len(rows)
 
-    def _update(self, table: Table, key: str, rows: Sequence[dict[str, Any]]) -> None:
-        if rows:
-            its_row = (table.c.redrive == bindparam("task"), table.c[key] == bindparam("key"))
-            changes = [{"task": self._task, "key": row.pop(key), **row} for row in rows]
-            self._tx.execute(update(table).where(*its_row), changes)
-
 
 def insert(tx: Transaction, task: int, groups: Sequence[Group]) -> None:
     guards = {group.queue: QueueGuard(group.queue, tx.now) for group in groups}
     for group in groups:
         guards[group.queue].count_in(group)
-    tx.insert(task_groups, [{"redrive": task, **_group_row(group)} for group in groups])
-    tx.insert(task_queues, [{"redrive": task, **asdict(queue)} for queue in guards.values()])
+    tx.insert(task_groups, [_group_row(task, group) for group in groups])
+    tx.insert(task_queues, [{"redrive": task, **_stored(queue)} for queue in guards.values()])
 
 
 def group_from_row(row: Sequence[Any]) -> Group:
@@ -121,6 +129,10 @@ def group_from_row(row: Sequence[Any]) -> Group:
     return Group(**stored)
 
 
-def _group_row(group: Group) -> dict[str, Any]:
-    stored = dict(zip(_GROUP_FIELDS, _GROUP_VALUES(group), strict=True))
-    return stored | {"own": group.own and asdict(group.own), "open": group.open}
+def _group_row(task: int, group: Group) -> dict[str, Any]:
+    return {"redrive": task, "open": group.open, **_stored(group)}
+
+
+def _stored(state: Group | QueueGuard | Window) -> dict[str, Any]:
+    values = {name: getattr(state, name) for name in state.__dataclass_fields__}
+    return {name: _stored(v) if isinstance(v, Window) else v for name, v in values.items()}

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Update, func, select
+from sqlalchemy import ColumnElement, Update, case, select
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import item_is, items, task_groups
+from redrive.store.db.schema import item_is, items
 from redrive.store.db.sql import among
 from redrive.store.errors import Contention
 from redrive.store.items.revival import revival
@@ -15,7 +15,7 @@ from redrive.store.redrives.guard.allowance import queues_with_room
 from redrive.store.redrives.guard.state import OTHER_CAUSES
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
-from redrive.store.redrives.picking import Pick, Picker, its_group
+from redrive.store.redrives.picking import Pick, Picker
 from redrive.store.redrives.tasks import Task
 from redrive.store.values import ItemState
 
@@ -83,7 +83,7 @@ def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
         task.moved += len(numbers)
         # A letter that has been through another's hands since the search has a later death.
         move = move.where(items.c.death + 0 <= task.selection.cutoff)
-        move = move.values(task_group=_group_number(task, pick))
+        move = move.values(task_group=_group_number(pick))
     else:
         task.held -= len(numbers)
         move = move.where(items.c.redrive + 0 == task.number, items.c.held)
@@ -97,15 +97,11 @@ def _move(tx: Transaction, task: Task) -> Update:
     return revival(tx.now, redriven=True).values(redrive=task.number)
 
 
-def _group_number(task: Task, pick: Pick) -> object:
-    if len(groups := [group for group, numbers in pick.numbers.items() if numbers]) == 1:
-        return groups[0].number
-    return func.coalesce(
-        *(
-            select(task_groups.c.number).where(*its_group(task.number, cause)).scalar_subquery()
-            for cause in (items.c.fingerprint, OTHER_CAUSES)
-        )
-    )
+def _group_number(pick: Pick) -> int | ColumnElement[int]:
+    by_cause = {group.fingerprint: group.number for group, taken in pick.numbers.items() if taken}
+    # Whichever is left needs no test, and the entry for other causes cannot have one.
+    last = by_cause.pop(OTHER_CAUSES) if OTHER_CAUSES in by_cause else by_cause.popitem()[1]
+    return case(by_cause, value=items.c.fingerprint, else_=last) if by_cause else last
 
 
 def _rest(tx: Transaction, task: Task, pace: Pace, moved: int) -> None:

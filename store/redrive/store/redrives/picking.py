@@ -1,5 +1,6 @@
 """Finds the letters of one queue that the guard's allowance lets move."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -70,10 +71,16 @@ class Picker:
         others = by_cause.pop(OTHER_CAUSES, None)
         of_them: ColumnElement[bool] = items.c.fingerprint.in_(by_cause)
         if others:
-            of_them |= ~exists().where(*its_group(self.task, items.c.fingerprint))
+            of_them |= ~exists().where(
+                task_groups.c.redrive == self.task,
+                task_groups.c.queue == items.c.queue,
+                task_groups.c.fingerprint == items.c.fingerprint,
+            )
         after, horizon = min(group.cursor for group in wanted), self.selection.cutoff
-        # An index holds one cause's letters in order. Any other search passes over letters.
-        if len(wanted) > 1 or others or not self.selection.filter.is_indexed:
+        # Indexes hold a queue's letters in order, and a cause's. Other searches pass over letters.
+        whole_queue = len(wanted) == self.queue.active_groups and not self.queue.stopped_groups
+        one_cause = len(wanted) == len(by_cause) == 1
+        if not (self.selection.filter.is_indexed and (whole_queue or one_cause)):
             horizon = look_ahead(self.tx, self.selection, after)
         query = select(items.c.number, items.c.fingerprint, items.c.death).where(
             *self.selection.matching(), of_them, items.c.death > after, items.c.death <= horizon
@@ -115,19 +122,12 @@ class Picker:
     def _first(
         self, query: Select[*tuple[Any, ...]], wanted: list[Group], allowance: Allowance
     ) -> tuple[Sequence[Any], bool]:
-        """Some rows, and whether they are all. With several groups, some will be passed over."""
-        most = allowance.room(wanted[0]) if len(wanted) == 1 else max(allowance.left, MAX_ENTRIES)
+        """Some rows, and whether they are all. It reads extra if some may be passed over."""
+        most = min(map(allowance.room, wanted))
+        if len(wanted) > 1 and most < allowance.left:
+            most = max(allowance.left, MAX_ENTRIES)
         rows = self.tx.execute(query.limit(most)).all()
         return rows, len(rows) < most
-
-
-def its_group(task: Any, fingerprint: Any) -> list[ColumnElement[bool]]:
-    """Finds a group in the queue of the item that the outer statement is on."""
-    return [
-        task_groups.c.redrive == task,
-        task_groups.c.queue == items.c.queue,
-        task_groups.c.fingerprint == fingerprint,
-    ]
 
 
 def _next_source(group: Group) -> str | None:
@@ -138,12 +138,19 @@ def _take(
     pick: Pick, rows: Sequence[Any], owners: Sequence[Any], allowance: Allowance, in_step: bool
 ) -> dict[Group, Any]:
     """Adds the rows that there is room for. Returns each group's first row that was left."""
-    if len(pick.numbers) == 1:
-        [(group, numbers)] = pick.numbers.items()
-        numbers += [row[0] for row in rows]
-        allowance.take(group, len(rows))
-        return {}
     passed_over: dict[Group, Any] = {}
+    if len(rows) <= allowance.left and not in_step:
+        # The groups do not compete for room, so each can be served in one go.
+        by_group = defaultdict(list)
+        for row, group in zip(rows, owners, strict=True):
+            by_group[group].append(row)
+        for group, its_rows in by_group.items():
+            room = allowance.room(group)
+            pick.numbers[group] = [row[0] for row in its_rows[:room]]
+            allowance.take(group, len(pick.numbers[group]))
+            if len(its_rows) > room:
+                passed_over[group] = its_rows[room]
+        return passed_over
     for row, group in zip(rows, owners, strict=True):
         if group in passed_over:
             continue

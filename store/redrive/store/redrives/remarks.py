@@ -1,8 +1,8 @@
 """Says in plain words what a task holds, and what it waits for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
-from sqlalchemy import exists, select, true
+from sqlalchemy import bindparam, exists, select, true
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import item_is, items, queues, task_groups
@@ -15,6 +15,12 @@ from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import ItemState
 
 _MOST_NAMED = 20
+
+_LARGEST_HELD = (
+    SELECT_GROUPS.where(task_groups.c.queue == bindparam("queue"), task_groups.c.stopped)
+    .order_by(task_groups.c.size.desc(), task_groups.c.number)
+    .limit(5)
+)
 
 
 def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str:
@@ -32,7 +38,7 @@ def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str
     if task.in_flight or (remaining and not task.is_finished):
         waiting |= {status.name: status.hold_up for status in _queues_without_groups(tx, task)}
     hold_ups = [waiting[name] for name in sorted(waiting) if waiting[name]]
-    said += _at_most(hold_ups, "queues wait too")
+    said += hold_ups[:_MOST_NAMED] + _on_the_rest(len(hold_ups), "wait too")
     if task.parked_left_out:
         left_out = task.parked_left_out
         said.append(f"Parked events left out, as they would arrive out of order: {left_out:,}.")
@@ -43,18 +49,8 @@ def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str
 
 def on_held_groups(tx: Transaction, task: int, rows: GuardRows) -> list[str]:
     stopped = [queue for _, queue in sorted(rows.queues.items()) if queue.has_stopped_any]
-    if not stopped:
-        return []
-    whole = [
-        f"Queue {quoted(queue.queue)} is held: {on_failures(queue.overall)}"
-        for queue in stopped
-        if queue.stopped
-    ]
-    in_part = [queue.queue for queue in stopped if not queue.stopped]
-    query = SELECT_GROUPS.where(task_groups.c.stopped, task_groups.c.queue.in_(in_part))
-    found = tx.execute(query.order_by(task_groups.c.size.desc(), "number"), {"task": task})
-    parts = list(dict.fromkeys(_held_parts(map(group_from_row, found), rows)))
-    return _at_most([*whole, *parts], "are held too")
+    said = [_on_held_queue(tx, task, queue) for queue in stopped[:_MOST_NAMED]]
+    return said + _on_the_rest(len(stopped), "have held groups too")
 
 
 def on_silence(stalled: Sequence[QueueGuard]) -> str:
@@ -70,14 +66,19 @@ def on_failures(window: Window) -> str:
     return _sentence(window.describe_failures())
 
 
-def _held_parts(groups: Iterable[Group], rows: GuardRows) -> Iterator[str]:
-    for group in groups:
-        queue = rows.queues[group.queue]
-        if group.own or queue.stopped_groups == 1:
-            part = f"Cause {quoted(group.fingerprint)} in queue {quoted(queue.queue)} is"
-        else:
-            part = f"The small groups in queue {quoted(queue.queue)} are"
-        yield f"{part} held: {why_held(queue, group)}"
+def _on_held_queue(tx: Transaction, task: int, queue: QueueGuard) -> str:
+    name = quoted(queue.queue)
+    if queue.stopped or not (queue.has_passed or queue.is_active):
+        return f"Queue {name} is held: {on_failures(queue.overall)}"
+    found = tx.execute(_LARGEST_HELD, {"task": task, "queue": queue.queue})
+    largest = list(map(group_from_row, found))
+    names = [quoted(group.fingerprint) for group in largest if group.fingerprint]
+    if queue.stopped_groups == len(names) == 1:
+        return f"Cause {names[0]} in queue {name} is held: {why_held(queue, largest[0])}"
+    causes = ", ".join(names) + (" and others" if queue.stopped_groups > len(names) else "")
+    return (
+        f"Causes {causes} in queue {name} are held. In the largest, {why_held(queue, largest[0])}"
+    )
 
 
 def _queues_without_groups(tx: Transaction, task: Task) -> list[QueueStatus]:
@@ -93,9 +94,8 @@ def _queues_without_groups(tx: Transaction, task: Task) -> list[QueueStatus]:
     return [QueueStatus(*row) for row in tx.execute(query, {"now": tx.now})]
 
 
-def _at_most(sentences: list[str], others: str) -> list[str]:
-    more = len(sentences) - _MOST_NAMED
-    return [*sentences[:_MOST_NAMED], f"{more:,} more {others}."] if more > 0 else sentences
+def _on_the_rest(queues: int, what: str) -> list[str]:
+    return [f"Other queues that {what}: {queues - _MOST_NAMED:,}."] if queues > _MOST_NAMED else []
 
 
 def _sentence(text: str) -> str:

@@ -120,13 +120,11 @@ def part_news(part: Part) -> RenderableType:
 def _likeness(task: "Task", group: "TaskGroup") -> Likeness:
     state: str = group.state
     if state == "finished":
-        is_broken = bool(group.failed_again or group.returned_late or group.detail)
+        is_broken = bool(group.failed_again or group.returned_late or group.failing)
         if task.state == "cancelled" and (group.remaining or group.in_flight or not group.moved):
             state = "cancelled"
     else:
-        # An operator's pause holds healthy groups too, and they share the task's own reason.
-        by_operator = task.pause_cause == "operator" and task.detail.startswith(group.detail)
-        is_broken = state == "held" and not by_operator
+        is_broken = group.failing
     return Likeness(group.queue, state, without_numbers(group.detail), is_broken)
 
 
