@@ -1,7 +1,7 @@
 """Incidents at their real size, with the real commands in processes of their own."""
 
 import random
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 
@@ -47,7 +47,9 @@ def test_an_incident_from_end_to_end(open_site, server, client, tmp_path, kind, 
     with bridge_process(server, tmp_path / "log", *site.arguments(), *options):
         task.resume()
         assert sorted(site.consume(size)) == sorted(bodies(size))
-        done = task.wait()
+        # An empty queue with no consumer would be doubted for a minute.
+        with nullcontext() if "--trust-watch" in options else site.consumer(prefetch=1):
+            done = task.wait()
     assert (done.state, done.forwarded, done.failed_again) == ("completed", size, 0)
     assert (site.depth(), site.depth(site.dlq)) == (0, 0)
 
