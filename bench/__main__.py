@@ -10,6 +10,7 @@ from bench.harness import show, stolen_seconds
 BENCHMARKS = {
     "peers": (recovery.beside_peers, "Dead to handled, on PostgreSQL"),
     "guard": (recovery.guard, "Dead to handled, with the guard and without"),
+    "causes": (recovery.causes, "Dead to handled, by the number of causes"),
     "moving": (moving.run, "Moving alone"),
     "scale": (scale.run, "At 10,000 dead letters; at a million"),
     "claiming": (claiming.run, "Claims beside idle data"),

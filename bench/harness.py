@@ -28,6 +28,7 @@ QUEUE = "q"
 PAYLOAD = random.Random(0).randbytes(256)
 CALLER = Caller("bench")
 CAUSES = 20
+Cause = Callable[[int], int]
 # Recovered before the clock starts, so that connections are open as in a running service.
 WARM_UP = 1_000
 
@@ -60,14 +61,18 @@ def serving(url: str) -> Iterator[Running]:
         yield Running(url, process, client)
 
 
-def bury(database: Database, count: int) -> None:
-    """Dead letters with twenty causes, stored by the code that serves Report."""
-    letters = [
-        reports.ReportedLetter(Content(PAYLOAD), Error(f"Error{number % CAUSES}", "it broke"))
-        for number in range(1000)
-    ]
+def twenty_causes(number: int) -> int:
+    return number % CAUSES
+
+
+def bury(database: Database, count: int, cause_of: Cause = twenty_causes) -> None:
+    """Dead letters, stored by the code that serves Report."""
     for start in range(0, count, 1000):
-        reports.report(database, CALLER, QUEUE, letters[: count - start])
+        letters = [
+            reports.ReportedLetter(Content(PAYLOAD), Error(f"Error{cause_of(number)}", "it broke"))
+            for number in range(start, min(start + 1000, count))
+        ]
+        reports.report(database, CALLER, QUEUE, letters)
     settle_down(database)
 
 

@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 from bench import harness
-from bench.harness import QUEUE, WARM_UP, show
+from bench.harness import QUEUE, WARM_UP, Cause, show, twenty_causes
 from redrive.client import Pace
 
 LETTERS = 50_000
@@ -12,9 +12,11 @@ LETTERS = 50_000
 PROCRASTINATE_JOBS = 3_000
 
 
-def recover(backend: str, *, guarded: bool) -> float:
+def recover(
+    backend: str, *, guarded: bool, letters: int = LETTERS, cause_of: Cause = twenty_causes
+) -> float:
     with harness.migrated(backend) as (url, database):
-        harness.bury(database, WARM_UP + LETTERS)
+        harness.bury(database, WARM_UP + letters, cause_of)
         with (
             harness.serving(url) as server,
             harness.in_process(
@@ -31,9 +33,9 @@ def recover(backend: str, *, guarded: bool) -> float:
                 time.sleep(0.02)
                 task = task.refresh()
             elapsed = time.perf_counter() - began
-            assert task.recovered == LETTERS, task
+            assert task.recovered == letters, task
             assert sorted(stop()[0]) == sorted(dead), "not every letter was handled exactly once"
-    return LETTERS / elapsed
+    return letters / elapsed
 
 
 def guard(runs: int) -> None:
@@ -42,6 +44,24 @@ def guard(runs: int) -> None:
         guarded, unguarded = map(median, zip(*pairs, strict=True))
         show(f"{backend}: guarded; unguarded, flat out", f"{guarded:,.0f}/s; {unguarded:,.0f}/s")
         show(f"{backend}: time that the guard adds", f"{unguarded / guarded - 1:.0%}")
+
+
+def causes(runs: int) -> None:
+    letters = 5_000
+    layouts: dict[str, Cause] = {
+        "one cause": lambda number: 0,
+        "50 causes, mixed": lambda number: number % 50,
+        "50 causes, one after another": lambda number: number // (letters // 50),
+        "a cause for each letter": lambda number: number,
+    }
+    for backend in ("postgres", "sqlite"):
+        rounds = [
+            [recover(backend, guarded=True, letters=letters, cause_of=c) for c in layouts.values()]
+            for _ in range(runs)
+        ]
+        rates = [median(of_layout) for of_layout in zip(*rounds, strict=True)]
+        for name, rate in zip(layouts, rates, strict=True):
+            show(f"{backend}: {name}", f"{letters / rate:.2f} s; {rates[0] / rate:.2f}x")
 
 
 def beside_peers(runs: int) -> None:

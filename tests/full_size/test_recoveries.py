@@ -90,6 +90,7 @@ def test_a_break_halfway_costs_at_most_5000_and_a_resume_completes(api, client, 
         mended.set()
         task = paused.resume().wait()
     assert (task.state, task.recovered + task.failed_again) == ("completed", 100_000)
+    assert task.failed_again <= 2_000, "only letters that a worker still held at the resume"
 
 
 def test_live_items_do_not_wait_behind_a_redrive(api, client):
