@@ -6,18 +6,16 @@ from sqlalchemy import ColumnElement, Update, case, select
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import item_is, items
-from redrive.store.db.sql import among
+from redrive.store.db.schema import items
 from redrive.store.errors import Contention
 from redrive.store.items.revival import revival
 from redrive.store.letters.selection import next_batch
-from redrive.store.redrives.guard.allowance import queues_with_room
+from redrive.store.redrives.guard.allowance import Allowance, queues_with_room
 from redrive.store.redrives.guard.state import OTHER_CAUSES
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
 from redrive.store.redrives.picking import Pick, Picker
 from redrive.store.redrives.tasks import Task
-from redrive.store.values import ItemState
 
 _QUEUES_REMEMBERED = 20
 _MOST_QUEUES_IN_A_BATCH = 20
@@ -59,14 +57,18 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
         name, queue.served_at = queue.queue, tx.now
         rows.searched.add(name)
         in_queue = replace(task.selection, filter=replace(task.selection.filter, queue=name))
-        picker = Picker(tx, task.number, in_queue, queue, rows.status[name].ordered)
-        for pick in picker.picks(rows.groups_in(name), min(room, pace.letters_per_batch - count)):
-            if moved := _move_pick(tx, task, pick):
-                count += moved
+        groups = rows.groups_in(name)
+        allowance = Allowance(queue, groups, min(room, pace.letters_per_batch - count))
+        picker = Picker(tx, task.number, in_queue, queue, allowance)
+        for pick in picker.picks(groups, ordered=rows.status[name].ordered):
+            if pick.counts:
+                count += _move_pick(tx, task, pick)
                 tx.wake(topics.queue(name))
-            for group, numbers in pick.numbers.items():
+            for group in pick.counts.keys() | pick.exhausted:
                 exhausted = group in pick.exhausted
-                queue.record_move(group, pick.source, len(numbers), tx.now, exhausted=exhausted)
+                queue.record_move(
+                    group, pick.source, pick.counts[group], tx.now, exhausted=exhausted
+                )
         if count == pace.letters_per_batch:
             break
     if count:
@@ -74,22 +76,16 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
 
 
 def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
-    numbers = [number for of_group in pick.numbers.values() for number in of_group]
-    if not numbers:
-        return 0
-    # Adding 0 to a column keeps the planner on the primary key.
-    move = _move(tx, task).where(among(items.c.number, numbers), item_is(ItemState.DEAD))
+    count = pick.counts.total()
+    move = _move(tx, task).values(round=task.round).where(*pick.conditions)
     if pick.source == "unmoved":
-        task.moved += len(numbers)
-        # A letter that has been through another's hands since the search has a later death.
-        move = move.where(items.c.death + 0 <= task.selection.cutoff)
+        task.moved += count
         move = move.values(task_group=_group_number(pick))
     else:
-        task.held -= len(numbers)
-        move = move.where(items.c.redrive + 0 == task.number, items.c.held)
-    if tx.execute(move.values(round=task.round)).rowcount < len(numbers):
-        raise Contention  # Someone took one of them first, so the counts would be wrong.
-    return len(numbers)
+        task.held -= count
+    if tx.execute(move).rowcount != count:
+        raise Contention  # Someone took one of them first, so the groups' counts would be wrong.
+    return count
 
 
 def _move(tx: Transaction, task: Task) -> Update:
@@ -98,7 +94,7 @@ def _move(tx: Transaction, task: Task) -> Update:
 
 
 def _group_number(pick: Pick) -> int | ColumnElement[int]:
-    by_cause = {group.fingerprint: group.number for group, taken in pick.numbers.items() if taken}
+    by_cause = {group.fingerprint: group.number for group in pick.counts}
     # Whichever is left needs no test, and the entry for other causes cannot have one.
     last = by_cause.pop(OTHER_CAUSES) if OTHER_CAUSES in by_cause else by_cause.popitem()[1]
     return case(by_cause, value=items.c.fingerprint, else_=last) if by_cause else last

@@ -50,8 +50,8 @@ class Pace:
 
 
 DEFAULT_PACE = Pace(batch_size=100, batch_pause=50 * MILLISECOND)
-# For a guarded task whose queues carry no live traffic: the guard's window is brake enough.
-IDLE_QUEUE_PACE = Pace(batch_size=1_000, batch_pause=0)
+# For a guarded task whose queues carry no live traffic, where the guard's window is limit enough.
+IDLE_QUEUE_PACE = Pace(batch_size=2_500, batch_pause=0)
 
 
 @dataclass(frozen=True, slots=True)

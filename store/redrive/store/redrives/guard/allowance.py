@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from redrive.store.redrives.guard.state import OTHER_CAUSES, Group, QueueGuard
 from redrive.store.redrives.guard.window import CANARY, MAX_WINDOW
@@ -60,6 +60,15 @@ class Allowance:
         self._room[group] -= count
         if group.own is None:
             self._shared -= count
+
+    def take_all(self, counts: Mapping[Group, int]) -> bool:
+        """Takes them only if all of them fit."""
+        small = sum(count for group, count in counts.items() if group.own is None)
+        fits = all(count <= self.room(group) for group, count in counts.items())
+        if fits := fits and small <= self._shared and sum(counts.values()) <= self.left:
+            for group, count in counts.items():
+                self.take(group, count)
+        return fits
 
     def _deal(self, groups: Sequence[Group], letters: int) -> None:
         """One to each group in turn: the least tried first, and then the largest."""
