@@ -70,7 +70,9 @@ class Server:
         undo.push_async_callback(self.parts.long_polls.finish)
         self.address = await undo.enter_async_context(listening(self.parts, self._end_open_calls))
         if not self._passive:
-            supervisor = Supervisor(database, settings, self.wakeups.supervisor)
+            supervisor = Supervisor(
+                database, settings, self.wakeups.supervisor, self.wakeups.tasks_changed
+            )
             supervisor.start()
             undo.push_async_callback(asyncio.to_thread, supervisor.stop)
 

@@ -1,7 +1,9 @@
 """What a commit can wake."""
 
-# A task has something for the supervisor to do.
+# A task was started, resumed or changed.
 REDRIVES = "redrives"
+# A task has new tallies.
+RESULTS = "results"
 
 
 def queue(name: str) -> str:

@@ -26,10 +26,17 @@ _RETENTION_EVERY_SECONDS = 60
 class Supervisor:
     """Every server runs one. They share the work through row locks, and need no leader."""
 
-    def __init__(self, database: Database, settings: Settings, woken: threading.Event) -> None:
+    def __init__(
+        self,
+        database: Database,
+        settings: Settings,
+        woken: threading.Event,
+        tasks_changed: threading.Event,
+    ) -> None:
         self._database = database
         self._settings = settings
         self._woken = woken
+        self._tasks_changed = tasks_changed
         self._stopping = False
         self._next_sweep_at = 0.0
         self._next_retention_at = 0.0
@@ -77,8 +84,9 @@ class Supervisor:
     def _advance_tasks(self) -> float:
         """Tasks take turns, one batch each, and one that keeps failing holds up no other."""
         now = time.monotonic()
-        if self._woken.is_set() or now >= self._next_listing_at:
-            self._woken.clear()
+        self._woken.clear()
+        if self._tasks_changed.is_set() or now >= self._next_listing_at:
+            self._tasks_changed.clear()
             self._next_listing_at = now + _TICK_SECONDS
             if paused_too := now >= self._next_look_at_paused:
                 self._next_look_at_paused = now + _PAUSED_EVERY_SECONDS

@@ -26,6 +26,7 @@ class Wakeups:
         self._loop = asyncio.get_running_loop()
         self._waiters: dict[str, set[asyncio.Event]] = defaultdict(set)
         self.supervisor = threading.Event()
+        self.tasks_changed = threading.Event()
         self._unsent: set[str] = set()
         self._has_unsent = threading.Condition()
         self._stop = threading.Event()
@@ -58,6 +59,7 @@ class Wakeups:
                 del self._waiters[topic]
 
     def wake_everyone(self) -> None:
+        self.tasks_changed.set()
         self.supervisor.set()
         self._loop.call_soon_threadsafe(lambda: self._set_events(list(self._waiters)))
 
@@ -70,6 +72,8 @@ class Wakeups:
 
     def _wake_here(self, changed: Collection[str]) -> None:
         if topics.REDRIVES in changed:
+            self.tasks_changed.set()
+        if topics.REDRIVES in changed or topics.RESULTS in changed:
             self.supervisor.set()
         # A waiter registers before its first read, so one that registers later sees the commit.
         if awaited := [topic for topic in changed if topic in self._waiters]:

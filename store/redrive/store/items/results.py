@@ -139,7 +139,7 @@ class Results:
         rows = [self._row(key, tally) for key, tally in self._tallies.items()]
         self._tx.insert(tallies, rows)
         if rows:
-            self._tx.wake(topics.REDRIVES)
+            self._tx.wake(topics.RESULTS)
 
     def _row(self, key: _Key, tally: _Tally) -> dict[str, Any]:
         return {

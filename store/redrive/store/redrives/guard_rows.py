@@ -101,7 +101,7 @@ class GuardRows:
             self._tx.execute(_DELETE_GROUPS, {"task": self._task, "numbers": numbers})
             self._tx.insert(task_groups, [_group_row(self._task, g) for g in changed_groups])
         if changed_queues := [
-            {"task": self._task, "name": queue.queue, **_stored(queue)}
+            {"task": self._task, "name": queue.queue, **_queue_row(queue)}
             for queue in self.queues.values()
             if _QUEUE_VALUES(queue) != self._as_read[queue]
         ]:
@@ -120,7 +120,7 @@ def insert(tx: Transaction, task: int, groups: Sequence[Group]) -> None:
     for group in groups:
         guards[group.queue].count_in(group)
     tx.insert(task_groups, [_group_row(task, group) for group in groups])
-    tx.insert(task_queues, [{"redrive": task, **_stored(queue)} for queue in guards.values()])
+    tx.insert(task_queues, [{"redrive": task, **_queue_row(queue)} for queue in guards.values()])
 
 
 def group_from_row(row: Sequence[Any]) -> Group:
@@ -130,9 +130,10 @@ def group_from_row(row: Sequence[Any]) -> Group:
 
 
 def _group_row(task: int, group: Group) -> dict[str, Any]:
-    return {"redrive": task, "open": group.open, **_stored(group)}
+    stored = dict(zip(_GROUP_FIELDS, _GROUP_VALUES(group), strict=True))
+    return stored | {"redrive": task, "open": group.open, "own": group.own and group.own._asdict()}
 
 
-def _stored(state: Group | QueueGuard | Window) -> dict[str, Any]:
-    values = {name: getattr(state, name) for name in state.__dataclass_fields__}
-    return {name: _stored(v) if isinstance(v, Window) else v for name, v in values.items()}
+def _queue_row(queue: QueueGuard) -> dict[str, Any]:
+    windows = {"overall": queue.overall._asdict(), "shared": queue.shared._asdict()}
+    return dict(zip(_QUEUE_FIELDS, _QUEUE_VALUES(queue), strict=True)) | windows

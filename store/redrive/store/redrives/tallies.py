@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import item_is, items, tallies
-from redrive.store.db.sql import among
 from redrive.store.items.results import COUNTS
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.redrives.guard.state import Group, Tally
@@ -16,14 +16,12 @@ from redrive.store.redrives.tasks import Task
 from redrive.store.values import ItemState
 
 _OF_TASK = tallies.c.redrive == bindparam("task")
-_OLDEST = (
-    select(tallies.c.number, tallies.c.queue, tallies.c.task_group)
-    .add_columns(*(tallies.c[name] for name in Tally._fields))
-    .where(_OF_TASK)
-    .order_by(tallies.c.number)
-    .limit(MAX_ENTRIES)
+_OLDEST = select(tallies.c.number).where(_OF_TASK).order_by(tallies.c.number).limit(MAX_ENTRIES)
+_TAKE = (
+    delete(tallies)
+    .where(tallies.c.number.in_(_OLDEST))
+    .returning(*(tallies.c[name] for name in ("number", "queue", "task_group", *Tally._fields)))
 )
-_DELETE = delete(tallies).where(among(tallies.c.number))
 _SUMS = select(tallies.c.task_group, *(func.sum(tallies.c[name]) for name in COUNTS)).where(
     _OF_TASK
 )
@@ -37,15 +35,13 @@ class Taken(NamedTuple):
 
 def take(tx: Transaction, task: Task) -> Taken:
     """Adds the oldest tallies to the locked task, and deletes them."""
-    rows = tx.execute(_OLDEST, {"task": task.number}).all()
+    rows = sorted(tx.execute(_TAKE, {"task": task.number}), key=itemgetter(0))
     by_queue = defaultdict(list)
     for _, queue, group, *values in rows:
         tally = Tally(*values)
         task.add(tally)
         if group is not None:
             by_queue[queue].append((group, tally))
-    if rows:
-        tx.execute(_DELETE, {"numbers": [row.number for row in rows]})
     return Taken(by_queue, more=len(rows) == MAX_ENTRIES)
 
 

@@ -1,7 +1,7 @@
 """What the guard knows of each group and each queue of a task."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from redrive.store.redrives.guard.window import CANARY, ErrorCount, Window
@@ -9,6 +9,7 @@ from redrive.store.values import Micros
 
 # The fingerprint of the entry that stands for all of a queue's small groups that have none.
 OTHER_CAUSES = ""
+_UNTRIED = Window()
 
 
 class Tally(NamedTuple):
@@ -104,9 +105,9 @@ class QueueGuard:
     queue: str
     heard_at: Micros
     served_at: Micros = 0
-    overall: Window = field(default_factory=Window)
+    overall: Window = _UNTRIED
     """Counts all its letters until one passes, and from then on those of flowing groups."""
-    shared: Window = field(default_factory=Window)
+    shared: Window = _UNTRIED
     """Judges its small groups."""
     stopped: bool = False
     has_room: bool = True

@@ -6,7 +6,7 @@ when most recent attempts fail. A window of 80 with a debt of 5 lets 75 letters 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 CANARY = 20
 # Below 5,000, because the successes in a settlement of 1,000 can hide up to 500 failures.
@@ -20,8 +20,7 @@ ErrorCount = tuple[str, str, int]
 """A fingerprint, a line that names the error, and how often it was seen."""
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(NamedTuple):
     """It counts from the task's last start or resume."""
 
     size: int = CANARY
@@ -78,13 +77,12 @@ class Window:
         return max(self.size - in_use, 0)
 
     def after_moving(self, count: int) -> "Window":
-        return replace(self, moved=self.moved + count)
+        return self._replace(moved=self.moved + count)
 
     def after_hearing(
         self, passed: int, failed: int, errors: Sequence[ErrorCount], returned_late: int
     ) -> "Window":
-        window = replace(
-            self,
+        window = self._replace(
             passed=self.passed + passed,
             failed=self.failed + failed,
             returned_late=self.returned_late + returned_late,
@@ -95,7 +93,7 @@ class Window:
         if window.debt > 0 or not window.canary_survived:
             return window
         size = min(self.size - window.debt * _WIDENING_PER_SUCCESS, MAX_WINDOW)
-        return replace(window, size=size, recent_passed=0, recent_failed=0, recent_errors=())
+        return window._replace(size=size, recent_passed=0, recent_failed=0, recent_errors=())
 
     def describe_failures(self) -> str:
         if self._too_many_late:
