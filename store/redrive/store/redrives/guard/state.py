@@ -165,7 +165,7 @@ class QueueGuard:
                 self.overall = self.overall.after_moving(count)
 
     def hear(self, group: Group, tally: Tally, round: int) -> None:
-        self.heard_at = max(self.heard_at, tally.heard_at)
+        self.heard_at, self.has_room = max(self.heard_at, tally.heard_at), True
         self.count_in(group, -1)
         group.add(tally)
         group.tried += tally.passed + tally.failed
