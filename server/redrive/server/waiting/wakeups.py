@@ -16,7 +16,7 @@ from redrive.store.errors import StoreError
 
 log = logging.getLogger(__name__)
 
-_GATHER_SECONDS = 0.02
+_GATHER_SECONDS = 0.05
 _RELISTEN_SECONDS = 1.0
 
 

@@ -35,6 +35,11 @@ class Transaction:
     ) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
 
+    def tuples(self, statement: Executable, parameters: Mapping[str, Any]) -> Sequence[Any]:
+        """The driver's own rows, which cost less. No column type converts their values."""
+        with self.execute(statement, parameters) as result:
+            return result.cursor.fetchall()
+
     def insert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if not rows:
             return

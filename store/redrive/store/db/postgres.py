@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -14,7 +14,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from redrive.store.db import revisions
 from redrive.store.db.backend import Row, Trouble
-from redrive.store.db.sql import Among, Find
+from redrive.store.db.sql import Address, Among, AtAddresses, Find
 from redrive.store.values import Micros
 
 _CHANNEL = "redrive"
@@ -32,26 +32,32 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "10000",
 }
 
-_CLOCK = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
-_EVERY_TRANSACTION = (
-    "SET LOCAL jit = off;"
-    "SET LOCAL statement_timeout = '60s';"
+_NOW = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
+_CLOCK = f"SELECT {_NOW}"
+_EVERY_TRANSACTION = {
+    "jit": "off",
+    "statement_timeout": "60s",
     # A frozen server must not hold its locks for ever.
-    "SET LOCAL idle_in_transaction_session_timeout = '30s';"
-)
-_BEGIN_READ = (
-    f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;{_EVERY_TRANSACTION}{_CLOCK}"
-)
+    "idle_in_transaction_session_timeout": "30s",
+}
 # An incident makes the planner's statistics wrong within seconds. Every write is meant to walk an
 # index in order, so the planner is not given the choice.
-_OTHER_PLANS = [
-    f"enable_{plan}" for plan in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")
-]
-_WALK_INDEXES = "".join(f"SET LOCAL {plan} = off;" for plan in _OTHER_PLANS)
-_PLAN_FREELY = "".join(f"SET LOCAL {plan} = DEFAULT;" for plan in _OTHER_PLANS)
-_BEGIN_WRITE = (
-    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;{_EVERY_TRANSACTION}{_WALK_INDEXES}"
-    f"SET LOCAL redrive.revision = '{revisions.KNOWN[-1]}';{_CLOCK}"
+_ONLY_INDEXES = {
+    f"enable_{plan}": "off" for plan in ("seqscan", "bitmapscan", "sort", "hashjoin", "mergejoin")
+}
+_WALK_INDEXES = "".join(f"SET LOCAL {plan} = off;" for plan in _ONLY_INDEXES)
+_PLAN_FREELY = "".join(f"SET LOCAL {plan} = DEFAULT;" for plan in _ONLY_INDEXES)
+
+
+def _beginning(isolation: str, settings: Mapping[str, str]) -> str:
+    # One SELECT costs less than a SET LOCAL for each.
+    local = "".join(f", set_config('{name}', '{value}', true)" for name, value in settings.items())
+    return f"SET TRANSACTION ISOLATION LEVEL {isolation}; SELECT {_NOW}{local}"
+
+
+_BEGIN_READ = _beginning("REPEATABLE READ, READ ONLY", _EVERY_TRANSACTION)
+_BEGIN_WRITE = _beginning(
+    "READ COMMITTED", _EVERY_TRANSACTION | _ONLY_INDEXES | {"redrive.revision": revisions.KNOWN[-1]}
 )
 # Release 0.1.0 states no revision, and is known by three settings that it makes. Whoever does
 # neither is not a server, and may write. Every release takes this error for a database that is
@@ -222,6 +228,19 @@ def _driver(connection: Connection) -> psycopg.Connection[Any]:
 def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
     column, numbers = (compiler.process(clause, **options) for clause in element.clauses)
     return f"{column} = ANY(CAST(string_to_array({numbers}, ', ') AS bigint[]))"
+
+
+@compiles(Address, "postgresql")
+def _address(element: Address, compiler: SQLCompiler, **options: Any) -> str:
+    # A lookup by key must step over an index entry for each state that the row has been in.
+    [key] = element.clauses
+    return f"{key.table.name}.ctid"
+
+
+@compiles(AtAddresses, "postgresql")
+def _at_addresses(element: AtAddresses, compiler: SQLCompiler, **options: Any) -> str:
+    address, wanted = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"{address} = ANY(CAST(string_to_array({wanted}, ', ') AS tid[]))"
 
 
 @compiles(Find, "postgresql")

@@ -79,6 +79,26 @@ class Among(FunctionElement[Any]):
     inherit_cache = True
 
 
+class _AddressList(TypeDecorator[Sequence[object]]):
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Sequence[object] | None, dialect: Dialect) -> str:
+        return ", ".join(map(str, value or ()))
+
+
+class Address(FunctionElement[object]):
+    """Where the row with this primary key lies. It holds while the row is locked and unchanged."""
+
+    inherit_cache = True
+
+
+class AtAddresses(FunctionElement[Any]):
+    """Like `Among`, for a list of `Address` values. It needs no index."""
+
+    inherit_cache = True
+
+
 class Find(FunctionElement[int]):
     """The position of the second argument in the first, from 1; 0 when it is absent."""
 
@@ -91,6 +111,11 @@ def among(column: ColumnElement[int], numbers: Sequence[int] | None = None) -> A
     if numbers is None:
         return Among(column, bindparam("numbers", type_=_NumberList()))
     return Among(column, bindparam(None, list(numbers), type_=_NumberList()))
+
+
+def at_addresses(key: ColumnElement[int]) -> AtAddresses:
+    """Bind them as `addresses`."""
+    return AtAddresses(Address(key), bindparam("addresses", type_=_AddressList()))
 
 
 def constant(value: int) -> ColumnElement[int]:

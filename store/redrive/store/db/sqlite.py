@@ -16,7 +16,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from redrive.store.db import revisions
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
-from redrive.store.db.sql import Among, Find
+from redrive.store.db.sql import Address, Among, AtAddresses, Find
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
 
@@ -163,8 +163,14 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.create_function(f"{_KNOWS}{revision}", 0, lambda: None)
 
 
+@compiles(Address, "sqlite")
+def _address(element: Address, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
+
+
+@compiles(AtAddresses, "sqlite")
 @compiles(Among, "sqlite")
-def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+def _among(element: Among | AtAddresses, compiler: SQLCompiler, **options: Any) -> str:
     column, numbers = (compiler.process(clause, **options) for clause in element.clauses)
     return f"{column} IN (SELECT value FROM json_each('[' || {numbers} || ']'))"
 

@@ -9,7 +9,7 @@ from redrive.store import ids
 from redrive.store.callers import Scope
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import items
-from redrive.store.db.sql import among
+from redrive.store.db.sql import Address, among
 from redrive.store.values import Kind, Micros
 
 
@@ -28,13 +28,14 @@ class Item(NamedTuple):
     task_group: int | None
     held: bool
     forwarded_by: int | None
+    address: object
 
     @property
     def scope(self) -> Scope:
         return Scope(self.queue, Kind(self.kind))
 
 
-SELECT_ITEMS = select(*(items.c[name] for name in Item._fields))
+SELECT_ITEMS = select(*(items.c[name] for name in Item._fields[:-1]), Address(items.c.number))
 # Always in number order, so that two operations cannot deadlock.
 _LOCK = SELECT_ITEMS.where(among(items.c.number)).order_by(items.c.number).with_for_update()
 
@@ -42,7 +43,7 @@ _LOCK = SELECT_ITEMS.where(among(items.c.number)).order_by(items.c.number).with_
 def lock(tx: Transaction, numbers: Collection[int]) -> list[Item]:
     if not numbers:
         return []
-    return list(map(Item._make, tx.execute(_LOCK, {"numbers": list(numbers)}).all()))
+    return list(map(Item._make, tx.tuples(_LOCK, {"numbers": list(numbers)})))
 
 
 def lock_by_id(tx: Transaction, wanted: Collection[str]) -> dict[str, Item]:

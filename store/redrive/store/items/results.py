@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, SmallInteger, bindparam, insert, select
 from redrive.store import topics
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import failures, items, outcomes, tallies
-from redrive.store.db.sql import among
+from redrive.store.db.sql import at_addresses
 from redrive.store.items.locking import Item
 from redrive.store.limits import clip_error
 from redrive.store.values import Error, ItemState, Micros, RedriveResult
@@ -26,7 +26,7 @@ _OUTCOME_COLUMNS = ["redrive", "item", "item_id", "decided_at", "result"]
 _OUTCOMES = select(
     *(items.c.redrive, items.c.number, items.c.id),
     *(bindparam("now", type_=BigInteger), bindparam("as", type_=SmallInteger)),
-).where(among(items.c.number))
+).where(at_addresses(items.c.number))
 _COPY_OUTCOMES = insert(outcomes).from_select(_OUTCOME_COLUMNS, _OUTCOMES)
 _COPY_FAILURES = (
     insert(outcomes)
@@ -63,8 +63,10 @@ class Results:
         moved = [item for item in succeeded if item.redrive is not None]
         if not moved:
             return
-        numbers = [item.number for item in moved]
-        self._tx.execute(_COPY_OUTCOMES, {"numbers": numbers, "now": self._tx.now, "as": result})
+        addresses = [item.address for item in moved]
+        self._tx.execute(
+            _COPY_OUTCOMES, {"addresses": addresses, "now": self._tx.now, "as": result}
+        )
         for key, count in Counter(map(_key, moved)).items():
             counts = self._tallies[key].counts
             counts[result.name.lower()] += count
@@ -127,7 +129,7 @@ class Results:
         """They leave their task, dead. Only one that failed in it counts as failed again."""
         if not reserved:
             return
-        chosen = {"numbers": [item.number for item in reserved], "now": self._tx.now}
+        chosen = {"addresses": [item.address for item in reserved], "now": self._tx.now}
         copied = self._tx.execute(_COPY_FAILURES, {**chosen, "as": RedriveResult.FAILED_AGAIN})
         failed = set(copied.scalars())
         for item in reserved:

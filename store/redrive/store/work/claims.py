@@ -12,7 +12,7 @@ from redrive.store.callers import Caller
 from redrive.store.db import schema
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import contents, item_is, items, stream_is, streams
-from redrive.store.db.sql import among, constant
+from redrive.store.db.sql import Address, among, at_addresses, constant
 from redrive.store.items.deliveries import DEFAULT_LEASE, Delivery, check_lease
 from redrive.store.limits import MAX_ENTRIES, check_name, check_range
 from redrive.store.queues import settings as queue_settings
@@ -81,7 +81,7 @@ _QUEUE_STATE = select(
 
 _CANDIDATES = {
     source: select(items.c.number, items.c.size, items.c.isolated, items.c.id)
-    .add_columns(items.c.kind, items.c.attempts, items.c.parked)
+    .add_columns(items.c.kind, items.c.attempts, items.c.parked, Address(items.c.number))
     .where(*_pending_in(source), items.c.due_at <= bindparam("now"))
     .order_by(items.c.due_at, items.c.number)
     .limit(bindparam("room"))
@@ -90,7 +90,7 @@ _CANDIDATES = {
 }
 _LEASE = (
     update(items)
-    .where(among(items.c.number))
+    .where(at_addresses(items.c.number))
     .values(state=constant(ItemState.PROCESSING), attempts=items.c.attempts + 1)
 )
 _CONTENTS = select(
@@ -190,7 +190,7 @@ def _pick_items(
     query = _CANDIDATES[source]
     if len(kinds) < len(Kind):
         query = query.where(items.c.kind.in_(kinds))
-    candidates = tx.execute(query, {"queue": queue, "now": tx.now, "room": budget.room}).all()
+    candidates = tx.tuples(query, {"queue": queue, "now": tx.now, "room": budget.room})
     return [each for each in candidates if budget.admit(size=each[1], isolated=each[2])]
 
 
@@ -198,10 +198,10 @@ def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) 
     if not picked:
         return []
     numbers = [candidate[0] for candidate in picked]
-    tx.execute(_LEASE, {"numbers": numbers, **lease})
+    tx.execute(_LEASE, {"addresses": [candidate[-1] for candidate in picked], **lease})
     stored = {row[0]: row for row in tx.execute(_CONTENTS, {"numbers": numbers}).all()}
     deliveries = []
-    for number, _, isolated, id, kind, used, parked in picked:
+    for number, _, isolated, id, kind, used, parked, _ in picked:
         _, name, payload, headers, envelope, stream, position = stored[number]
         deliveries.append(
             Delivery(

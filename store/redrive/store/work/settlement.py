@@ -9,7 +9,7 @@ from redrive.store import ids, topics
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import items, streams
-from redrive.store.db.sql import among, constant
+from redrive.store.db.sql import among, at_addresses, constant
 from redrive.store.ids import Receipt
 from redrive.store.items import deaths, locking
 from redrive.store.items.deliveries import Done, Forwarded, Outcome, Released, check_lease
@@ -33,8 +33,10 @@ _MAX_WATCH = 14 * DAY
 _CAN_BE_CONFIRMED = (ItemState.PROCESSING, ItemState.FORWARDED)
 
 _CHOSEN = update(items).where(among(items.c.number))
-_FINISH = _CHOSEN.values(
-    state=constant(ItemState.DONE), lease=None, redrive=None, round=None, handover=None
+_FINISH = (
+    update(items)
+    .where(at_addresses(items.c.number))
+    .values(state=constant(ItemState.DONE), lease=None, redrive=None, round=None, handover=None)
 )
 # Due from the epoch: it was at the front when it was claimed, and goes back to the front.
 _RELEASE = _CHOSEN.values(
@@ -150,7 +152,7 @@ def release_items(
 def _finish(tx: Transaction, done: Sequence[Item], results: Results) -> None:
     if done:
         results.passed(done, RedriveResult.RECOVERED)
-        tx.execute(_FINISH, {"numbers": [item.number for item in done], "due_at": tx.now})
+        tx.execute(_FINISH, {"addresses": [item.address for item in done], "due_at": tx.now})
 
 
 def _settle_items(tx: Transaction, settled: Sequence[tuple[Item, Outcome]]) -> None:
