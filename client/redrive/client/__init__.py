@@ -1,4 +1,4 @@
-"""The Python client. Applications import only the names listed here, and `settlements`.
+"""The Python client. Applications import the names listed here, `settlements` and `bridges.stamps`.
 
 The library is `api`, `worker` and `webhooks`, built on `calls`, `values` and `errors`.
 `cli`, `bridges` and `transfer` make up the `redrive` command, and the library never imports them.

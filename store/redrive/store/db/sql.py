@@ -49,7 +49,11 @@ class Headers(TypeDecorator[Mapping[str, str]]):
         return "{" + ",".join(header_line(*entry) for entry in value.items()) + "}"
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Mapping[str, str]:
-        return json.loads(value) if value else {}
+        return read_headers(value)
+
+
+def read_headers(stored: str | None) -> Mapping[str, str]:
+    return json.loads(stored) if stored else {}
 
 
 def header_line(key: str, value: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import ColumnElement, Update, case, select
+from sqlalchemy import Update, bindparam, func, select
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
@@ -14,11 +14,16 @@ from redrive.store.redrives.guard.allowance import Allowance, queues_with_room
 from redrive.store.redrives.guard.state import OTHER_CAUSES
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
-from redrive.store.redrives.picking import Pick, Picker
+from redrive.store.redrives.picking import Pick, Picker, group_of
 from redrive.store.redrives.tasks import Task
 
 _QUEUES_REMEMBERED = 20
 _MOST_QUEUES_IN_A_BATCH = 20
+
+_ITS_GROUP = func.coalesce(
+    group_of(bindparam("task"), items.c.fingerprint).scalar_subquery(),
+    group_of(bindparam("task"), OTHER_CAUSES).scalar_subquery(),
+)
 
 
 def move_unguarded(tx: Transaction, task: Task, default_pace: Pace) -> bool:
@@ -80,24 +85,18 @@ def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
     move = _move(tx, task).values(round=task.round).where(*pick.conditions)
     if pick.source == "unmoved":
         task.moved += count
-        move = move.values(task_group=_group_number(pick))
+        only, *others = pick.counts
+        move = move.values(task_group=_ITS_GROUP if others else only.number)
     else:
         task.held -= count
-    if tx.execute(move).rowcount != count:
+    if tx.execute(move, {"task": task.number}).rowcount != count:
         raise Contention  # Someone took one of them first, so the groups' counts would be wrong.
     return count
 
 
 def _move(tx: Transaction, task: Task) -> Update:
     """The UPDATE that a redrive runs."""
-    return revival(tx.now, redriven=True).values(redrive=task.number)
-
-
-def _group_number(pick: Pick) -> int | ColumnElement[int]:
-    by_cause = {group.fingerprint: group.number for group in pick.counts}
-    # Whichever is left needs no test, and the entry for other causes cannot have one.
-    last = by_cause.pop(OTHER_CAUSES) if OTHER_CAUSES in by_cause else by_cause.popitem()[1]
-    return case(by_cause, value=items.c.fingerprint, else_=last) if by_cause else last
+    return revival(tx.now, redriven=True).values(redrive=bindparam("task", task.number))
 
 
 def _rest(tx: Transaction, task: Task, pace: Pace, moved: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_groups
@@ -75,20 +75,18 @@ class Picker:
 
     def _search_unmoved(self, wanted: list[Group], in_step: bool) -> Pick:
         by_cause = {group.fingerprint: group for group in wanted}
-        of_them: ColumnElement[bool] = items.c.fingerprint.in_(by_cause)
-        if OTHER_CAUSES in by_cause:
-            of_them |= ~exists().where(
-                task_groups.c.redrive == self.task,
-                task_groups.c.queue == items.c.queue,
-                task_groups.c.fingerprint == items.c.fingerprint,
-            )
         after, horizon = min(group.cursor for group in wanted), self.selection.cutoff
         # Indexes hold a queue's letters in order, and a cause's. Other searches pass over letters.
         whole_queue = len(wanted) == self.queue.active_groups and not self.queue.stopped_groups
         one_cause = len(wanted) == 1 and OTHER_CAUSES not in by_cause
         if not (self.selection.filter.is_indexed and (whole_queue or one_cause)):
             horizon = look_ahead(self.tx, self.selection, after)
-        ahead = [*self.selection.matching(), of_them, items.c.death > after]
+        ahead = [*self.selection.matching(), items.c.death > after]
+        if one_cause or not whole_queue:
+            of_them: ColumnElement[bool] = items.c.fingerprint.in_(by_cause)
+            if OTHER_CAUSES in by_cause:
+                of_them |= ~group_of(self.task, items.c.fingerprint).exists()
+            ahead.append(of_them)
 
         def owner(fingerprint: str) -> Group:
             return by_cause.get(fingerprint) or by_cause[OTHER_CAUSES]
@@ -165,6 +163,15 @@ class Picker:
                 break
         pick.conditions = [among(items.c.number, numbers), item_is(ItemState.DEAD)]
         return pick
+
+
+def group_of(task: Any, fingerprint: Any) -> Select[int]:
+    """A group's number, in the queue of the item that the outer statement is on."""
+    return select(task_groups.c.number).where(
+        task_groups.c.redrive == task,
+        task_groups.c.queue == items.c.queue,
+        task_groups.c.fingerprint == fingerprint,
+    )
 
 
 def _next_source(group: Group) -> str | None:

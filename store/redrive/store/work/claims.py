@@ -12,7 +12,7 @@ from redrive.store.callers import Caller
 from redrive.store.db import schema
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import contents, item_is, items, stream_is, streams
-from redrive.store.db.sql import Address, among, at_addresses, constant
+from redrive.store.db.sql import Address, among, at_addresses, constant, read_headers
 from redrive.store.items.deliveries import DEFAULT_LEASE, Delivery, check_lease
 from redrive.store.limits import MAX_ENTRIES, check_name, check_range
 from redrive.store.queues import settings as queue_settings
@@ -199,7 +199,7 @@ def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) 
         return []
     numbers = [candidate[0] for candidate in picked]
     tx.execute(_LEASE, {"addresses": [candidate[-1] for candidate in picked], **lease})
-    stored = {row[0]: row for row in tx.execute(_CONTENTS, {"numbers": numbers}).all()}
+    stored = {row[0]: row for row in tx.tuples(_CONTENTS, {"numbers": numbers})}
     deliveries = []
     for number, _, isolated, id, kind, used, parked, _ in picked:
         _, name, payload, headers, envelope, stream, position = stored[number]
@@ -208,9 +208,9 @@ def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) 
                 id,
                 ids.item_receipt(number, lease["lease"]),
                 kind,
-                name,
+                name.decode(),
                 payload,
-                headers,
+                read_headers(headers),
                 envelope,
                 used + 1,
                 stream,
