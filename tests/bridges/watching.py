@@ -69,6 +69,8 @@ def finishes(server, client, condition):
 
     def a_watch_later():
         observed(client, 3, unless=condition)
+        if condition():
+            return True  # Another jump would end the leases of what the bridge has claimed since.
         server.advance(PAST_THE_WATCH)
         return condition()
 

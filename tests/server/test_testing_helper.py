@@ -19,11 +19,14 @@ def row_counts(server):
 def test_reset_misses_no_table(api, server):
     server.create_token("extra", "viewer")
     api.bury(idempotency_key="k")
-    api.task_when(api.start(request_id="r"), moved=1)
-    api.finish(api.claim())
+    api.bury()
+    api.task_when(api.start(request_id="r"), moved=2)
+    api.finish(api.claim(1))
+    api.settle(api.claim(1), forwarded={"destination": "there"})
     api.subscribe(events=1)
     # The supervisor would fold a real tally away before it could be counted.
-    tally = "INSERT INTO redrive_tallies VALUES (999999, 0, 0, 0, 0, NULL, 0, 0, 0, '[]')"
+    counts = "redrive, recovered, forwarded, failed_again, passed, failed, heard_at"
+    tally = f"INSERT INTO redrive_tallies ({counts}, errors) VALUES (0, 0, 0, 0, 0, 0, 0, '[]')"
     server.database.run(lambda tx: tx.execute(text(tally)), write=True)
     assert [table for table, count in row_counts(server).items() if not count] == []
 

@@ -109,7 +109,7 @@ def test_a_parked_event_keeps_its_id_and_stays_out_of_a_redrive_unless_asked_for
     preview = api.PreviewRedrive(filter={"queue": "q"})
     assert (preview.count, preview.parked_left_out) == (0, 1)
     task = api.task_when(api.start(), state=COMPLETED)
-    assert (task.moved, task.parked_left_out) == (0, 1) and "include_parked" in task.detail
+    assert (task.moved, task.parked_left_out) == (0, 1) and "Parked events left out" in task.detail
     api.task_when(api.start(include_parked=True), moved=1)
     assert [(each.id, each.parked) for each in api.claim()] == [(poison.id, True)]
 

@@ -16,13 +16,15 @@ def test_a_new_queue_has_the_defaults_and_shows_its_zeros(api, grpc_stub):
     api.enqueue()
     response = grpc_stub.GetQueue(queues_pb2.GetQueueRequest(name="q"), metadata=api.metadata)
     zeros = ("processing", "dead", "done", "forwarded", "discarded", "blockedStreams")
+    assert "update" in response.queue.allowed_actions
+    response.queue.ClearField("allowed_actions")
     assert MessageToDict(response.queue) == {
         "name": "q",
         "maxAttempts": 10,
         "backoff": {"initial": "1s", "max": "60s"},
         "paused": False,
         "streamFailure": "STREAM_FAILURE_BLOCK",
-        "counts": {"pending": 1, **dict.fromkeys(zeros, 0)},
+        "counts": {"pending": 1, "redrivenFailing": 0, **dict.fromkeys(zeros, 0)},
     }
 
 

@@ -110,6 +110,8 @@ items = Table(
     # Forwarded: the handover that it awaits evidence with, and later the task that counted it.
     Column("handover", BigInteger),
     Column("forwarded_by", BigInteger),
+    # Processing: when its lease began. Unknown for a lease from before revision 0003.
+    Column("claimed_at", BigInteger),
 )
 
 
@@ -365,6 +367,7 @@ streams = Table(
     Column("error_type", AnyText),
     Column("error_message", AnyText),
     Column("error_trace", AnyText),
+    Column("claimed_at", BigInteger),
 )
 
 

@@ -86,6 +86,10 @@ def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
     rate = task.speed.rate_at(tx.now) if task.state is RedriveState.RUNNING else 0.0
     to_go = task.moved - task.progress + remaining
     rows = GuardRows(tx, task.number)
+    leading: tuple[Error | None, int] = None, 0
+    if task.failed_again or task.held:
+        with tx.walking_indexes():
+            leading = _leading_error(tx, task)
     return TaskStatus(
         task,
         task.pace_in_force(default_pace),
@@ -93,21 +97,20 @@ def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
         remarks.on_task(tx, task, rows, remaining),
         rate,
         round(to_go / rate * SECOND) if rate else None,
-        *_leading_error(tx, task),
+        *leading,
         *group_progress.read(tx, task, rows, waiting, remaining),
     )
 
 
 def _leading_error(tx: Transaction, task: Task) -> tuple[Error | None, int]:
-    if not task.failed_again and not task.held:
-        return None, 0
     decided = [outcomes.c.redrive == task.number, OUTCOME_IS_FAILURE]
     held = [items.c.redrive == task.number, ITEM_IS_RESERVED, FAILED_IN_ITS_TASK]
     causes = union_all(
         select(outcomes.c.fingerprint).where(*decided), select(items.c.fingerprint).where(*held)
     ).subquery()
     by_count = select(causes.c.fingerprint, func.count()).group_by(causes.c.fingerprint)
-    top = tx.execute(by_count.order_by(func.count().desc(), causes.c.fingerprint).limit(1)).first()
+    commonest = by_count.order_by(func.count().desc(), causes.c.fingerprint).limit(1)
+    top = tx.execute(commonest).first()
     if top is None:
         return None, 0
     cause, count = top

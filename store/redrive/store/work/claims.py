@@ -145,7 +145,8 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
         upcoming = (state.live, state.redriven, state.backing_off)
         waits = [due_at - tx.now for due_at in upcoming if due_at is not None and due_at > tx.now]
         return Claimed([], next_due_in=min(waits, default=None))
-    lease = {"lease": ids.new_nonce(), "due_at": tx.now + request.lease, "shared": budget.count > 1}
+    times = {"claimed_at": tx.now, "due_at": tx.now + request.lease}
+    lease = {"lease": ids.new_nonce(), "shared": budget.count > 1, **times}
     deliveries = [
         *_lease_items(tx, picked[_ClaimSource.LIVE], lease),
         *stream_claims.lease(tx, runs, lease),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import update
+from sqlalchemy import bindparam, case, update
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import handovers, items
@@ -18,7 +18,11 @@ _NEVER = 2**62
 
 _CHOSEN = update(items).where(among(items.c.number))
 _FORWARD = _CHOSEN.values(state=constant(ItemState.FORWARDED), lease=None)
-_END = _CHOSEN.values(forwarded_by=items.c.redrive, redrive=None, round=None, handover=None)
+_END = _CHOSEN.values(
+    due_at=case((items.c.due_at < bindparam("now"), items.c.due_at), else_=bindparam("now")),
+    forwarded_by=items.c.redrive,
+    **dict.fromkeys(("redrive", "round", "handover")),
+)
 
 
 def begin(tx: Transaction, sent: Sequence[Item], how: Forwarded, results: Results) -> None:
@@ -46,5 +50,5 @@ def end(tx: Transaction, unreturned: Sequence[Item]) -> None:
     if unreturned:
         results = Results(tx)
         results.passed(unreturned, RedriveResult.FORWARDED)
-        tx.execute(_END, {"numbers": [item.number for item in unreturned], "due_at": tx.now})
+        tx.execute(_END, {"numbers": [item.number for item in unreturned], "now": tx.now})
         results.save()
