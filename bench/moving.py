@@ -51,7 +51,7 @@ def longest_transaction_ms(backend: str) -> float:
         )
         lifecycle.start(database, CALLER, request)
         steps = []
-        while tasks := runner.needing_a_step(database, paused_too=False):
+        while tasks := list(runner.with_work_left(database)):
             began = time.perf_counter()
             runner.step(database, tasks[0], pace.DEFAULT_PACE)
             steps.append(time.perf_counter() - began)

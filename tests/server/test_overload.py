@@ -6,7 +6,6 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from redrive.server import executors
 from redrive.server.waiting import long_polls, watching
 from redrive.store import tokens
 from redrive.store.callers import Caller
@@ -18,10 +17,10 @@ from tests.support.api import CANCELLED, Api, refused
 from tests.support.waiting import eventually
 
 
-def test_operator_calls_get_through_while_work_calls_pile_up(api, monkeypatch):
+def test_operator_calls_get_through_while_work_calls_pile_up(api, server, monkeypatch):
     [id] = api.bury()
     flood_over = threading.Event()
-    monkeypatch.setattr(executors, "_MOST_WAITING", 10)
+    monkeypatch.setattr(server.server.parts.executors.work.calls, "most", 10)
 
     def stuck(database, caller, *_):
         caller.require()

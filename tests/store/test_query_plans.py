@@ -105,7 +105,7 @@ def test_appending_and_claiming_events(database):
 def test_starting_and_advancing_a_redrive(database):
     request = lifecycle.StartRequest(LetterRequest(IN_QUEUE))
     id = lifecycle.start(database, CALLER, request).id
-    [number] = runner.needing_a_step(database, paused_too=False)
+    [number] = runner.with_work_left(database)
     plan = plans_of(database, lambda: runner.step(database, number, DEFAULT_PACE))
     uses(plan, "items_dead(_by_queue|_by_cause)?")
     assert not SORT.search(plan), plan

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
@@ -25,9 +26,13 @@ def run_server_command(home, *arguments, **environment):
 
 
 class ServerProcess:
-    """Restarts on the same port. Its log is in `log_path`."""
+    """Restarts on the same port. Its log is in `log_path`. It runs the code in `first` first."""
 
-    def __init__(self, home, database_url=None, *options):
+    def __init__(self, home, database_url=None, *options, first=None):
+        self._command = [BIN / "redrive-server"]
+        if first:
+            main = "from redrive.server.cli import main; main()"
+            self._command = [sys.executable, "-c", f"{textwrap.dedent(first)}\n{main}"]
         self.home = Path(home)
         self.home.mkdir(parents=True, exist_ok=True)
         self.log_path = self.home / "server.log"
@@ -44,7 +49,7 @@ class ServerProcess:
     def start(self):
         with self.log_path.open("a") as log:
             self.process = subprocess.Popen(
-                [BIN / "redrive-server", "serve", "--listen", self.address, *self._options],
+                [*self._command, "serve", "--listen", self.address, *self._options],
                 env=clean_environment(REDRIVE_HOME=self.home),
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -57,6 +62,10 @@ class ServerProcess:
             raise RuntimeError(self.log_path.read_text())
         self.address = serving[1]
         self.token = (self.home / "admin.token").read_text().strip()
+
+    def peak_mib(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
     def kill(self):
         self.process.kill()

@@ -1,4 +1,4 @@
-"""A TCP relay on loopback that a test can cut."""
+"""A TCP relay on loopback that a test can cut or silence."""
 
 import select
 import socket
@@ -14,6 +14,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.port = self.server_address[1]
         self.accepting = True
         self.open_sockets = set()
+        self.silent_sockets = set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -29,6 +30,10 @@ class Proxy(socketserver.ThreadingTCPServer):
         for connection in list(self.open_sockets):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
+
+    def silence(self):
+        """The connections that are open now stay open, and nothing more gets through them."""
+        self.silent_sockets |= self.open_sockets
 
     def go_down(self):
         self.accepting = False
@@ -55,4 +60,5 @@ class _Relay(socketserver.BaseRequestHandler):
             for ready in select.select(list(other_end), [], [])[0]:
                 if not (data := ready.recv(65536)):
                     return
-                other_end[ready].sendall(data)
+                if self.request not in self.server.silent_sockets:
+                    other_end[ready].sendall(data)

@@ -10,7 +10,7 @@ from redrive.server.access.reach import Reach
 from redrive.server.api.calls import Parts
 from redrive.server.background.supervisor import Supervisor
 from redrive.server.executors import Executors
-from redrive.server.grpc.listener import listening
+from redrive.server.grpc.listener import GRACE_SECONDS, listening
 from redrive.server.metrics import Metrics
 from redrive.server.settings import Settings
 from redrive.server.waiting.long_polls import LongPolls
@@ -26,6 +26,7 @@ class Server:
     metrics_address: str | None = None
     parts: Parts
     wakeups: Wakeups
+    supervisor: Supervisor
 
     def __init__(self, settings: Settings, *, passive: bool = False) -> None:
         settings.check()
@@ -39,7 +40,10 @@ class Server:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        interrupt = self.parts.database.backend.interrupt
+        timer = asyncio.get_running_loop().call_later(GRACE_SECONDS, interrupt)
         await self._undo.aclose()
+        timer.cancel()
 
     async def _start(self, undo: AsyncExitStack) -> None:
         settings = self._settings
@@ -49,7 +53,8 @@ class Server:
             await asyncio.to_thread(migrate.upgrade, database)
             await asyncio.to_thread(admin_token.ensure, database, settings.admin_token_path)
 
-        self.wakeups = Wakeups(database)
+        self.supervisor = Supervisor(database, settings)
+        self.wakeups = Wakeups(database, self.supervisor.wake)
         self.wakeups.start()
         undo.push_async_callback(asyncio.to_thread, self.wakeups.stop)
         executors = Executors()
@@ -58,8 +63,8 @@ class Server:
             settings,
             database,
             executors,
-            Reach(database, executors.operator, settings.policy),
-            Authenticator(database, executors.identity, settings.identify),
+            Reach(database, executors.rights, settings.policy),
+            Authenticator(database, executors, settings.identify),
             LongPolls(database, executors, self.wakeups),
             Watchers(database, executors, self.wakeups, settings.pace),
             Metrics(database),
@@ -68,13 +73,12 @@ class Server:
             serving = self.parts.metrics.served_on(settings.metrics_listen)
             self.metrics_address = undo.enter_context(serving)
         undo.push_async_callback(self.parts.long_polls.finish)
-        self.address = await undo.enter_async_context(listening(self.parts, self._end_open_calls))
         if not self._passive:
-            supervisor = Supervisor(
-                database, settings, self.wakeups.supervisor, self.wakeups.tasks_changed
-            )
-            supervisor.start()
-            undo.push_async_callback(asyncio.to_thread, supervisor.stop)
+            self.supervisor.start()
+            undo.push_async_callback(asyncio.to_thread, self.supervisor.stop)
+        stall = (lambda: None) if self._passive else self.supervisor.stall
+        listener = listening(self.parts, stall, self._end_open_calls)
+        self.address = await undo.enter_async_context(listener)
 
     def _end_open_calls(self) -> None:
         self.parts.long_polls.closing = self.parts.watchers.closing = True

@@ -1,4 +1,4 @@
-"""What the server itself refuses, apart from access. Both are safe to repeat."""
+"""What the server itself refuses, apart from access. All are safe to repeat."""
 
 
 class Overloaded(Exception):
@@ -6,4 +6,8 @@ class Overloaded(Exception):
 
 
 class ShuttingDown(Exception):
+    pass
+
+
+class HookTimedOut(Exception):
     pass

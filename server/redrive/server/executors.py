@@ -1,52 +1,165 @@
-"""Thread pools for the synchronous store. Each sort of caller has its own, so that a flood of one
-sort cannot keep out another."""
+"""Thread pools for the synchronous store. Each sort of call has its own, so that a flood of one
+sort cannot keep out another, and no call keeps a shared thread while it waits for a locked row."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, TypeVarTuple
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias, TypeVar, TypeVarTuple
+from weakref import WeakValueDictionary
 
 from redrive.server.errors import Overloaded
+from redrive.store.db.waits import BRIEF_LOCK_WAIT, LONGEST_LOCK_WAIT, PATIENT_LOCK_WAIT, Waits
+from redrive.store.errors import RowLocked
+from redrive.store.limits import MIB
+from redrive.store.values import SECOND
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
-_MOST_WAITING = 2_000
-_MOST_BYTES_WAITING = 128 * 1024 * 1024
+# Runs on the thread. Returns what the work is about, such as a queue, and the work.
+Prepare: TypeAlias = Callable[[], tuple[Hashable, Callable[[], T]]]
 
 
-class BoundedExecutor:
-    def __init__(self, name: str, threads: int) -> None:
-        self._pool = ThreadPoolExecutor(threads, f"redrive-{name}")
-        self._waiting = 0
-        self._bytes_waiting = 0
+@dataclass(slots=True)
+class Limit:
+    most: int
+    used: int = 0
 
-    async def run(
-        self, work: Callable[[*Arguments], T], *arguments: *Arguments, size: int = 0
-    ) -> T:
-        if self._waiting >= _MOST_WAITING or self._bytes_waiting + size > _MOST_BYTES_WAITING:
+    @contextmanager
+    def taking(self, amount: int) -> Iterator[None]:
+        if self.used + amount > self.most:
             raise Overloaded("the server has too many calls waiting; try again shortly")
-        self._waiting += 1
-        self._bytes_waiting += size
+        self.used += amount
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+            yield
         finally:
-            self._waiting -= 1
-            self._bytes_waiting -= size
+            self.used -= amount
 
-    def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+
+class Threads:
+    """Calls wait on the event loop, so one whose caller leaves is gone at once, with its memory."""
+
+    def __init__(self, name: str, count: int) -> None:
+        self._pool = ThreadPoolExecutor(count, f"redrive-{name}")
+        self._free = asyncio.Semaphore(count)
+        self.calls = Limit(2_000)
+        self.bytes = Limit(128 * MIB)
+
+    async def run(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        return await self.run_with(Waits(), partial(work, *arguments))
+
+    async def run_with(self, waits: Waits, work: Callable[[], T]) -> T:
+        loop = asyncio.get_running_loop()
+
+        def on_thread() -> T:
+            try:
+                with waits.in_force():
+                    return work()
+            finally:
+                with suppress(RuntimeError):  # The loop has closed.
+                    loop.call_soon_threadsafe(self._free.release)
+
+        with self.calls.taking(1):
+            await self._free.acquire()
+            running = self._pool.submit(on_thread)
+            try:
+                return await asyncio.wrap_future(running)
+            except asyncio.CancelledError:
+                waits.caller_left = True
+                if running.cancel():
+                    self._free.release()
+                raise
+            finally:
+                del running  # It holds any error, which holds this frame.
+
+    def close(self, *, wait: bool = True) -> None:
+        self._pool.shutdown(wait, cancel_futures=True)
+
+
+class WritingThreads(Threads):
+    """Work that meets a locked row starts over on other threads, one try at a time for each
+    subject. New work on that subject follows it there, until a try gets through."""
+
+    def __init__(self, name: str, count: int, for_locked: int) -> None:
+        super().__init__(name, count)
+        self._for_locked = Threads(f"{name}-locked", for_locked)
+        self._locked_calls, self._locked_bytes = Limit(500), Limit(32 * MIB)
+        self._lines: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    async def write(self, prepare: Prepare[T], size: int = 0) -> T:
+        subject: Hashable = None
+
+        def first_try() -> T:
+            nonlocal subject
+            subject, work = prepare()
+            if subject in self._lines:
+                raise RowLocked
+            return work()
+
+        give_up_at = time.monotonic() + LONGEST_LOCK_WAIT / SECOND
+        while True:
+            waits = Waits(BRIEF_LOCK_WAIT)
+            with _unless_it_can_start_over(waits):
+                return await self.run_with(waits, first_try)
+            line = self._lines.setdefault(subject, asyncio.Lock())
+            with self._locked_calls.taking(1), self._locked_bytes.taking(size):
+                while self._lines.get(subject) is line:
+                    waits = Waits(PATIENT_LOCK_WAIT)
+                    await _join(line, give_up_at)
+                    try:
+                        if self._lines.get(subject) is line:
+                            with _unless_it_can_start_over(waits):
+                                result = await self._for_locked.run_with(
+                                    waits, lambda: prepare()[1]()
+                                )
+                                self._lines.pop(subject, None)
+                                return result
+                    finally:
+                        line.release()
+
+    def close(self, *, wait: bool = True) -> None:
+        super().close(wait=wait)
+        self._for_locked.close(wait=wait)
+
+
+@contextmanager
+def _unless_it_can_start_over(waits: Waits) -> Iterator[None]:
+    try:
+        yield
+    except RowLocked:
+        if waits.has_committed:
+            raise
+
+
+async def _join(line: asyncio.Lock, give_up_at: float) -> None:
+    if (left := give_up_at - time.monotonic()) > 0:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(left):
+                await line.acquire()
+                return
+    raise RowLocked
 
 
 class Executors:
-    """With the server's own threads, these stay within the database's 20 connections."""
+    """With the server's own eight threads, these stay within the database's 30 connections."""
 
     def __init__(self) -> None:
-        self.work = BoundedExecutor("work", 6)
-        self.operator = BoundedExecutor("operator", 4)
-        self.progress = BoundedExecutor("progress", 2)
-        self.identity = BoundedExecutor("identity", 2)
+        self.work = WritingThreads("work", 6, for_locked=2)
+        self.changes = WritingThreads("changes", 2, for_locked=1)
+        self.control = WritingThreads("control", 2, for_locked=1)
+        self.reads = Threads("reads", 4)
+        self.progress = Threads("progress", 2)
+        self.rights = Threads("rights", 2)
+        # The identity hook needs no connection.
+        self.hook_for_tokens = Threads("hook-for-tokens", 4)
+        self.hook_for_others = Threads("hook", 16)
 
     def close(self) -> None:
-        for executor in (self.work, self.operator, self.progress, self.identity):
-            executor.close()
+        for each in (self.work, self.changes, self.control, self.reads, self.progress, self.rights):
+            each.close()
+        for each in (self.hook_for_tokens, self.hook_for_others):
+            each.close(wait=False)  # Nothing can interrupt a hook.

@@ -102,6 +102,7 @@ class ThrowawayServer:
             pass
         self._loop.call_soon_threadsafe(self.server.parts.authenticator.forget)
         self.server.wakeups.wake_everyone()
+        self.server.supervisor.wake_all()
 
     def drain(self, timeout: float = 30) -> None:
         """Waits until workers have nothing left to do, skipping every delay and backoff.

@@ -37,6 +37,15 @@ class DatabaseUnavailable(StoreError):
     """The database is away, full or too busy. A commit in progress may or may not have landed."""
 
 
+class RowLocked(DatabaseUnavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            "DATABASE_LOCKED",
+            "another database transaction holds a lock that this call needs; try again, and if it"
+            " goes on, look for a transaction that was left open",
+        )
+
+
 class DatabaseFault(StoreError):
     """The database rejected a statement, and the transaction was rolled back."""
 

@@ -18,6 +18,8 @@ from redrive.store.values import DAY, SECOND, Kind, Micros
 
 _NOT_REVOKED = tokens.c.revoked_at.is_(None)
 
+PREFIX = "rdv_"
+
 
 class Role(StrEnum):
     VIEWER = "viewer"
@@ -47,7 +49,7 @@ class Grant:
 
 
 def new_secret() -> str:
-    return f"rdv_{secrets.token_urlsafe(32)}"
+    return f"{PREFIX}{secrets.token_urlsafe(32)}"
 
 
 def digest_of(secret: str) -> str:

@@ -1,9 +1,15 @@
 """What a commit can wake."""
 
-# A task was started, resumed or changed.
-REDRIVES = "redrives"
-# A task has new tallies.
-RESULTS = "results"
+_STEP = "step:"
+
+
+def step(task: int) -> str:
+    """The task was started or changed, or has new tallies."""
+    return f"{_STEP}{task}"
+
+
+def task_to_step(topic: str) -> int | None:
+    return int(topic.removeprefix(_STEP)) if topic.startswith(_STEP) else None
 
 
 def queue(name: str) -> str:

@@ -1,11 +1,13 @@
 """Finds out who is calling."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, TypeVar
 
-from redrive.server.executors import BoundedExecutor
+from redrive.server.errors import HookTimedOut
+from redrive.server.executors import Executors
 from redrive.server.logs import where_it_failed
 from redrive.server.shared_lookups import SharedLookups
 from redrive.store import tokens
@@ -20,6 +22,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 # This long after it is revoked or expires, a token stops working on every server.
 _REMEMBER_SECONDS = 1.0
+_HOOK_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -48,18 +51,14 @@ class Unauthenticated(Exception):
 
 
 class Authenticator:
-    def __init__(
-        self, database: Database, executor: BoundedExecutor, identify: Identify | None
-    ) -> None:
+    def __init__(self, database: Database, executors: Executors, identify: Identify | None) -> None:
         self._database = database
-        self._executor = executor
+        self._executors = executors
         self._identify = identify
         self._lookups: SharedLookups[Grant | None] = SharedLookups(_REMEMBER_SECONDS)
 
     async def identity_of(self, credentials: Credentials) -> Identity:
-        if self._identify and (
-            identity := await self._executor.run(_run_hook, self._identify, credentials)
-        ):
+        if self._identify and (identity := await self._ask_hook(self._identify, credentials)):
             return identity
         if credentials.token is not None:
             grant = await self._look_up(tokens.find_by_digest, tokens.digest_of(credentials.token))
@@ -86,10 +85,25 @@ class Authenticator:
     def forget(self) -> None:
         self._lookups.forget()
 
+    async def _ask_hook(self, identify: Identify, credentials: Credentials) -> Identity | None:
+        """Redrive's own tokens have threads apart, for a hook that is slow over other callers."""
+        token, threads = credentials.token or "", self._executors.hook_for_others
+        if token.startswith(tokens.PREFIX) and await self._look_up(
+            tokens.find_by_digest, tokens.digest_of(token)
+        ):
+            threads = self._executors.hook_for_tokens
+        try:
+            async with asyncio.timeout(_HOOK_SECONDS):
+                return await threads.run(_run_hook, identify, credentials)
+        except TimeoutError:
+            log.error("the identity function did not answer", extra={"seconds": _HOOK_SECONDS})
+            raise HookTimedOut("the server's identity function did not answer in time") from None
+
     async def _look_up(
         self, find: Callable[[Database, Key], Grant | None], key: Key
     ) -> Grant | None:
-        return await self._lookups.get(key, lambda: self._executor.run(find, self._database, key))
+        threads = self._executors.rights
+        return await self._lookups.get(key, lambda: threads.run(find, self._database, key))
 
 
 def _run_hook(identify: Identify, credentials: Credentials) -> Identity | None:

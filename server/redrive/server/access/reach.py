@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from redrive.server.access.policy import ROLE_ACTIONS, Policy, role_policy
 from redrive.server.access.rules import Rule
-from redrive.server.executors import BoundedExecutor
+from redrive.server.executors import Threads
 from redrive.server.shared_lookups import SharedLookups
 from redrive.store.callers import Scope
 from redrive.store.db.database import Database
@@ -22,7 +22,7 @@ _GLOBS_TRIED = 10
 class Reach:
     """A policy is a function, so it can only be asked about one scope at a time."""
 
-    def __init__(self, database: Database, executor: BoundedExecutor, policy: Policy) -> None:
+    def __init__(self, database: Database, executor: Threads, policy: Policy) -> None:
         self._database = database
         self._executor = executor
         self._policy = policy

@@ -3,19 +3,22 @@
 import inspect
 import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.rpc import code_pb2
 
-from redrive.server.access import Credentials, refusals
+from redrive.server.access import Action, Credentials, Resource, refusals
+from redrive.server.access.rules import Rule
 from redrive.server.api import handlers  # noqa: F401 - importing them fills HANDLERS
 from redrive.server.api.calls import HANDLERS, Call, Parts
 from redrive.server.api.status import CallFailed, status_of
+from redrive.server.executors import Executors, Threads, WritingThreads
 from redrive.store import errors
 from redrive.store.callers import Forbidden
 from redrive.v1 import queues_pb2, recovery_pb2, work_pb2
@@ -29,6 +32,12 @@ _ABOUT_THE_REQUEST = (
     errors.NotFound,
     errors.AlreadyExists,
     errors.FailedPrecondition,
+)
+_CONTROL = (Action.PAUSE, Action.CANCEL, Action.RESUME, Action.UPDATE)
+# The first of these that a request has tells apart the calls that would meet the same lock.
+_SUBJECT_FIELDS = (
+    *("queue", "source", "id", "name", "settlements", "receipts", "streams", "ids", "names"),
+    "filter",
 )
 _WORK_SERVICE = work_pb2.DESCRIPTOR.services_by_name["WorkService"]
 SERVICES = (
@@ -55,37 +64,49 @@ class Endpoint:
         # An RPC that declares no access rule stops the server from starting.
         self._handler, self._rule = HANDLERS[method.name]
         self._is_async = inspect.iscoroutinefunction(self._handler)
-        is_work = method.containing_service is _WORK_SERVICE
-        self._executor = parts.executors.work if is_work else parts.executors.operator
+        self._threads = _threads_for(parts.executors, method, self._rule)
+        fields = method.input_type.fields_by_name
+        self._subject_field = next((name for name in _SUBJECT_FIELDS if name in fields), None)
 
     async def call(self, credentials: Credentials, request: Request) -> Message:
-        async with self._open(credentials) as call:
+        async with self._open(credentials, request) as call:
             if self._is_async:
                 response = await self._handler(call, request.parse())
+            elif isinstance(self._threads, WritingThreads):
+                prepare = partial(self._prepare, call, request)
+                response = await self._threads.write(prepare, request.size)
             else:
-                response = await self._executor.run(
-                    lambda: self._handler(call, request.parse()), size=request.size
-                )
+                response = await self._threads.run(lambda: self._handler(call, request.parse()))
             call.rights.check()
             return cast(Message, response)
 
     async def stream(self, credentials: Credentials, request: Request) -> AsyncGenerator[Message]:
         async with (
-            self._open(credentials) as call,
+            self._open(credentials, request) as call,
             aclosing(self._handler(call, request.parse())) as responses,
         ):
             async for response in responses:
                 call.rights.check()
                 yield response
 
+    def _prepare(self, call: Call, request: Request) -> tuple[Hashable, Callable[[], Any]]:
+        message = request.parse()
+        subject = getattr(message, self._subject_field) if self._subject_field else ""
+        if isinstance(subject, Sequence) and not isinstance(subject, str):
+            subject = subject[0] if subject else ""
+        if isinstance(subject, Message):
+            subject = subject.SerializeToString()
+        return (self._name, hash(subject)), partial(self._handler, call, message)
+
     @asynccontextmanager
-    async def _open(self, credentials: Credentials) -> AsyncIterator[Call]:
+    async def _open(self, credentials: Credentials, request: Request) -> AsyncIterator[Call]:
         began, code = time.perf_counter(), code_pb2.CANCELLED
         call = Call(self._parts, credentials, self._rule)
         try:
-            await call.current_caller()
             try:
-                yield call
+                with self._threads.bytes.taking(request.size):
+                    await call.current_caller()
+                    yield call
             except _ABOUT_THE_REQUEST as error:
                 call.rights.check_allowed_somewhere()
                 if isinstance(error, Forbidden):
@@ -108,3 +129,12 @@ class Endpoint:
         self._parts.metrics.refusals.labels(self._name, reason).inc()
         facts = {"method": self._name, "reason": reason, "identity": who}
         log.warning("call refused", extra={**facts, "peer": credentials.peer})
+
+
+def _threads_for(executors: Executors, method: MethodDescriptor, rule: Rule) -> Threads:
+    if method.containing_service is _WORK_SERVICE:
+        return executors.work
+    if rule.action in (Action.READ, Action.READ_PAYLOAD):
+        # Finding a task and following it must not wait for searches.
+        return executors.progress if Resource.REDRIVES in rule.resources else executors.reads
+    return executors.control if rule.action in _CONTROL else executors.changes

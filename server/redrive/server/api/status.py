@@ -7,7 +7,7 @@ from google.rpc import code_pb2, error_details_pb2, status_pb2
 
 from redrive.server.access.authentication import Unauthenticated
 from redrive.server.access.refusals import PermissionDenied
-from redrive.server.errors import Overloaded, ShuttingDown
+from redrive.server.errors import HookTimedOut, Overloaded, ShuttingDown
 from redrive.server.logs import where_it_failed
 from redrive.store import errors
 
@@ -20,12 +20,14 @@ _STORE_CODES: dict[type[Exception], int] = {
     errors.AlreadyExists: code_pb2.ALREADY_EXISTS,
     errors.FailedPrecondition: code_pb2.FAILED_PRECONDITION,
     errors.DatabaseUnavailable: code_pb2.UNAVAILABLE,
+    errors.RowLocked: code_pb2.UNAVAILABLE,
     errors.DatabaseFault: code_pb2.INTERNAL,
 }
 _SERVER_CODES: dict[type[Exception], tuple[int, str]] = {
     Unauthenticated: (code_pb2.UNAUTHENTICATED, "UNAUTHENTICATED"),
     PermissionDenied: (code_pb2.PERMISSION_DENIED, "PERMISSION_DENIED"),
     Overloaded: (code_pb2.RESOURCE_EXHAUSTED, "OVERLOADED"),
+    HookTimedOut: (code_pb2.UNAVAILABLE, "IDENTITY_TIMED_OUT"),
     ShuttingDown: (code_pb2.UNAVAILABLE, "SHUTTING_DOWN"),
 }
 

@@ -1,14 +1,16 @@
 """Does what no caller waits for: advances redrives, ends what ran out, and deletes what is old."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable
+from typing import TypeAlias
 
+from redrive.server.background.schedule import Schedule
 from redrive.server.logs import where_it_failed
 from redrive.server.settings import Settings
 from redrive.store import retention
-from redrive.store.db.database import Database
+from redrive.store.db.database import Database, Transaction
+from redrive.store.db.waits import BRIEF_LOCK_WAIT, Waits
 from redrive.store.errors import StoreError
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.redrives import runner
@@ -17,95 +19,129 @@ from redrive.store.work import expiry
 
 log = logging.getLogger(__name__)
 
+_THREADS = 4
 _TICK_SECONDS = 0.25
-_PAUSED_EVERY_SECONDS = 1
-_LOG_ERRORS_EVERY_SECONDS = 10
+_LIST_EVERY_SECONDS = 0.5
+_FROZEN_EVERY_SECONDS = 3
 _RETENTION_EVERY_SECONDS = 60
+_LOG_ERRORS_EVERY_SECONDS = 10
+_STALLED_AFTER_SECONDS = 15
+# However many tasks wait, all of them together get about two steps a second.
+_IDLE_SECONDS_PER_TASK = 0.5
+_LONGEST_REST_AFTER_A_LOCK = 2
+
+# A chore's name, or a task's number.
+_Job: TypeAlias = str | int
 
 
 class Supervisor:
     """Every server runs one. They share the work through row locks, and need no leader."""
 
-    def __init__(
-        self,
-        database: Database,
-        settings: Settings,
-        woken: threading.Event,
-        tasks_changed: threading.Event,
-    ) -> None:
+    def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
-        self._woken = woken
-        self._tasks_changed = tasks_changed
-        self._stopping = False
-        self._next_sweep_at = 0.0
-        self._next_retention_at = 0.0
-        self._next_listing_at = 0.0
-        self._next_look_at_paused = 0.0
-        self._tasks: list[int] = []
+        self._chores: dict[str, Callable[[], float]] = {
+            "lease expiry": self._sweep,
+            "finding redrives": self._list_tasks,
+            "ending frozen transactions": self._end_frozen_transactions,
+            "retention": self._delete_old,
+        }
+        self._expected_at = dict.fromkeys(("lease expiry", "finding redrives"), time.monotonic())
+        self._tasks: dict[int, runner.Signs] = {}
+        self._rests: dict[int, float] = {}
         self._overdue: list[tuple[str, ItemState]] = []
-        self._next_error_log_at = 0.0
-        self._thread = threading.Thread(target=self._run, name="redrive-supervisor", daemon=True)
+        self._logged: set[_Job] = set()
+        self._log_again_at = 0.0
+        self._schedule: Schedule[_Job] = Schedule(self._run, _THREADS)
 
     def start(self) -> None:
-        self._thread.start()
+        for chore in self._chores:
+            self._schedule.run_within(chore, 0)
+        self._schedule.start()
 
     def stop(self) -> None:
-        self._stopping = True
-        self._woken.set()
-        self._thread.join()
+        self._schedule.stop()
 
-    def _run(self) -> None:
-        while not self._stopping:
-            next_at = min(
-                map(self._run_logged, (self._sweep, self._advance_tasks, self._delete_old))
-            )
-            if not self._stopping:
-                self._woken.wait(max(next_at - time.monotonic(), 0))
+    def wake(self, task: int) -> None:
+        self._rests.pop(task, None)
+        self._schedule.run_within(task, 0)
+
+    def wake_all(self) -> None:
+        for task in self._tasks:
+            self.wake(task)
+        self._schedule.run_within("finding redrives", 0)
+
+    def stall(self) -> str | None:
+        """Says what has stopped, if anything that all work depends on has."""
+        too_late = time.monotonic() - _STALLED_AFTER_SECONDS
+        stalled = [chore for chore, at in self._expected_at.items() if at < too_late]
+        return f"background work has stalled: {' and '.join(stalled)}" if stalled else None
+
+    def _run(self, job: _Job) -> float | None:
+        try:
+            with Waits(BRIEF_LOCK_WAIT).in_force():
+                if isinstance(job, int):
+                    return self._step(job)
+                rest = self._chores[job]()
+        except Exception as error:
+            self._log_failure(job, error)
+            return self._longer_rest(job) if isinstance(job, int) else _TICK_SECONDS
+        if job in self._expected_at:
+            self._expected_at[job] = time.monotonic() + rest
+        return rest
 
     def _sweep(self) -> float:
-        if time.monotonic() >= self._next_sweep_at:
-            more = expiry.sweep(self._database) >= MAX_ENTRIES
-            self._next_sweep_at = time.monotonic() + (0 if more else _TICK_SECONDS)
-        return self._next_sweep_at
+        return 0 if expiry.sweep(self._database) >= MAX_ENTRIES else _TICK_SECONDS
+
+    def _end_frozen_transactions(self) -> float:
+        if ended := self._database.run(Transaction.end_frozen_transactions, write=False):
+            log.warning("ended the transactions of a frozen server", extra={"count": ended})
+        return _FROZEN_EVERY_SECONDS
 
     def _delete_old(self) -> float:
         """One batch at a time, resting as long as each took, so that other work goes on."""
         began, rules = time.monotonic(), self._settings.retention
-        if began < self._next_retention_at:
-            return self._next_retention_at
         self._overdue = self._overdue or retention.overdue(self._database, rules)
         if self._overdue and not retention.delete_batch(self._database, rules, *self._overdue[-1]):
             self._overdue.pop()
-        rest = time.monotonic() - began if self._overdue else _RETENTION_EVERY_SECONDS
-        self._next_retention_at = time.monotonic() + rest
-        return self._next_retention_at
+        return time.monotonic() - began if self._overdue else _RETENTION_EVERY_SECONDS
 
-    def _advance_tasks(self) -> float:
-        """Tasks take turns, one batch each, and one that keeps failing holds up no other."""
-        now = time.monotonic()
-        self._woken.clear()
-        if self._tasks_changed.is_set() or now >= self._next_listing_at:
-            self._tasks_changed.clear()
-            self._next_listing_at = now + _TICK_SECONDS
-            if paused_too := now >= self._next_look_at_paused:
-                self._next_look_at_paused = now + _PAUSED_EVERY_SECONDS
-            self._tasks = runner.needing_a_step(self._database, paused_too=paused_too)
-        due = [self._run_logged(self._step, number) for number in self._tasks]
-        return min([*due, self._next_listing_at])
+    def _list_tasks(self) -> float:
+        """Finds what no wake-up has told of."""
+        before, self._tasks = self._tasks, runner.with_work_left(self._database)
+        for task, signs in self._tasks.items():
+            if signs.has_tallies or signs != before.get(task):
+                self.wake(task)
+        return _LIST_EVERY_SECONDS
 
-    def _step(self, number: int) -> float:
-        wait = runner.step(self._database, number, self._settings.pace)
-        return time.monotonic() + (_TICK_SECONDS if wait is None else wait / SECOND)
+    def _step(self, task: int) -> float | None:
+        wait = runner.step(self._database, task, self._settings.pace)
+        rest = self._longer_rest(task)
+        if wait is not None and wait / SECOND <= (rest or _TICK_SECONDS):
+            self._rests.pop(task, None)
+            return wait / SECOND
+        return rest
 
-    def _run_logged(self, job: Callable[..., float], *arguments: int) -> float:
-        """Runs a job, which returns when it is next due."""
-        try:
-            return job(*arguments)
-        except Exception as error:
-            if time.monotonic() >= self._next_error_log_at:
-                self._next_error_log_at = time.monotonic() + _LOG_ERRORS_EVERY_SECONDS
-                known = isinstance(error, StoreError)
-                facts = {"cause": str(error)} if known else where_it_failed(error)
-                log.error("background work failed and will be tried again", extra=facts)
-            return time.monotonic() + _TICK_SECONDS
+    def _longer_rest(self, task: int) -> float | None:
+        """Each step that finds nothing to do puts the next one off for twice as long."""
+        rest = self._rests.pop(task, _TICK_SECONDS / 2) * 2
+        if (signs := self._tasks.get(task)) is None:
+            return None
+        longest = max(len(self._tasks), 2) * _IDLE_SECONDS_PER_TASK
+        rest = self._rests[task] = min(
+            rest, _LONGEST_REST_AFTER_A_LOCK if signs.met_lock else longest
+        )
+        return rest
+
+    def _log_failure(self, job: _Job, error: Exception) -> None:
+        if time.monotonic() >= self._log_again_at:
+            self._logged, self._log_again_at = set(), time.monotonic() + _LOG_ERRORS_EVERY_SECONDS
+        work = job if isinstance(job, str) else "a redrive"
+        if work not in self._logged:
+            self._logged.add(work)
+            signs = self._tasks.get(job) if isinstance(job, int) else None
+            facts = (
+                {"cause": str(error)} if isinstance(error, StoreError) else where_it_failed(error)
+            )
+            about = {"work": work, **({"task": signs.id} if signs else {})}
+            log.error("background work failed and will be tried again", extra={**about, **facts})

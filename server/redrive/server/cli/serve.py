@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import logging
+import os
 import shlex
 import signal
 import sys
+import threading
 from contextlib import closing
 from typing import Annotated
 
@@ -17,6 +19,8 @@ from redrive.server.settings import Settings
 from redrive.store.db.migrate import upgrade
 
 log = logging.getLogger(__name__)
+
+_EXIT_SECONDS = 20
 
 
 @with_settings(server_settings)
@@ -40,8 +44,18 @@ def migrate(settings: Settings) -> None:
 
 async def _serve_until_signalled(settings: Settings) -> None:
     stopping = asyncio.Event()
+    loop = asyncio.get_running_loop()
+
+    def stop(*_: object) -> None:
+        # Not a handler on the loop, which a policy that blocks would keep from running.
+        deadline = threading.Timer(_EXIT_SECONDS, _exit_now)
+        deadline.daemon = True
+        deadline.start()
+
     for signal_number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+        # This one wakes the loop, whichever thread the signal reaches.
+        loop.add_signal_handler(signal_number, stopping.set)
+        signal.signal(signal_number, stop)
     async with Server(settings) as server:
         _tune_interpreter()
         database = server.parts.database.address
@@ -51,6 +65,12 @@ async def _serve_until_signalled(settings: Settings) -> None:
         print(f"  {_grpcurl_line(settings, server.address)}\n", flush=True)
         await stopping.wait()
         log.info("stopping")
+
+
+def _exit_now() -> None:
+    """Every transaction is atomic, so this loses nothing."""
+    log.error("exiting without waiting for work that is stuck")
+    os._exit(1)
 
 
 def _tune_interpreter() -> None:

@@ -1,8 +1,8 @@
-"""The standard gRPC health service, kept true to the state of the database."""
+"""The standard gRPC health service, kept true to the state of the database and background work."""
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from grpc_health.v1 import health_pb2
@@ -21,7 +21,10 @@ _PROBE_TIMEOUT_SECONDS = 3.0
 
 
 class Health:
-    def __init__(self, database: Database, services: Sequence[str]) -> None:
+    def __init__(
+        self, database: Database, stall: Callable[[], str | None], services: Sequence[str]
+    ) -> None:
+        self._stall = stall
         self._database = database
         self._services = ["", *services]
         self.servicer = aio.HealthServicer()
@@ -36,6 +39,8 @@ class Health:
     async def stop(self) -> None:
         self._probing.cancel()
         await self.servicer.enter_graceful_shutdown()
+
+    async def finish(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
 
     async def _keep_probing(self) -> None:
@@ -52,7 +57,7 @@ class Health:
             probe(self._database)
         except StoreError as error:
             return str(error)
-        return None
+        return self._stall()
 
     async def _report(self, trouble: str | None) -> None:
         if trouble == self._trouble:

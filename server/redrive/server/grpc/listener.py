@@ -17,7 +17,7 @@ from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.limits import MIB
 
 MAX_REQUEST_BYTES = 16 * MIB
-_GRACE_SECONDS = 10
+GRACE_SECONDS = 10
 _MOST_AT_ONCE = MOST_WATCHERS + MOST_LONG_POLLS
 
 _GRPC_OPTIONS = (
@@ -36,14 +36,16 @@ _GRPC_OPTIONS = (
 
 
 @asynccontextmanager
-async def listening(parts: Parts, end_open_calls: Callable[[], None]) -> AsyncIterator[str]:
+async def listening(
+    parts: Parts, stall: Callable[[], str | None], end_open_calls: Callable[[], None]
+) -> AsyncIterator[str]:
     """Yields the address. On the way out, calls under way get time to finish."""
     names = [service.full_name for service in SERVICES]
     server = grpc.aio.server(
         handlers=[*routes.handlers(parts), *reflection.handlers([*names, health.SERVICE_NAME])],
         options=_GRPC_OPTIONS,
     )
-    checks = Health(parts.database, names)
+    checks = Health(parts.database, stall, names)
     health_pb2_grpc.add_HealthServicer_to_server(checks.servicer, server)
     port = _bind(server, parts.settings)
     await server.start()
@@ -53,7 +55,8 @@ async def listening(parts: Parts, end_open_calls: Callable[[], None]) -> AsyncIt
     finally:
         await checks.stop()
         end_open_calls()
-        await server.stop(_GRACE_SECONDS)
+        await server.stop(GRACE_SECONDS)
+        await checks.finish()
 
 
 def _bind(server: grpc.aio.Server, settings: Settings) -> int:

@@ -13,6 +13,7 @@ from redrive.server.access import Credentials
 from redrive.server.api.calls import Parts
 from redrive.server.api.endpoints import SERVICES, Endpoint, Request
 from redrive.server.api.status import CallFailed
+from redrive.server.wire import field_count
 from redrive.store.errors import InvalidArgument
 
 
@@ -62,6 +63,7 @@ class _Route:
 
     def _request(self, body: bytes) -> Request:
         def parse() -> Message:
+            field_count.check(body, self._method.input_type)
             try:
                 return self._request_type.FromString(body)
             except DecodeError:

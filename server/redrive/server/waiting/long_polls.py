@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
@@ -113,9 +114,8 @@ class LongPolls:
 
     async def _try_claim(self, poll: _Poll) -> Claimed:
         full_claims = self._full_claims.get(poll.work, 0)
-        attempt = asyncio.create_task(
-            self._executor.run(claims.claim, self._database, poll.caller, poll.request, full_claims)
-        )
+        claim = partial(claims.claim, self._database, poll.caller, poll.request, full_claims)
+        attempt = asyncio.create_task(self._executor.write(lambda: (poll.work, claim)))
         try:
             claimed = await asyncio.shield(attempt)
         except asyncio.CancelledError:
@@ -134,4 +134,5 @@ class LongPolls:
         with suppress(StoreError, Overloaded):
             unseen = [(delivery.receipt, Released()) for delivery in (await attempt).deliveries]
             if unseen:
-                await self._executor.run(settlement.settle, self._database, caller, unseen)
+                release = partial(settlement.settle, self._database, caller, unseen)
+                await self._executor.write(lambda: (unseen[0][0], release))

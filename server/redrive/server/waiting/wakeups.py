@@ -7,7 +7,7 @@ import asyncio
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from redrive.store import topics
@@ -21,12 +21,11 @@ _RELISTEN_SECONDS = 1.0
 
 
 class Wakeups:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, wake_task: Callable[[int], None]) -> None:
         self._database = database
         self._loop = asyncio.get_running_loop()
         self._waiters: dict[str, set[asyncio.Event]] = defaultdict(set)
-        self.supervisor = threading.Event()
-        self.tasks_changed = threading.Event()
+        self._wake_task = wake_task
         self._unsent: set[str] = set()
         self._has_unsent = threading.Condition()
         self._stop = threading.Event()
@@ -59,8 +58,6 @@ class Wakeups:
                 del self._waiters[topic]
 
     def wake_everyone(self) -> None:
-        self.tasks_changed.set()
-        self.supervisor.set()
         self._loop.call_soon_threadsafe(lambda: self._set_events(list(self._waiters)))
 
     def _committed(self, changed: Collection[str]) -> None:
@@ -71,10 +68,9 @@ class Wakeups:
             self._unsent.update(changed)
 
     def _wake_here(self, changed: Collection[str]) -> None:
-        if topics.REDRIVES in changed:
-            self.tasks_changed.set()
-        if topics.REDRIVES in changed or topics.RESULTS in changed:
-            self.supervisor.set()
+        for task in map(topics.task_to_step, changed):
+            if task is not None:
+                self._wake_task(task)
         # A waiter registers before its first read, so one that registers later sees the commit.
         if awaited := [topic for topic in changed if topic in self._waiters]:
             self._loop.call_soon_threadsafe(self._set_events, awaited)

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 from sqlalchemy import Connection, Engine, Insert, Table
 
+from redrive.store.db.waits import Waits
 from redrive.store.values import Micros
 
 Row: TypeAlias = Sequence[Any]
@@ -15,6 +16,7 @@ Row: TypeAlias = Sequence[Any]
 
 class Trouble(Enum):
     CONTENTION = auto()
+    LOCKED = auto()
     FULL = auto()
     UNAVAILABLE = auto()
     OTHER = auto()
@@ -26,8 +28,16 @@ class Backend(Protocol):
     def writer_turn(self) -> AbstractContextManager[object]:
         """Held around every write transaction."""
 
-    def begin(self, connection: Connection, *, write: bool) -> Micros:
+    def begin(self, connection: Connection, *, write: bool, waits: Waits) -> Micros:
         """Starts a transaction and returns the time. A read sees one snapshot throughout."""
+
+    def commit(self, connection: Connection) -> None: ...
+
+    def interrupt(self) -> None:
+        """From now on, a statement that does not end promptly fails."""
+
+    def end_frozen_transactions(self, connection: Connection) -> int:
+        """Frees the locks of servers that have stopped halfway through. Returns how many."""
 
     def begin_migration(self, connection: Connection) -> None:
         """Starts a transaction that shuts out every other migration."""

@@ -1,6 +1,8 @@
 """Transactions. An operation is a function of a `Transaction`, marked `@reads` or `@writes`."""
 
 import functools
+import re
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -9,16 +11,27 @@ from sqlalchemy import URL, Connection, CursorResult, Executable, Table, make_ur
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from redrive.store.db import waits
 from redrive.store.db.backend import Backend, Trouble
 from redrive.store.db.sql import stored_form
 from redrive.store.db.sqlite import Sqlite
-from redrive.store.errors import Contention, DatabaseFault, DatabaseUnavailable, InvalidArgument
+from redrive.store.errors import (
+    Contention,
+    DatabaseFault,
+    DatabaseUnavailable,
+    InvalidArgument,
+    RowLocked,
+)
 from redrive.store.values import Micros
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _TRIES = 5
+_KEEP_TRYING_SECONDS = 15
+_SEVERAL_HOSTS = re.compile(
+    r"(?P<start>postgres[\w+]*://([^@]*@)?)(?P<hosts>[^/?@]*,[^/?@]*)(?=[/?]|$)"
+)
 
 
 class Transaction:
@@ -71,6 +84,9 @@ class Transaction:
         """For a read of a few rows, which stale statistics must not turn into a scan."""
         return self._database.backend.walking_indexes(self.connection)
 
+    def end_frozen_transactions(self) -> int:
+        return self._database.backend.end_frozen_transactions(self.connection)
+
     def read_clock(self) -> Micros:
         """The time at this instant, where `now` is the time at the start."""
         return self._database.backend.clock(self.connection) + self._database.clock_offset
@@ -81,7 +97,7 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, url: str | URL, connections: int = 20) -> None:
+    def __init__(self, url: str | URL, connections: int = 30) -> None:
         self.backend = _backend_for(url, connections)
         # After a restart of the database, every pooled connection may cost a try.
         self._tries = _TRIES + connections
@@ -94,12 +110,14 @@ class Database:
     def address(self) -> str:
         """The URL without its password or options, which may hold one."""
         url = self.backend.engine.url
-        return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+        where = {name: url.query[name] for name in ("host", "port") if name in url.query}
+        return url.set(drivername=url.get_backend_name(), query=where).render_as_string()
 
     def close(self) -> None:
         self.backend.engine.dispose()
 
     def run(self, operation: Callable[[Transaction], T], *, write: bool) -> T:
+        job, give_up_at = waits.current(), time.monotonic() + _KEEP_TRYING_SECONDS
         for _ in range(self._tries):
             try:
                 with (
@@ -107,22 +125,25 @@ class Database:
                     self.backend.writer_turn() if write else nullcontext(),
                     self.backend.engine.connect() as connection,
                 ):
-                    tx = Transaction(self, connection, self._begin(connection, write))
+                    tx = Transaction(self, connection, self._begin(connection, write, job))
                     result = operation(tx)
-                    connection.commit()
+                    self.backend.commit(connection)
             except Contention:
-                continue
-            except DatabaseUnavailable:
-                self.writes_in_doubt |= write
+                if time.monotonic() < give_up_at:
+                    continue
+                break
+            except DatabaseUnavailable as error:
+                self.writes_in_doubt |= write and not isinstance(error, RowLocked)
                 raise
+            job.has_committed |= write
             if tx.topics:
                 self.on_change(tx.topics)
             return result
         raise DatabaseUnavailable("DATABASE_BUSY", "the database is too busy; try again")
 
-    def _begin(self, connection: Connection, write: bool) -> Micros:
+    def _begin(self, connection: Connection, write: bool, job: waits.Waits) -> Micros:
         try:
-            return self.backend.begin(connection, write=write) + self.clock_offset
+            return self.backend.begin(connection, write=write, waits=job) + self.clock_offset
         except self.backend.engine.dialect.loaded_dbapi.Error:
             # The pooled connection died while idle. Nothing has run yet, so starting over is safe.
             connection.invalidate()
@@ -144,6 +165,8 @@ def _error_for(trouble: Trouble, cause: str) -> Exception:
     match trouble:
         case Trouble.CONTENTION:
             return Contention()
+        case Trouble.LOCKED:
+            return RowLocked()
         case Trouble.FULL:
             return DatabaseUnavailable("DATABASE_FULL", f"the database's disk is full ({cause})")
         case Trouble.UNAVAILABLE:
@@ -161,7 +184,7 @@ def _error_for(trouble: Trouble, cause: str) -> Exception:
 def _backend_for(address: str | URL, connections: int) -> Backend:
     accepted = "give sqlite:///PATH or postgresql://USER@HOST/NAME"
     try:
-        url = make_url(address)
+        url = _parse(address) if isinstance(address, str) else address
     except (ArgumentError, ValueError):
         raise InvalidArgument("database", f"is not a URL; {accepted}") from None
     if url.get_backend_name() == "sqlite":
@@ -175,6 +198,16 @@ def _backend_for(address: str | URL, connections: int) -> Backend:
             "database", "PostgreSQL needs psycopg; install Redrive with its `postgres` extra"
         ) from None
     return Postgres(url, connections)
+
+
+def _parse(address: str) -> URL:
+    """SQLAlchemy takes libpq's `h1:p1,h2:p2` only as options."""
+    if not (several := _SEVERAL_HOSTS.match(address)):
+        return make_url(address)
+    each = [make_url(f"postgresql://{host}") for host in several["hosts"].split(",")]
+    hosts, ports = ",".join(u.host or "" for u in each), ",".join(str(u.port or "") for u in each)
+    rest = make_url(several["start"] + address[several.end() :])
+    return rest.update_query_dict({"host": hosts, "port": ports})
 
 
 class Transactions(Protocol):

@@ -15,7 +15,7 @@ from redrive.store.db import revisions
 from redrive.store.db.backend import Backend
 from redrive.store.db.database import Database
 from redrive.store.db.schema import metadata
-from redrive.store.errors import Contention, DatabaseUnavailable, FailedPrecondition
+from redrive.store.errors import Contention, DatabaseUnavailable, FailedPrecondition, RowLocked
 
 _TRIES = 20
 
@@ -34,13 +34,14 @@ def upgrade(database: Database) -> str:
     scripts = ScriptDirectory(revisions.SCRIPTS)
     for _ in range(_TRIES):
         # On PostgreSQL, a migration can lose a deadlock to the write of a running server.
-        with suppress(Contention), _one_at_a_time, database.plain_errors():
+        with suppress(Contention, RowLocked), _one_at_a_time, database.plain_errors():
             with database.backend.engine.connect() as connection:
                 _apply_pending(database.backend, connection, scripts)
             database.backend.drop_unneeded_triggers()
             return scripts.get_heads()[0]
     raise DatabaseUnavailable(
-        "DATABASE_BUSY", "the database is too busy to migrate; stop the other servers and try again"
+        "DATABASE_BUSY",
+        "the database is too busy to migrate; stop the other servers and any backup, and try again",
     )
 
 

@@ -1,45 +1,45 @@
 """PostgreSQL, through psycopg. Nothing relies on session state, so a transaction pooler works."""
 
+import functools
+import math
 import secrets
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, text
+from sqlalchemy import URL, Connection, Insert, Table, text
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from redrive.store.db import revisions
+from redrive.store.db import postgres_link, revisions
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.sql import Address, Among, AtAddresses, Find
-from redrive.store.values import Micros
+from redrive.store.db.waits import Waits
+from redrive.store.values import MILLISECOND, Micros
 
 _CHANNEL = "redrive"
 _MIGRATION_LOCK = int.from_bytes(b"redrive")
 _LISTEN_POLL_SECONDS = 0.2
-
-# So that a database that vanishes without closing its sockets is noticed. The URL may override.
-_CONNECTION_DEFAULTS = {
-    "application_name": "redrive",
-    "client_encoding": "utf8",
-    "connect_timeout": "5",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "10000",
-}
+_LISTEN_PING_SECONDS = 5
+_STATEMENT_SECONDS = 60
+FROZEN_AFTER_SECONDS = 20
 
 _NOW = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS bigint)"
 _CLOCK = f"SELECT {_NOW}"
-_EVERY_TRANSACTION = {
-    "jit": "off",
-    "statement_timeout": "60s",
-    # A frozen server must not hold its locks for ever.
-    "idle_in_transaction_session_timeout": "30s",
-}
+# PostgreSQL's timeouts miss a server that freezes inside COPY, halfway through sending a statement,
+# or while it reads a result. So each transaction takes a shared lock that marks it as Redrive's.
+# Its second key is the seconds for which it may keep the database waiting before others end it.
+_MARK = int.from_bytes(b"rdrv")
+_END_FROZEN = f"""
+SELECT count(pg_terminate_backend(pid)) FROM pg_locks JOIN pg_stat_activity USING (pid)
+WHERE locktype = 'advisory' AND classid = {_MARK} AND objsubid = 2
+    AND datname = current_database() AND usename = current_user AND wait_event_type = 'Client'
+    AND state_change < clock_timestamp() - CAST(objid AS integer) * interval '1 second'
+"""
 # An incident makes the planner's statistics wrong within seconds. Every write is meant to walk an
 # index in order, so the planner is not given the choice.
 _ONLY_INDEXES = {
@@ -49,16 +49,31 @@ _WALK_INDEXES = "".join(f"SET LOCAL {plan} = off;" for plan in _ONLY_INDEXES)
 _PLAN_FREELY = "".join(f"SET LOCAL {plan} = DEFAULT;" for plan in _ONLY_INDEXES)
 
 
-def _beginning(isolation: str, settings: Mapping[str, str]) -> str:
+def _beginning(isolation: str, settings: Mapping[str, str], frozen_after: int) -> str:
+    settings = {"idle_in_transaction_session_timeout": f"{FROZEN_AFTER_SECONDS}s", **settings}
     # One SELECT costs less than a SET LOCAL for each.
     local = "".join(f", set_config('{name}', '{value}', true)" for name, value in settings.items())
-    return f"SET TRANSACTION ISOLATION LEVEL {isolation}; SELECT {_NOW}{local}"
+    return (
+        f"SET TRANSACTION ISOLATION LEVEL {isolation}; SELECT {_NOW}, pg_backend_pid(),"
+        f" pg_advisory_xact_lock_shared({_MARK}, {frozen_after}){local}"
+    )
 
 
-_BEGIN_READ = _beginning("REPEATABLE READ, READ ONLY", _EVERY_TRANSACTION)
-_BEGIN_WRITE = _beginning(
-    "READ COMMITTED", _EVERY_TRANSACTION | _ONLY_INDEXES | {"redrive.revision": revisions.KNOWN[-1]}
-)
+@functools.cache
+def _begin_statement(write: bool, lock_wait: Micros) -> str:
+    settings = {
+        "jit": "off",
+        "statement_timeout": f"{_STATEMENT_SECONDS}s",
+        "lock_timeout": f"{lock_wait // MILLISECOND}ms",
+    }
+    if write:
+        settings |= _ONLY_INDEXES | {"redrive.revision": revisions.KNOWN[-1]}
+        return _beginning("READ COMMITTED", settings, FROZEN_AFTER_SECONDS)
+    # A read locks no row, and may be sending the result of a long statement.
+    frozen_after = _STATEMENT_SECONDS + FROZEN_AFTER_SECONDS
+    return _beginning("REPEATABLE READ, READ ONLY", settings, frozen_after)
+
+
 # Release 0.1.0 states no revision, and is known by three settings that it makes. Whoever does
 # neither is not a server, and may write. Every release takes this error for a database that is
 # unavailable, and fails its health check.
@@ -95,34 +110,32 @@ _NOTIFY = "SELECT pg_notify(%s, notice) FROM unnest(CAST(%s AS text[])) notice"
 
 class Postgres:
     def __init__(self, url: URL, connections: int) -> None:
-        self.engine = create_engine(
-            url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query}),
-            pool_size=connections,
-            max_overflow=0,
-            pool_use_lifo=True,
-            hide_parameters=True,
-            use_native_hstore=False,
-            connect_args={"prepare_threshold": None},
-        )
-        # A transaction pooler lends out the session that LISTEN ran on, and psycopg keeps every
-        # notice that a connection has no handler for.
-        event.listen(self.engine, "connect", lambda driver, _: driver.add_notify_handler(_ignore))
+        self._link = postgres_link.Link(url, connections)
+        self.engine = self._link.engine
         self._sender = secrets.token_hex(4)
 
     def writer_turn(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def begin(self, connection: Connection, *, write: bool) -> Micros:
-        # Straight to the driver: SQLAlchemy cannot read the last result of several statements.
-        connection.begin()
-        cursor = _driver(connection).execute(_BEGIN_WRITE if write else _BEGIN_READ)
-        while cursor.nextset():
-            pass
-        return int(cursor.fetchall()[0][0])
+    def begin(self, connection: Connection, *, write: bool, waits: Waits) -> Micros:
+        now = _begin(connection, _begin_statement(write, waits.lock_wait), _STATEMENT_SECONDS)
+        _driver(connection).is_unwanted = None if write else lambda: waits.is_unwanted
+        return now
+
+    def commit(self, connection: Connection) -> None:
+        connection.commit()
+
+    def interrupt(self) -> None:
+        self._link.interrupted = True
+
+    def end_frozen_transactions(self, connection: Connection) -> int:
+        return int(connection.exec_driver_sql(_END_FROZEN).scalar_one())
 
     def begin_migration(self, connection: Connection) -> None:
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        _begin(connection, _beginning("READ COMMITTED", {}, FROZEN_AFTER_SECONDS), math.inf)
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        # While it waits for a table, as behind a backup, every other server waits behind it.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = '2s'")
 
     def lock_tables(self, connection: Connection, tables: Sequence[str]) -> None:
         if tables:
@@ -177,10 +190,15 @@ class Postgres:
         name = type(error).__name__
         if isinstance(error, psycopg.errors.DeadlockDetected | psycopg.errors.SerializationFailure):
             return Trouble.CONTENTION, name
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            return Trouble.LOCKED, name
         if isinstance(error, psycopg.errors.DiskFull):
             return Trouble.FULL, name
-        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction) and error.diag.constraint_name:
-            return Trouble.UNAVAILABLE, revisions.TOO_OLD
+        if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+            if error.diag.constraint_name:
+                return Trouble.UNAVAILABLE, revisions.TOO_OLD
+            # The address may lead to another server by now.
+            self._link.distrust_open_connections()
         if isinstance(error, psycopg.OperationalError) and error.sqlstate is None:
             # No statement was involved: these are libpq's words on why it has no connection.
             return Trouble.UNAVAILABLE, str(error).partition("\n")[0]
@@ -196,17 +214,21 @@ class Postgres:
         # Sent after the commit it tells of: NOTIFY inside would make all commits take turns.
         notices = [f"{self._sender} {topic}" for topic in topics]
         with self.engine.connect() as connection:
-            _driver(connection).execute(_NOTIFY, (_CHANNEL, notices))
-            _driver(connection).commit()
+            connection.exec_driver_sql(_NOTIFY, (_CHANNEL, notices))
+            connection.commit()
 
     def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
         with self.engine.connect() as connection:
             driver = _driver(connection)
             try:
-                driver.remove_notify_handler(_ignore)
+                driver.remove_notify_handler(postgres_link.ignore_notice)
                 driver.autocommit = True
-                driver.execute(f"LISTEN {_CHANNEL}")
+                next_ping_at = 0.0
                 while not stop.is_set():
+                    if time.monotonic() >= next_ping_at:
+                        # Repeating it changes nothing, and shows that the connection still works.
+                        driver.execute(f"LISTEN {_CHANNEL}")
+                        next_ping_at = time.monotonic() + _LISTEN_PING_SECONDS
                     for notice in driver.notifies(timeout=_LISTEN_POLL_SECONDS):
                         sender, _, topic = notice.payload.partition(" ")
                         if sender != self._sender:
@@ -215,12 +237,20 @@ class Postgres:
                 connection.invalidate()
 
 
-def _ignore(notice: psycopg.Notify) -> None:
-    pass
+def _begin(connection: Connection, statement: str, longest_statement: float) -> Micros:
+    # Straight to the driver: SQLAlchemy cannot read the last result of several statements.
+    connection.begin()
+    driver = _driver(connection)
+    cursor = driver.execute(statement.encode())
+    while cursor.nextset():
+        pass
+    now, driver.pid, *_ = cursor.fetchall()[0]
+    driver.longest_statement = longest_statement
+    return int(now)
 
 
-def _driver(connection: Connection) -> psycopg.Connection[Any]:
-    driver: psycopg.Connection[Any] = connection.connection.driver_connection  # type: ignore[assignment]
+def _driver(connection: Connection) -> postgres_link.Connection:
+    driver: postgres_link.Connection = connection.connection.driver_connection  # type: ignore[assignment]
     return driver
 
 

@@ -216,7 +216,11 @@ redrives = Table(
     *_counts("held", "taken_back", "returned_late", "held_left_out", server_default="0"),
     # Each start or resume of a guarded task begins a round. It is 0 until the groups are stored.
     _required("round", Integer, server_default="0"),
+    # Its last change passed over letters that another transaction had locked.
+    _required("met_lock", Boolean, server_default=false()),
 )
+TASK_MET_LOCK = redrives.c.met_lock.is_(True)
+_index("tasks_met_lock", redrives.c.number, where=TASK_MET_LOCK)
 TASK_IS_RUNNING = redrives.c.state == constant(RedriveState.RUNNING)
 _index("tasks_by_active_scope", redrives.c.active_digest, unique=True)
 _index("tasks_running", redrives.c.number, where=TASK_IS_RUNNING)

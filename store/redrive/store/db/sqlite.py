@@ -3,8 +3,8 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,19 @@ from redrive.store.db import revisions
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
 from redrive.store.db.sql import Address, Among, AtAddresses, Find
+from redrive.store.db.waits import Waits
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
 
 _BUSY_TIMEOUT_SECONDS = 10
 _RETURNING_ARRIVED_IN = (3, 35)
-_UNAVAILABLE = ("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL")
+_UNAVAILABLE = (
+    *("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL"),
+    "INTERRUPT",
+)
+_STEPS_BETWEEN_CHECKS = 1_000_000
+# After the machine's clock is set back, ours runs this fast until the two meet.
+_SLOW_CLOCK = 0.99
 # A server defines one SQL function by this name for each revision that it knows.
 _KNOWS = "redrive_needs_revision_"
 _TRIGGERS = f"SELECT name FROM sqlite_master WHERE type = 'trigger' AND name GLOB '{_KNOWS}*'"
@@ -43,6 +50,10 @@ class Sqlite:
                 "database", f"needs SQLite 3.35; this Python has {sqlite3.sqlite_version}"
             )
         _create_privately(Path(url.database))
+        self._path = str(Path(url.database).resolve())
+        self._file = _identity(self._path)
+        self._file_is_gone = self._interrupted = False
+        self._last_reading = (0, 0)
         self.engine = create_engine(
             url,
             pool_size=connections,
@@ -52,19 +63,53 @@ class Sqlite:
             # No isolation level: the driver begins nothing, so `begin` can say IMMEDIATE.
             connect_args={"timeout": _BUSY_TIMEOUT_SECONDS, "isolation_level": None},
         )
+        # Connecting would create an empty database in place of a deleted one.
+        event.listen(self.engine, "do_connect", lambda *_: self._check_files())
         event.listen(self.engine, "connect", _configure)
         # SQLite's own wait for the write lock sleeps and polls; this one hands over at once.
         self._writer = threading.Lock()
 
-    def writer_turn(self) -> AbstractContextManager[object]:
-        return self._writer
+    @contextmanager
+    def writer_turn(self) -> Iterator[None]:
+        if not self._writer.acquire(timeout=_BUSY_TIMEOUT_SECONDS):
+            raise _unavailable("another write has not ended")
+        try:
+            yield
+        finally:
+            self._writer.release()
 
-    def begin(self, connection: Connection, *, write: bool) -> Micros:
+    def begin(self, connection: Connection, *, write: bool, waits: Waits) -> Micros:
+        driver: sqlite3.Connection = connection.connection.driver_connection  # type: ignore[assignment]
+        driver.set_progress_handler(
+            lambda: self._interrupted or (not write and waits.is_unwanted), _STEPS_BETWEEN_CHECKS
+        )
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
         return self.clock(connection)
 
+    def commit(self, connection: Connection) -> None:
+        connection.commit()
+        self._check_files(connection)
+
+    def _check_files(self, connection: Connection | None = None) -> None:
+        """SQLite goes on writing to a deleted file, and all of it is lost when the file closes."""
+        self._file_is_gone |= _identity(self._path) != self._file
+        if connection is not None:
+            # The log lasts as long as any connection that has used it.
+            log = _identity(f"{self._path}-wal")
+            self._file_is_gone |= connection.info.setdefault("log", log) != log
+        if self._file_is_gone:
+            raise _unavailable(
+                f"{self._path} or its -wal file was deleted or replaced; restore it and restart"
+            )
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+
+    def end_frozen_transactions(self, connection: Connection) -> int:
+        return 0
+
     def begin_migration(self, connection: Connection) -> None:
-        self.begin(connection, write=True)
+        self.begin(connection, write=True, waits=Waits())
 
     def lock_tables(self, connection: Connection, tables: Sequence[str]) -> None:
         """A migration is the only writer already."""
@@ -102,8 +147,12 @@ class Sqlite:
         return nullcontext()
 
     def clock(self, connection: Connection) -> Micros:
-        # SQLite runs in this process, so this is its clock.
-        return time.time_ns() // 1_000
+        # SQLite runs in this process, so this is its clock. It never goes back.
+        before, ticks_before = self._last_reading
+        ticks = time.monotonic_ns()
+        now = max(time.time_ns(), before + int((ticks - ticks_before) * _SLOW_CLOCK))
+        self._last_reading = (now, ticks)
+        return now // 1_000
 
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
         last = connection.execute(_TAKE_NUMBERS, {"count": count}).scalar_one()
@@ -141,6 +190,18 @@ class Sqlite:
 
     def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
         stop.wait()
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        found = Path(path).stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+def _unavailable(cause: str) -> DatabaseUnavailable:
+    return DatabaseUnavailable("DATABASE_UNAVAILABLE", f"the database is unavailable ({cause})")
 
 
 def _create_privately(path: Path) -> None:

@@ -140,8 +140,8 @@ class Results:
         self._tx.insert(outcomes, self._failed_again)
         rows = [self._row(key, tally) for key, tally in self._tallies.items()]
         self._tx.insert(tallies, rows)
-        if rows:
-            self._tx.wake(topics.RESULTS)
+        for row in rows:
+            self._tx.wake(topics.step(row["redrive"]))
 
     def _row(self, key: _Key, tally: _Tally) -> dict[str, Any]:
         return {

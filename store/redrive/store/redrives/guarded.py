@@ -29,10 +29,10 @@ def step(
         rows.groups_in(name, also={number for number, _ in of_queue})
         for number, tally in of_queue:
             rows.queues[name].hear(rows.groups[name][number], tally, task.round)
-    if task.state is RedriveState.RUNNING:
+    if task.state is RedriveState.RUNNING and not task.met_lock:
         moving.move_guarded(tx, task, rows, pace)
     if task.is_finished:
-        holding.give_up_all(tx, task.number)
+        holding.give_up_all(tx, task)
     else:
         _judge(tx, task, rows)
     rows.save()
@@ -43,6 +43,15 @@ def step(
         _complete_if_done(tx, task)
     may_move = any(queues_with_room(list(rows.queues.values()), rows.unattended))
     return task.next_batch_at if may_move else None
+
+
+def hold_what_was_locked(tx: Transaction, task: Task) -> None:
+    rows = GuardRows(tx, task.number)
+    rows.read_all_groups()
+    everything = task.pause_cause is PauseCause.OPERATOR
+    queues = [name for name, queue in rows.queues.items() if everything or queue.stopped]
+    groups = [g.number for name in rows.queues for g in rows.groups_in(name) if g.stopped]
+    holding.hold(tx, task, groups, queues)
 
 
 def _plan_stored_task(tx: Transaction, task: Task) -> None:
@@ -64,8 +73,8 @@ def _judge(tx: Transaction, task: Task, rows: GuardRows) -> None:
             queue.stopped = True
             failing_queues.append(name)
         final += [group.number for group in verdicts.groups_with_final_failures(queue, groups)]
-    holding.hold(tx, task.number, failing, failing_queues)
-    holding.give_up_failures(tx, task.number, final)
+    holding.hold(tx, task, failing, failing_queues)
+    holding.give_up_failures(tx, task, final)
     if failing or failing_queues:
         tasks.wake_watchers(tx, task)
 
@@ -85,7 +94,7 @@ def _stop_if_idle(tx: Transaction, task: Task, rows: GuardRows) -> None:
         _complete_if_done(tx, task)
     elif not _complete_if_done(tx, task):
         stalled = [queue.queue for queue in active if _has_more_than_a_canary(rows, queue)]
-        holding.hold(tx, task.number, queues=stalled)
+        holding.hold(tx, task, queues=stalled)
         if is_failing:
             detail = " ".join(remarks.on_held_groups(tx, task.number, rows))
             tasks.pause(tx, task, SUPERVISOR, PauseCause.FAILING, detail)
@@ -99,12 +108,12 @@ def _has_more_than_a_canary(rows: GuardRows, queue: QueueGuard) -> bool:
 
 
 def _complete_if_done(tx: Transaction, task: Task) -> bool:
-    if task.alive or holding.has_letters_to_move(tx, task.number):
+    if task.alive or holding.has_letters_to_move(tx, task):
         return False
     if task.cursor < task.selection.cutoff:
         task.cursor = next_batch(tx, task.selection, task.cursor, size=0).cursor
     if task.cursor < task.selection.cutoff:
         return False
-    holding.give_up_all(tx, task.number)
+    holding.give_up_all(tx, task)
     tasks.finish(tx, task, SUPERVISOR, RedriveState.COMPLETED)
     return True

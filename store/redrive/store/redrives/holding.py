@@ -10,20 +10,22 @@ from redrive.store.db.sql import among
 from redrive.store.items import deaths, locking
 from redrive.store.items.locking import Item
 from redrive.store.items.results import FAILED_IN_ITS_TASK, Results
+from redrive.store.redrives.tasks import Task
 from redrive.store.values import ItemState
 
 _MOST_GIVEN_UP_AT_ONCE = 5_000
 
 
 def hold(
-    tx: Transaction, task: int, groups: Collection[int] = (), queues: Collection[str] = ()
+    tx: Transaction, task: Task, groups: Collection[int] = (), queues: Collection[str] = ()
 ) -> None:
     """Pending letters die. One that a worker has is marked, and dies unless it is handled."""
     if not groups and not queues:
         return
     unfinished = _lock(
         tx,
-        items.c.redrive == task,
+        task,
+        items.c.redrive == task.number,
         items.c.task_group.is_not(None),
         items.c.task_group.in_(groups) | items.c.queue.in_(queues),
         items.c.state.in_([ItemState.PENDING, ItemState.PROCESSING]),
@@ -37,10 +39,10 @@ def hold(
     results.save()
 
 
-def take_up(tx: Transaction, task: int) -> dict[tuple[int, bool], int]:
+def take_up(tx: Transaction, task: Task) -> dict[tuple[int, bool], int]:
     """Marks every reserved letter to move again. Counts them by group and by having failed."""
-    its_own = items.c.redrive == task
-    in_hand = _lock(tx, its_own, items.c.held, ~item_is(ItemState.DEAD))
+    its_own = items.c.redrive == task.number
+    in_hand = _lock(tx, task, its_own, items.c.held, ~item_is(ItemState.DEAD))
     unmark = update(items).where(among(items.c.number, [item.number for item in in_hand]))
     tx.execute(unmark.values(held=False))
     tx.execute(update(items).where(its_own, ITEM_IS_RESERVED, ~items.c.held).values(held=True))
@@ -51,31 +53,31 @@ def take_up(tx: Transaction, task: int) -> dict[tuple[int, bool], int]:
     return {(group, bool(failed)): count for group, failed, count in found}
 
 
-def give_up_failures(tx: Transaction, task: int, groups: Collection[int]) -> None:
+def give_up_failures(tx: Transaction, task: Task, groups: Collection[int]) -> None:
     """The groups' letters that died since the last resume count as failed again."""
     if groups:
         _give_up(tx, task, items.c.task_group.in_(groups), ~items.c.held)
 
 
-def give_up_all(tx: Transaction, task: int) -> None:
+def give_up_all(tx: Transaction, task: Task) -> None:
     """For a task that has ended. Its tallies bring another step, which goes on with the rest."""
     _give_up(tx, task)
 
 
-def has_letters_to_move(tx: Transaction, task: int) -> bool:
-    to_move = exists().where(items.c.redrive == task, ITEM_IS_RESERVED, items.c.held)
+def has_letters_to_move(tx: Transaction, task: Task) -> bool:
+    to_move = exists().where(items.c.redrive == task.number, ITEM_IS_RESERVED, items.c.held)
     return bool(tx.execute(select(to_move)).scalar())
 
 
-def _give_up(tx: Transaction, task: int, *which: ColumnElement[bool]) -> None:
-    reserved = (items.c.redrive == task, ITEM_IS_RESERVED, *which)
+def _give_up(tx: Transaction, task: Task, *which: ColumnElement[bool]) -> None:
+    reserved = (items.c.redrive == task.number, ITEM_IS_RESERVED, *which)
     some = select(items.c.number).where(*reserved).limit(_MOST_GIVEN_UP_AT_ONCE)
     if numbers := tx.execute(some).scalars().all():
         results = Results(tx)
-        deaths.give_up(tx, _lock(tx, among(items.c.number, numbers), *reserved), results)
+        deaths.give_up(tx, _lock(tx, task, among(items.c.number, numbers), *reserved), results)
         results.save()
 
 
-def _lock(tx: Transaction, *which: ColumnElement[bool]) -> list[Item]:
-    query = locking.SELECT_ITEMS.where(*which).order_by(items.c.number).with_for_update()
-    return list(map(Item._make, tx.execute(query).all()))
+def _lock(tx: Transaction, task: Task, *which: ColumnElement[bool]) -> list[Item]:
+    query = locking.SELECT_ITEMS.where(*which).order_by(items.c.number)
+    return list(map(Item._make, tx.execute(query.with_for_update(skip_locked=task.met_lock)).all()))

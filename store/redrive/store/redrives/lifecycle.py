@@ -2,16 +2,25 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select
 
 from redrive.store import ids
 from redrive.store.callers import Caller
+from redrive.store.db import waits
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import redrive_requests, redrives
-from redrive.store.errors import AlreadyExists, Contention, FailedPrecondition, InvalidArgument
+from redrive.store.errors import (
+    AlreadyExists,
+    Contention,
+    FailedPrecondition,
+    InvalidArgument,
+    RowLocked,
+)
 from redrive.store.letters.previews import LetterRequest, select_previewed, select_requested
 from redrive.store.letters.selection import LeftOut, Selection, count_left_out, first_queue
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
@@ -53,20 +62,40 @@ def start(database: Transactions, caller: Caller, request: StartRequest) -> Star
     return _start(database, caller, request, _select(database, caller, request))
 
 
+def cancel(database: Transactions, caller: Caller, id: str, reason: str) -> None:
+    _despite_locks(partial(_cancel, database, caller, id, reason))
+
+
+def pause(database: Transactions, caller: Caller, id: str, reason: str) -> None:
+    _despite_locks(partial(_pause, database, caller, id, reason))
+
+
+def _despite_locks(stop: Callable[[bool], None]) -> None:
+    """A letter that stays locked must not keep a task going, so it is left to a later step."""
+    try:
+        stop(False)
+    except RowLocked:
+        if waits.current().lock_wait < waits.PATIENT_LOCK_WAIT:
+            raise
+        stop(True)
+
+
 @writes
-def cancel(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
+def _cancel(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: bool) -> None:
     task = tasks.find(tx, caller, id, lock=True)
     if not task.is_finished:
-        holding.give_up_all(tx, task.number)
+        task.met_lock = met_lock
+        holding.give_up_all(tx, task)
         tasks.finish(tx, task, caller, RedriveState.CANCELLED, reason)
         tasks.save(tx, task)
 
 
 @writes
-def pause(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
+def _pause(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: bool) -> None:
     task = _lock_unfinished(tx, caller, id, "paused")
     if task.state is RedriveState.RUNNING:
-        holding.hold(tx, task.number, queues=GuardRows(tx, task.number).queues)
+        task.met_lock = met_lock
+        holding.hold(tx, task, queues=GuardRows(tx, task.number).queues)
         detail = f"Paused by {caller.identity}."
         tasks.pause(tx, task, caller, PauseCause.OPERATOR, detail, reason)
         tasks.save(tx, task)
@@ -77,6 +106,7 @@ def resume(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
     task = _lock_unfinished(tx, caller, id, "resumed")
     if task.state is RedriveState.PAUSED:
         task.state, task.pause_cause, task.pause_detail = RedriveState.RUNNING, None, ""
+        task.met_lock = False
         if task.round:
             _begin_round(tx, task)
         task.speed = Speed(tx.now, task.progress)
@@ -105,8 +135,8 @@ def change_pace(
 def _begin_round(tx: Transaction, task: Task) -> None:
     rows = GuardRows(tx, task.number)
     # A pause by the guard leaves a last canary pending, which would come on top of the new one.
-    holding.hold(tx, task.number, queues=rows.queues)
-    held = holding.take_up(tx, task.number)
+    holding.hold(tx, task, queues=rows.queues)
+    held = holding.take_up(tx, task)
     rows.read_all_groups()
     for name, queue in rows.queues.items():
         queue.resume(rows.groups_in(name), held, tx.now)

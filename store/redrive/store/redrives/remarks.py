@@ -30,6 +30,8 @@ def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str
     if task.pause_detail and not (held and task.pause_cause is PauseCause.FAILING):
         said.append(_sentence(task.pause_detail))
     said += held
+    if task.met_lock:
+        said.append("It waits for a letter that another database transaction has locked.")
     waiting = {
         name: rows.status[name].hold_up
         for name, queue in rows.queues.items()

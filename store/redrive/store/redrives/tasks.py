@@ -54,6 +54,8 @@ class Task(Counts):
     next_batch_at: Micros = 0
     taken_back: int = 0
     round: int = 0
+    met_lock: bool = False
+    """While it is set, nothing waits for a locked letter, and a later step must catch up."""
     queues: tuple[str, ...] = ()
     """The first few queues that it has moved letters into without groups."""
 
@@ -148,7 +150,7 @@ def announce(
         detail={"moved": task.moved, **facts},
     )
     audit.record(tx, entry)
-    tx.wake(topics.REDRIVES)
+    tx.wake(topics.step(task.number))
     wake_watchers(tx, task)
 
 

@@ -36,11 +36,15 @@ class ReportedLetter:
         check_text(f"{field}.import_key", self.import_key)
         if self.fingerprint:
             check_name(f"{field}.fingerprint", self.fingerprint)
-        if len(self.earlier_failures) > _MAX_EARLIER_FAILURES:
-            raise InvalidArgument(
-                f"{field}.earlier_failures", f"has over {_MAX_EARLIER_FAILURES:,} entries"
-            )
         for failure in self.earlier_failures:
             replaced = len(failure.replaced_payload or b"")
             check_bytes(f"{field}.earlier_failures.replaced_payload", replaced, MAX_PAYLOAD_BYTES)
         return size
+
+
+def check_earlier_failures(in_a_call: int) -> None:
+    if in_a_call > _MAX_EARLIER_FAILURES:
+        raise InvalidArgument(
+            "letters",
+            f"hold {in_a_call:,} earlier_failures; at most {_MAX_EARLIER_FAILURES:,} fit in a call",
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 
 from redrive.server.access import Action, Resource
 from redrive.server.access.rules import DEAD_LETTERS
@@ -46,7 +47,8 @@ async def redrive(call: Call, request: pb.RedriveRequest) -> AsyncGenerator[pb.R
     )
     if not request.detach:
         call.watchers.check_room()
-    started = await call.executors.operator.run(lifecycle.start, call.database, call.caller, start)
+    begin = partial(lifecycle.start, call.database, call.caller, start)
+    started = await call.executors.changes.write(lambda: (repr(start.letters), begin))
     async with aclosing(_watch(call, started.id, request.end_on_pause)) as tasks:
         async for task in tasks:
             yield pb.RedriveResponse(task=_for_caller(call, task), joined=started.joined)

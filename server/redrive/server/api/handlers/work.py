@@ -20,7 +20,7 @@ from redrive.store.values import SECOND, Failure, Kind, Micros
 from redrive.store.work import enqueuing, evidence, reports, settlement
 from redrive.store.work.claims import ClaimRequest
 from redrive.store.work.enqueuing import NewItem
-from redrive.store.work.reported_letters import ReportedLetter
+from redrive.store.work.reported_letters import ReportedLetter, check_earlier_failures
 from redrive.v1 import work_pb2 as pb
 
 _DONE = Done()
@@ -45,6 +45,7 @@ def enqueue(call: Call, request: pb.EnqueueRequest) -> pb.EnqueueResponse:
 @rpc("Report", Action.REPORT, Resource.WORK)
 def report(call: Call, request: pb.ReportRequest) -> pb.ReportResponse:
     check_entries("letters", request.letters)
+    check_earlier_failures(sum(len(each.earlier_failures) for each in request.letters))
     letters = [_letter(f"letters[{index}].", each) for index, each in enumerate(request.letters)]
     results = reports.report(
         call.database, call.caller, request.queue, letters, ordered=request.ordered
