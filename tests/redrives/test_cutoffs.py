@@ -1,10 +1,12 @@
 """A cutoff takes only what had committed, though transactions commit out of order."""
 
-import itertools
+import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -14,7 +16,6 @@ from redrive.store.letters.discarding import LetterChoice
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.values import Content, Error
 from redrive.store.work import reports
-from tests.support.api import Api
 
 QUEUE = {"queue": "q"}
 
@@ -93,40 +94,34 @@ def test_restore_takes_only_what_was_discarded_when_it_began(api, server):
 
 
 def race_previews(api, server, trials):
-    """Letters die in large and small Reports and Settles while previews are made and used."""
-    stop = threading.Event()
+    """Letters die in large and small Reports and Settles, and the preview falls among them."""
 
-    def kill(size, by_report):
-        with Api(server.address, server.token) as own:
-            while not stop.is_set():
-                if by_report:
-                    own.bury(size, fingerprint=f"report{size}-{next(numbers)}")
-                else:
-                    own.enqueue(size, queue=f"in{size}")
-                    error = {"type": f"settle{size}-{next(numbers)}"}
-                    held = own.claim(queue=f"in{size}")
-                    own.settle(held, failure={"error": error, "non_retryable": True})
+    def report(size):
+        api.bury(size, fingerprint=f"report-{size}")
 
-    def by_cause(**filter):
-        groups = api.all_of("GroupDeadLetters", filter=filter, page_size=1000)
+    def settle(held):
+        api.settle(held, failure={"error": {"type": "x" * len(held)}, "non_retryable": True})
+
+    def by_cause(groups):
         return {group.fingerprint: group.count for group in groups}
 
-    numbers = itertools.count()
+    chance = random.Random(1)
     with ThreadPoolExecutor(4) as pool:
-        killers = [pool.submit(kill, size, report) for size in (1, 300) for report in (True, False)]
-        try:
-            for _ in range(trials):
-                # Each transaction is a cause of its own, so a preview's groups say what it saw.
-                shown = api.PreviewRedrive(filter={"all": True})
-                before = by_cause(discarded=True)
-                assert api.Discard(preview_token=shown.preview_token).count == shown.count
-                taken = by_cause(discarded=True).items() - before.items()
-                assert taken >= {(group.fingerprint, group.count) for group in shown.groups}
-                assert sum(count for _, count in taken) == shown.count
-        finally:
-            stop.set()
-    for killer in killers:
-        killer.result()
+        for _ in range(trials):
+            server.reset()
+            api.enqueue(301)
+            many, one = api.claim(300), api.claim(1)
+            large = [pool.submit(report, 1000), pool.submit(settle, many)]
+            for small in (partial(report, 1), partial(settle, one)):
+                time.sleep(chance.uniform(0, 0.02))
+                small()
+            shown = api.PreviewRedrive(filter=QUEUE)
+            for call in large:
+                call.result()
+            assert api.Discard(preview_token=shown.preview_token).count == shown.count
+            # Each transaction is a cause of its own, so a preview's groups say what it saw.
+            taken = api.GroupDeadLetters(filter={"discarded": True})
+            assert by_cause(taken.groups) == by_cause(shown.groups)
 
 
 def test_previews_that_race_with_deaths_take_no_unseen_letter(api, server):

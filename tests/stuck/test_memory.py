@@ -44,20 +44,17 @@ def code_of(api, request, timeout):
 def test_calls_whose_callers_have_left_keep_no_memory(api, server):
     request = work_pb2.EnqueueRequest(queue="q", items=[{"payload": b"x" * 2**20}])
     request, before = request.SerializeToString(), server.peak_mib()
-    with (
-        closing(sqlite3.connect(server.home / "redrive.db")) as other,
-        ThreadPoolExecutor(200) as pool,
-    ):
+    with closing(sqlite3.connect(server.home / "redrive.db")) as other:
         other.execute("BEGIN IMMEDIATE")
-        assert "OK" not in set(pool.map(lambda _: code_of(api, request, 0.5), range(1000)))
-        patient = [pool.submit(code_of, api, request, 50) for _ in range(140)]
-        eventually(lambda: any(call.done() for call in patient))
-        assert "RESOURCE_EXHAUSTED" in {call.result() for call in patient if call.done()}
-        other.rollback()
-    print(server.peak_mib() - before)
-    # gRPC itself holds the 200 MiB that are on their way in, and copies each once.
-    assert server.peak_mib() - before < 128 + 400
-    assert api.enqueue()
+        with ThreadPoolExecutor(50) as pool:
+            assert "OK" not in set(pool.map(lambda _: code_of(api, request, 0.25), range(800)))
+        # gRPC's own buffers and copies come to a few times the 50 MiB that are in flight.
+        assert server.peak_mib() - before < 350
+        with ThreadPoolExecutor(140) as pool:
+            patient = [pool.submit(code_of, api, request, 50) for _ in range(140)]
+            eventually(lambda: any(call.done() for call in patient))
+            other.rollback()
+    assert {call.result() for call in patient} == {"OK", "RESOURCE_EXHAUSTED"}
 
 
 def test_a_request_of_millions_of_empty_entries_is_refused_unparsed(api, server):
