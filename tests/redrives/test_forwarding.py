@@ -124,3 +124,30 @@ def test_late_returns_hold_their_group(api, server):
     task = api.task_when(id, state=PAUSED)
     assert "20 forwarded letters came back after their watch" in task.detail
     assert task.held == 80 and api.claim() == []
+
+
+def test_a_destination_that_nobody_consumes_from_holds_up_no_other(api):
+    api.bury(100, fingerprint="a", payload=b"orders")
+    api.bury(300, fingerprint="b", payload=b"mail")
+    id = api.start()
+
+    def forward_and_confirm_mail():
+        claimed = api.claim()
+        for place in ("orders", "mail"):
+            sent = [each for each in claimed if each.payload.decode() == place]
+            api.settle(sent, forwarded={"destination": place})
+        observe(api, unattended=True)
+        api.Confirm(queue="q", ids=[each.id for each in sent])
+        return api.task(id).recovered == 300
+
+    eventually(forward_and_confirm_mail)
+    assert api.task(id).moved == 320
+
+
+def test_what_a_cancelled_task_left_waiting_is_not_blamed_for_a_later_one(api):
+    _, old = forward_canary(api, 1, {"destination": "gone"})
+    api.Cancel(id=old)
+    _, id = forward_canary(api, 50)
+    seen = [{"destination": "gone", "problem": "no such queue"}, {"destination": "orders"}]
+    api.ObserveBroker(queue="q", observations=seen)
+    assert "watching for messages" in api.task(id).detail

@@ -122,6 +122,13 @@ def test_a_break_halfway_costs_at_most_5000_and_a_resume_starts_with_a_canary(co
         assert len(run.resume().recovered) + len(run.failed_again) == 60_000
 
 
+def test_a_break_among_canaries_costs_at_most_5000_too():
+    for seed in range(6):
+        letters = letters_of(causes(600, 25), seed)
+        run = Simulation(letters, lambda *_: len(run.recovered) >= CANARY, seed)  # noqa: B023
+        assert run.run().seen.total() <= CANARY + MAX_AWAITING, seed
+
+
 def test_poison_among_the_oldest_letters_does_not_fail_every_canary():
     run = Simulation(letters_of(causes(1, 500)), lambda letter, _: letter.place < CANARY).run()
     assert run.recovered == [] and len(run.resume().recovered) == 480

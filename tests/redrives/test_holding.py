@@ -4,6 +4,7 @@ import pytest
 
 from redrive.v1 import redrives_pb2 as pb
 from tests.support.api import CANCELLED, COMPLETED, DEAD, PAUSED, RUNNING
+from tests.support.waiting import eventually
 
 HOUR = timedelta(hours=1)
 AT_ONCE = {"retry_after": timedelta(0)}
@@ -80,7 +81,7 @@ def test_a_letter_in_hand_across_a_resume_has_its_attempts_again(api):
     api.PauseRedrive(id=id)
     api.ResumeRedrive(id=id)
     api.fail(in_hand, **AT_ONCE)
-    assert [each.attempt for each in api.claim()] == [2]
+    assert [each.attempt for each in api.claim(wait=timedelta(seconds=30))] == [1]
 
 
 def test_when_a_task_ends_held_letters_stay_dead_and_only_failures_count_as_failed(api, server):
@@ -173,3 +174,36 @@ def test_a_queue_counts_redriven_letters_that_are_failing(api):
     api.enqueue(2, delay=HOUR)
     api.fail(api.claim(3), retry_after=HOUR)
     assert (api.counts().pending, api.counts().redriven_failing) == (7, 3)
+
+
+def test_a_pause_also_holds_what_the_guards_own_pause_left_waiting(api, server):
+    api.bury(15, "unattended")
+    api.bury(50)
+    id = api.task_when(api.start(filter={"all": True}), moved=35).id
+    api.fail(api.claim())
+    api.task_when(id, held=20)
+    server.advance(timedelta(seconds=11))
+    api.task_when(id, state=PAUSED)
+    for _ in range(2):
+        assert api.PauseRedrive(id=id).task.held == 35
+    assert api.claim(queue="unattended") == [] and len(api.audit("redrive.pause")) == 2
+
+
+@pytest.mark.parametrize("how", ["released", "expired", "failed"])
+def test_letters_in_hand_at_a_resume_wait_for_the_new_canary(api, server, how):
+    api.bury(200)
+    id = api.task_when(api.start(), moved=20).id
+    api.finish(api.claim())
+    api.task_when(id, moved=100)
+    in_hand = api.claim()
+    api.PauseRedrive(id=id)
+    api.ResumeRedrive(id=id)
+    api.task_when(id, moved=120)
+    if how == "released":
+        api.settle(in_hand, release={})
+    elif how == "failed":
+        api.fail(in_hand, retry_after=timedelta(0))
+    server.advance(timedelta(minutes=1))
+    assert api.counts().pending == 20
+    eventually(lambda: api.finish(api.claim()) or api.task(id).state == COMPLETED)
+    assert api.task(id).recovered == 200

@@ -295,6 +295,7 @@ tallies = Table(
     Column("queue", Name),
     Column("task_group", Integer),
     *_counts("held", "taken_back", "returned_late", "recalled", server_default="0"),
+    *_counts("to_move_again", server_default="0"),
 )
 _index("tallies_by_task", tallies.c.redrive, tallies.c.number)
 

@@ -85,7 +85,7 @@ class Results:
             if fingerprint not in self._headlines:
                 self._headlines[fingerprint] = error.headline
 
-    def died(self, item: Item, error: Error, fingerprint: str) -> bool:
+    def died(self, item: Item, error: Error, fingerprint: str, *, held: bool) -> bool:
         """Returns whether it stays with its task, whose guard decides later what to make of it."""
         if item.state == ItemState.FORWARDED and item.due_at <= self._tx.now:
             # Its watch has ended, though no sweep may have said so yet.
@@ -97,7 +97,7 @@ class Results:
             return False
         self.attempt_failed(item, error, fingerprint)
         if item.task_group is not None:
-            self._tallies[_key(item)].counts["held"] += 1
+            self._tallies[_key(item)].counts.update(held=1, to_move_again=int(held))
             return True
         self._tallies[_key(item)].counts["failed_again"] += 1
         kept = clip_error(error)
@@ -118,7 +118,9 @@ class Results:
     def recalled(self, unfinished: Sequence[Item]) -> None:
         """They are dead and reserved, with no new failure."""
         for item in unfinished:
-            self._tallies[_key(item)].counts.update(held=1, recalled=int(item.round is not None))
+            self._tallies[_key(item)].counts.update(
+                held=1, recalled=int(item.round is not None), to_move_again=int(item.held)
+            )
 
     def retried_by_hand(self, dead: Sequence[Item]) -> None:
         for item in dead:
@@ -146,7 +148,10 @@ class Results:
     def _row(self, key: _Key, tally: _Tally) -> dict[str, Any]:
         return {
             **dict(zip(("redrive", "queue", "task_group", "round"), key, strict=True)),
-            **{name: tally.counts[name] for name in (*COUNTS, "passed", "recalled")},
+            **{
+                name: tally.counts[name]
+                for name in (*COUNTS, "passed", "recalled", "to_move_again")
+            },
             "failed": tally.failed.total(),
             "heard_at": max(tally.heard_at, self._tx.now),
             "errors": [

@@ -98,7 +98,7 @@ def _order(status: GroupStatus) -> tuple[object, ...]:
 def _most_urgent(task: Task, rows: GuardRows) -> Select[int]:
     """Queues take turns, so that one with many groups cannot hide another."""
     in_flight = _g.moved - _g.recovered - _g.forwarded - _g.failed_again
-    troubled = sorted(rows.unattended | {name for name, q in rows.queues.items() if q.stopped})
+    troubled = [n for n, q in rows.queues.items() if q.stopped or rows.status[n].is_unattended]
     is_over = _g.unmoved + in_flight == 0
     needs_attention = ~is_over & (_g.stopped | _g.queue.in_(troubled))
     fell_short = _g.failed_again + _g.returned_late > 0

@@ -69,7 +69,8 @@ class GuardRows:
 
     @property
     def unattended(self) -> set[str]:
-        return {name for name, status in self.status.items() if status.is_unattended}
+        """Not a queue whose bridge waits on one destination: it may serve others."""
+        return {name for name, status in self.status.items() if status.paused or status.no_worker}
 
     def groups_in(self, queue: str, also: Collection[int] = ()) -> list[Group]:
         """The queue's open groups, and those numbered in `also`."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, exists, func, select, true, update
 
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items
+from redrive.store.db.schema import ITEM_IS_RESERVED, items
 from redrive.store.db.sql import among
 from redrive.store.items import deaths, locking
 from redrive.store.items.locking import Item
@@ -18,10 +18,13 @@ _MOST_GIVEN_UP_AT_ONCE = 5_000
 
 def hold(
     tx: Transaction, task: Task, groups: Collection[int] = (), queues: Collection[str] = ()
-) -> None:
-    """Pending letters die. One that a worker has is marked, and dies unless it is handled."""
+) -> int:
+    """Pending letters die. One that a worker has is marked, and dies unless it is handled.
+
+    Returns how many were not held already.
+    """
     if not groups and not queues:
-        return
+        return 0
     unfinished = _lock(
         tx,
         task,
@@ -31,20 +34,19 @@ def hold(
         items.c.state.in_([ItemState.PENDING, ItemState.PROCESSING]),
         # Not what an operator retried by hand.
         items.c.redriven == true(),
+        ~items.c.held,
     )
     in_hand = [item.number for item in unfinished if item.state == ItemState.PROCESSING]
     tx.execute(update(items).where(among(items.c.number, in_hand)).values(held=True))
     results = Results(tx)
     deaths.recall(tx, [item for item in unfinished if item.state == ItemState.PENDING], results)
     results.save()
+    return len(unfinished)
 
 
 def take_up(tx: Transaction, task: Task) -> dict[tuple[int, bool], int]:
     """Marks every reserved letter to move again. Counts them by group and by having failed."""
     its_own = items.c.redrive == task.number
-    in_hand = _lock(tx, task, its_own, items.c.held, ~item_is(ItemState.DEAD))
-    unmark = update(items).where(among(items.c.number, [item.number for item in in_hand]))
-    tx.execute(unmark.values(held=False))
     tx.execute(update(items).where(its_own, ITEM_IS_RESERVED, ~items.c.held).values(held=True))
     counts = select(items.c.task_group, FAILED_IN_ITS_TASK, func.count()).where(
         its_own, ITEM_IS_RESERVED, items.c.held

@@ -93,9 +93,11 @@ def _cancel(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: boo
 @writes
 def _pause(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: bool) -> None:
     task = _lock_unfinished(tx, caller, id, "paused")
-    if task.state is RedriveState.RUNNING:
-        task.met_lock = met_lock
-        holding.hold(tx, task, queues=GuardRows(tx, task.number).queues)
+    task.met_lock = met_lock
+    # A pause by the guard can leave a canary pending.
+    held_more = holding.hold(tx, task, queues=GuardRows(tx, task.number).queues) or met_lock
+    by_operator = task.pause_cause is PauseCause.OPERATOR
+    if task.state is RedriveState.RUNNING or (held_more and not by_operator):
         detail = f"Paused by {caller.identity}."
         tasks.pause(tx, task, caller, PauseCause.OPERATOR, detail, reason)
         tasks.save(tx, task)

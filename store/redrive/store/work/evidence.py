@@ -7,7 +7,7 @@ from sqlalchemy import delete, exists, select, update
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, writes
-from redrive.store.db.schema import handovers, items, queues
+from redrive.store.db.schema import handovers, items, queues, redrives
 from redrive.store.db.sql import among
 from redrive.store.errors import quoted
 from redrive.store.items import locking
@@ -16,6 +16,7 @@ from redrive.store.values import Error, Kind, Micros
 from redrive.store.work import watches
 
 _MOST_WATCHES_ENDED = 5_000
+_UNFINISHED = redrives.c.active_digest.is_not(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,10 @@ def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observat
     waiting = select(handovers.c.destination).where(of_queue, may_see).distinct().limit(MAX_ENTRIES)
     destinations = tx.execute(waiting).scalars().all()
     if destinations and seen:
-        _note(tx, queue, [each for each in seen if each.destination in destinations])
+        # What an ended task left waiting must not pass for the trouble of one that goes on.
+        goes_on = exists().where(*its_letters, redrives.c.number == items.c.redrive, _UNFINISHED)
+        awaited = tx.execute(waiting.where(goes_on)).scalars().all() or destinations
+        _note(tx, queue, [each for each in seen if each.destination in awaited])
     return ToObserve(tx.now, destinations)
 
 
@@ -79,12 +83,12 @@ def _end_watches(
     return len(unreturned)
 
 
-def _note(tx: Transaction, queue: str, seen: Sequence[Observation]) -> None:
+def _note(tx: Transaction, queue: str, seen: list[Observation]) -> None:
     """Keeps what a task's progress should say of this queue."""
     stalled = [each for each in seen if each.unattended or each.problem]
     worst = max(stalled or seen, key=lambda each: each.backlog, default=None)
     note = {"bridge_seen_at": tx.now, "bridge_note": _in_words(worst) if worst else ""}
-    progress = {} if stalled else {"bridge_progress_at": tx.now}
+    progress = {} if seen and stalled == seen else {"bridge_progress_at": tx.now}
     free = select(queues.c.name).where(queues.c.name == queue).with_for_update(skip_locked=True)
     tx.execute(update(queues).where(queues.c.name.in_(free)).values(note | progress))
 

@@ -28,6 +28,8 @@ class Tally(NamedTuple):
     held: int = 0
     taken_back: int = 0
     returned_late: int = 0
+    to_move_again: int = 0
+    """Of `held`, those that were held in a worker's hands, and have attempts left."""
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -106,7 +108,7 @@ class QueueGuard:
     heard_at: Micros
     served_at: Micros = 0
     overall: Window = _UNTRIED
-    """Counts all its letters until one passes, and from then on those of flowing groups."""
+    """Hears all its first attempts, and counts what moves until one passes."""
     shared: Window = _UNTRIED
     """Judges its small groups."""
     stopped: bool = False
@@ -170,12 +172,15 @@ class QueueGuard:
         group.add(tally)
         group.tried += tally.passed + tally.failed
         group.awaiting -= tally.passed + tally.failed + tally.recalled
+        if not group.stopped:
+            # A worker had them at the last resume. A search will show which sort they are.
+            group.untried += tally.to_move_again
+            group.to_retry += tally.to_move_again
         self.count_in(group)
         attempts = (
             (tally.passed, tally.failed, tally.errors) if tally.round == round else (0, 0, ())
         )
-        if not self.has_passed or self.is_flowing(group):
-            self.overall = self.overall.after_hearing(*attempts, 0)
+        self.overall = self.overall.after_hearing(*attempts, 0)
         self._set_window(group, self.window_of(group).after_hearing(*attempts, tally.returned_late))
 
     def stop(self, groups: Iterable[Group]) -> None:

@@ -55,6 +55,7 @@ def _add_columns() -> None:
             sa.Column("queue", NAME),
             sa.Column("task_group", sa.Integer()),
             *_counts("held", "taken_back", "returned_late", "recalled", server_default="0"),
+            *_counts("to_move_again", server_default="0"),
         ],
     }
     for table, columns in added.items():
