@@ -1,3 +1,4 @@
+import asyncio
 import logging
 import sys
 import threading
@@ -212,6 +213,9 @@ def generator(_):
         ({"concurrency": 0}, InvalidArgumentError),
         ({"batch_size": 1_001}, InvalidArgumentError),
         ({"lease": 0}, InvalidArgumentError),
+        ({"timeout": 0}, InvalidArgumentError),
+        ({"timeout": float("inf")}, InvalidArgumentError),
+        ({"is_permanent": asyncio.sleep}, TypeError),
     ],
 )
 def test_bad_settings_are_refused(wrong, error):

@@ -101,3 +101,14 @@ class RetryableError(Exception):
     def __init__(self, *args: object, retry_after: timedelta | float | None = None) -> None:
         super().__init__(*args)
         self.retry_after = retry_after
+
+
+class HandlerTimeout(Exception):
+    """The error of an attempt that outran the Worker's `timeout`.
+
+    With `still_running`, the handler could not be stopped, so its work is not tried again.
+    """
+
+    def __init__(self, *args: object, still_running: bool = False) -> None:
+        super().__init__(*args)
+        self.still_running = still_running

@@ -857,8 +857,13 @@ class Settlement(_message.Message):
         ERROR_FIELD_NUMBER: _builtins.int
         NON_RETRYABLE_FIELD_NUMBER: _builtins.int
         RETRY_AFTER_FIELD_NUMBER: _builtins.int
+        STILL_RUNNING_FIELD_NUMBER: _builtins.int
         non_retryable: _builtins.bool
         """Trying again cannot help: the item dies, or the stream blocks or parks, at once."""
+        still_running: _builtins.bool
+        """The handler could not be stopped, so another attempt would run beside it. The item dies, or
+        the stream blocks whatever its queue's `stream_failure`.
+        """
         @_builtins.property
         def error(self) -> _common_pb2.Error:
             """Why it failed."""
@@ -873,10 +878,11 @@ class Settlement(_message.Message):
             error: _common_pb2.Error | None = ...,
             non_retryable: _builtins.bool = ...,
             retry_after: _duration_pb2.Duration | None = ...,
+            still_running: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "retry_after", b"retry_after"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "non_retryable", b"non_retryable", "retry_after", b"retry_after"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "non_retryable", b"non_retryable", "retry_after", b"retry_after", "still_running", b"still_running"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

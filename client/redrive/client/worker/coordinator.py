@@ -58,10 +58,9 @@ class Coordinator:
         self._claimed_while_idle = False
         self._found_nothing_at: float | None = None
         self._backlog_likely = True
-        self._refusal: RedriveError | None = None
 
     def run(self) -> None:
-        """Returns once stopped with no job held. Raises the refusal that stopped it, if any."""
+        """Returns once stopped with no job held. Raises the error that stopped it, if any."""
         while True:
             now = monotonic()
             self._collect_answers(now)
@@ -74,8 +73,8 @@ class Coordinator:
             if not self._state.stopping:
                 self._send_claim(now)
             self._read_results()
-        if self._refusal is not None:
-            raise self._refusal
+        if self._state.fatal is not None:
+            raise self._state.fatal
 
     @property
     def _idle(self) -> bool:
@@ -113,7 +112,7 @@ class Coordinator:
             try:
                 collect(now)
             except RedriveError as refusal:
-                self._refusal = self._refusal or refusal
+                self._state.fatal = self._state.fatal or refusal
                 self._state.stopping = True
                 if collect == self._settler.collect:
                     self._settler.entries.clear()

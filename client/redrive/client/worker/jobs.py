@@ -9,7 +9,7 @@ from redrive.v1 import work_pb2
 
 
 class Job:
-    __slots__ = ("claimed_at", "deliveries", "expires_at", "lost", "ordered")
+    __slots__ = ("claimed_at", "deliveries", "expires_at", "lost", "ordered", "start")
 
     def __init__(
         self, deliveries: list[Delivery], ordered: bool, claimed_at: float, expires_at: float
@@ -19,16 +19,17 @@ class Job:
         self.claimed_at = claimed_at
         self.expires_at = expires_at
         self.lost = False
+        self.start = 0  # The deliveries before this one have their results.
 
     def lease_receipts(self) -> list[str]:
         """Any receipt of a stream renews all its events, and the last stays valid longest."""
-        holders = self.deliveries[-1:] if self.ordered else self.deliveries
+        holders = self.deliveries[-1:] if self.ordered else self.deliveries[self.start :]
         return [delivery.receipt for delivery in holders]
 
-    def releases(self, start: int = 0, *, isolate: bool = False) -> list[work_pb2.Settlement]:
-        """Gives back everything from `start` on. In a run, one release voids the rest."""
-        rest = self.deliveries[start : start + 1] if self.ordered else self.deliveries[start:]
-        return [settlements.release(delivery, isolate=isolate) for delivery in rest]
+    def releases(self) -> list[work_pb2.Settlement]:
+        """Gives back all that has no result. In a run, one release voids the rest."""
+        rest = self.deliveries[self.start :]
+        return list(map(settlements.release, rest[:1] if self.ordered else rest))
 
 
 def cut_into_jobs(

@@ -1,16 +1,14 @@
 """Runs jobs through the handler, and turns what it raises into settlements."""
 
-import inspect
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from time import monotonic
 
-from redrive.client import settlements
-from redrive.client.errors import NonRetryableError, RetryableError
+from redrive.client.errors import HandlerTimeout, NonRetryableError, RetryableError
 from redrive.client.values.delivery import Delivery
-from redrive.client.values.fields import seconds
-from redrive.client.worker.jobs import Job
+from redrive.client.values.error_text import describe
+from redrive.client.values.fields import duration, seconds
 from redrive.client.worker.state import WorkerState, log
 from redrive.v1.work_pb2 import Settlement
 
@@ -22,13 +20,12 @@ _LONGEST_RETRY_AFTER = 86_400.0
 class HandlerSlot:
     """Yields the handler's arguments until no job is ready.
 
-    Before asking for the next, the caller sets `returned` or `raised`. This way the same rules
-    serve a thread that calls the handler and a task that awaits it.
+    Before asking for the next, the caller sets `raised` if the handler failed. This way the same
+    rules serve a thread that calls the handler and a task that awaits it.
     """
 
     def __init__(self, state: WorkerState) -> None:
         self._state = state
-        self.returned: object = None
         self.raised: BaseException | None = None
         self._interrupted = False
 
@@ -47,58 +44,53 @@ class HandlerSlot:
             except IndexError:
                 return
             start, count = 0, len(job.deliveries)
+            # Where the parts of a failed batch end, the next part last.
+            splits: tuple[int, ...] = ()
             now = monotonic()
             turn_ends_at = now + _STREAM_TURN_SECONDS
             while start < count:
-                if state.stopping or job.lost or now > job.expires_at or now > turn_ends_at:
-                    post((job, [], 0.0, job.releases(start), True))
+                # A split batch keeps its turn: given back, it would only fail whole again.
+                turn_is_over = now > turn_ends_at and not splits
+                if state.stopping or job.lost or now > job.expires_at or turn_is_over:
+                    post((job, [], 0.0, job.releases(), True))
                     break
-                batch = job.deliveries[start : start + step]
+                batch = job.deliveries[start : splits[-1] if splits else start + step]
                 yield batch.copy() if batched else batch[0]
                 started, now = now, monotonic()
-                if self.returned is not None:
-                    self._check_returned()
+                end, failures = start + len(batch), None
                 if self.raised is not None:
-                    post(
-                        (
-                            job,
-                            batch,
-                            now - started,
-                            self._failure_settlements(job, start, batch),
-                            True,
-                        )
-                    )
-                    break
-                start += step
-                post((job, batch, now - started, None, start >= count))
+                    failures = self._failures(batch[:1] if job.ordered else batch, len(batch))
+                    if not failures:
+                        splits = (*(splits or (end,)), (start + end) // 2)
+                        continue
+                    if job.ordered:
+                        end = count  # A failure voids the rest of the run.
+                if splits:
+                    splits = splits[:-1]
+                start = job.start = end
+                post((job, batch, now - started, failures, end >= count))
 
-    def _check_returned(self) -> None:
-        """A handler that returns a coroutine has not done its work, and must not count as done."""
-        returned, self.returned = self.returned, None
-        if inspect.iscoroutine(returned):
-            returned.close()
-            self.raised = TypeError("the handler returned a coroutine; declare it `async def`")
-
-    def _failure_settlements(self, job: Job, start: int, batch: list[Delivery]) -> list[Settlement]:
+    def _failures(self, blamed: list[Delivery], batch_size: int) -> list[Settlement]:
+        """Empty when it is not known that these deliveries are at fault."""
         error, self.raised = self.raised, None
         assert error is not None
         if self._interrupted:
-            return job.releases(start)
+            return []
         # Only the class is logged: the message may quote a payload.
         error_type = type(error).__name__
-        if len(batch) > 1:
-            log.info("a batch of %d raised %r; trying each alone", len(batch), error_type)
-            return job.releases(start, isolate=True)
-        [delivery] = batch
-        log.info("delivery %s raised %r on attempt %d", delivery.id, error_type, delivery.attempt)
-        return [
-            settlements.failure(
-                delivery,
-                error,
-                non_retryable=self._is_permanent(error),
-                retry_after=_retry_after(error),
-            )
-        ]
+        still_running = isinstance(error, HandlerTimeout) and error.still_running
+        if batch_size > 1 and not still_running:
+            log.info("a batch of %d raised %r; trying each half", batch_size, error_type)
+            return []
+        failure = Settlement.Failure(
+            error=describe(error),
+            non_retryable=still_running or self._is_permanent(error),
+            retry_after=duration(_retry_after(error), "retry_after"),
+            still_running=still_running,
+        )
+        for each in blamed:
+            log.info("delivery %s raised %r on attempt %d", each.id, error_type, each.attempt)
+        return [Settlement(receipt=each.receipt, failure=failure) for each in blamed]
 
     def _is_permanent(self, error: BaseException) -> bool:
         if isinstance(error, NonRetryableError):

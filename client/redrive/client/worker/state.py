@@ -1,16 +1,21 @@
 """What the coordinator and the handler slots share."""
 
 import logging
+import threading
 from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import TypeAlias
 
+from redrive.client.errors import HandlerTimeout
 from redrive.client.values.delivery import Delivery
 from redrive.client.worker.jobs import Job
 from redrive.v1.work_pb2 import Settlement
 
 log = logging.getLogger("redrive.worker")
+
+# Each holds its stack and whatever it had open, and only the end of the process frees those.
+MOST_ABANDONED = 256
 
 # The job; the deliveries the handler ran; the seconds that took; their settlements, or None when
 # all are done; whether the job is over. A plain tuple, because there is one for each delivery.
@@ -27,6 +32,9 @@ class WorkerState:
         # None only wakes the coordinator. A SimpleQueue is safe to use from a signal handler.
         self.results: SimpleQueue[JobResult | None] = SimpleQueue()
         self.stopping = False
+        self.fatal: Exception | None = None
+        self._abandoned: list[Callable[[], bool]] = []
+        self._abandoning = threading.Lock()
 
     def wake_coordinator(self, _cause: object = None) -> None:
         self.results.put(None)
@@ -34,3 +42,16 @@ class WorkerState:
     def stop(self) -> None:
         self.stopping = True
         self.wake_coordinator()
+
+    def abandon(self, is_running: Callable[[], bool]) -> None:
+        """Counts a handler that timed out, for as long as it runs on."""
+        with self._abandoning:
+            self._abandoned = [each for each in (*self._abandoned, is_running) if each()]
+            count = len(self._abandoned)
+        log.warning("a handler timed out and cannot be stopped; %d such are running", count)
+        if count >= MOST_ABANDONED:
+            self.give_up(f"{count} handlers that timed out are still running")
+
+    def give_up(self, why: str) -> None:
+        self.fatal = self.fatal or HandlerTimeout(f"{why}; restart the process", still_running=True)
+        self.stop()

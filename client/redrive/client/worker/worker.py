@@ -32,6 +32,8 @@ class Worker:
         concurrency: How many calls of the handler may run at once.
         batch_size: The most deliveries in one call. A batch holds items or one stream's events.
         lease: How long work stays held after the worker dies. It is renewed while work runs.
+        timeout: The longest that one call of the handler may run. An async handler is then
+            cancelled and retried. A thread cannot be stopped, so its work dies or blocks.
         is_permanent: Says which other exceptions count as non-retryable.
     """
 
@@ -45,6 +47,7 @@ class Worker:
         concurrency: int = ...,
         batch_size: None = None,
         lease: Span = ...,
+        timeout: Span | None = None,
         is_permanent: Callable[[BaseException], bool] | None = None,
     ) -> None: ...
     @overload
@@ -57,6 +60,7 @@ class Worker:
         concurrency: int = ...,
         batch_size: int,
         lease: Span = ...,
+        timeout: Span | None = None,
         is_permanent: Callable[[BaseException], bool] | None = None,
     ) -> None: ...
     def __init__(
@@ -68,6 +72,7 @@ class Worker:
         concurrency: int = 8,
         batch_size: int | None = None,
         lease: Span = 30,
+        timeout: Span | None = None,
         is_permanent: Callable[[BaseException], bool] | None = None,
     ) -> None:
         if not callable(handler):
@@ -77,10 +82,12 @@ class Worker:
         ):
             raise TypeError("handler is a generator, so calling it would do none of its work")
         if is_permanent is not None and (
-            inspect.isclass(is_permanent) or not callable(is_permanent)
+            inspect.isclass(is_permanent)
+            or not callable(is_permanent)
+            or _handler_is(inspect.iscoroutinefunction, is_permanent)
         ):
-            # An exception class is callable and always truthy: every error would be permanent.
-            raise TypeError("is_permanent must be a function from an exception to a bool")
+            # An exception or a coroutine is always truthy: every error would be permanent.
+            raise TypeError("is_permanent must be a plain function from an exception to a bool")
         if concurrency < 1:
             raise InvalidArgumentError("concurrency must be at least 1", field="concurrency")
         if batch_size is not None and not 1 <= batch_size <= MAX_ENTRIES:
@@ -92,6 +99,7 @@ class Worker:
         self._concurrency = concurrency
         self._batch_size = batch_size
         self._lease = positive_seconds(lease, "lease")
+        self._timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         self._is_permanent = is_permanent
         self._states: list[WorkerState] = []
         self._stopped = False
@@ -118,7 +126,7 @@ class Worker:
             if not self._is_async:
                 await _run_in_thread(state, lambda: self._run_on_threads(state, until_idle))
                 return
-            runner = TaskRunner(state, self._handler, self._concurrency)
+            runner = TaskRunner(state, self._handler, self._concurrency, self._timeout)
             try:
                 await _run_in_thread(
                     state, lambda: self._coordinate(state, runner.wake, until_idle)
@@ -148,7 +156,9 @@ class Worker:
             self._states.remove(state)
 
     def _run_on_threads(self, state: WorkerState, until_idle: bool) -> None:
-        with closing(ThreadRunner(state, self._handler, self._concurrency)) as runner:
+        with closing(
+            ThreadRunner(state, self._handler, self._concurrency, self._timeout)
+        ) as runner:
             self._coordinate(state, runner.wake, until_idle)
         runner.join()
 

@@ -20,6 +20,7 @@ class Failed:
     error: Error
     non_retryable: bool = False
     retry_after: Micros | None = None
+    still_running: bool = False
 
 
 LEASE_EXPIRED = Failed(
@@ -35,7 +36,7 @@ class RetryPolicy:
     stream_failure: StreamFailure = StreamFailure.BLOCK
 
     def gives_up(self, attempt: int, failed: Failed) -> bool:
-        return failed.non_retryable or attempt >= self.max_attempts
+        return failed.non_retryable or failed.still_running or attempt >= self.max_attempts
 
     def delay(self, attempt: int, failed: Failed) -> Micros:
         if failed.retry_after is not None:

@@ -154,7 +154,8 @@ def _outcome(field: str, message: pb.Settlement) -> Outcome:
             # Not checked, as a failure is never refused: the store holds the wait within bounds.
             wait = failure.retry_after.seconds * SECOND + failure.retry_after.nanos // 1_000
             retry_after = wait if failure.HasField("retry_after") else None
-            return Failed(requests.error(failure.error), failure.non_retryable, retry_after)
+            error = requests.error(failure.error)
+            return Failed(error, failure.non_retryable, retry_after, failure.still_running)
         case "release":
             return Released(message.release.isolate)
         case "forwarded":
