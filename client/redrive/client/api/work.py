@@ -21,6 +21,7 @@ from redrive.v1 import work_pb2
 
 # The server hangs up on a request over 16 MiB without looking at its letters.
 _LARGEST_LETTER = 15 * 1024 * 1024
+_MOST_EARLIER_FAILURES = 100_000
 
 Single = TypeVar("Single")
 
@@ -76,9 +77,8 @@ class Work(Resource[Mode]):
         """
 
         def send(batch: list[work_pb2.ReportedLetter]) -> Plan[Iterable[work_pb2.ReportResult]]:
-            # A letter this large is always alone in its batch.
-            if batch[0].ByteSize() > _LARGEST_LETTER:
-                refusal = "the letter is too large to send; a payload may have up to 1 MiB"
+            # Such a letter is always alone in its batch.
+            if refusal := _why_unsendable(batch[0]):
                 outcome = work_pb2.REPORT_OUTCOME_REFUSED
                 return [work_pb2.ReportResult(outcome=outcome, refusal=refusal)]
             response = yield from unary(
@@ -89,7 +89,12 @@ class Work(Resource[Mode]):
             )
             return response.results
 
-        return in_batches(map(letter_message, _one_or_many(letters, Letter)), send)
+        return in_batches(
+            map(letter_message, _one_or_many(letters, Letter)),
+            send,
+            lambda letter: len(letter.earlier_failures),
+            _MOST_EARLIER_FAILURES,
+        )
 
     @operation
     def append(self, source: str, events: Event | Payload | Iterable[Event | Payload]) -> Plan[int]:
@@ -177,6 +182,14 @@ class Work(Resource[Mode]):
         """Gives a bridge's evidence, and returns the server's time and what to observe next."""
         request = work_pb2.ObserveBrokerRequest(queue=queue, observations=observations)
         return unary(self._transport, self._transport.work.ObserveBroker, request, repeatable=True)
+
+
+def _why_unsendable(letter: work_pb2.ReportedLetter) -> str | None:
+    if letter.ByteSize() > _LARGEST_LETTER:
+        return "the letter is too large to send; a payload may have up to 1 MiB"
+    if len(letter.earlier_failures) > _MOST_EARLIER_FAILURES:
+        return f"the letter has over {_MOST_EARLIER_FAILURES:,} earlier_failures"
+    return None
 
 
 def _one_or_many(given: Single | Iterable[Single], single: type[Single]) -> Iterable[Single]:

@@ -15,13 +15,19 @@ Sendable = TypeVar("Sendable", bound=Message | str)
 
 
 def in_batches(
-    entries: Iterable[Sendable], send: Callable[[list[Sendable]], Plan[Iterable[Result]]]
+    entries: Iterable[Sendable],
+    send: Callable[[list[Sendable]], Plan[Iterable[Result]]],
+    weigh: Callable[[Sendable], int] = lambda _: 0,
+    most_weight: int = 0,
 ) -> Plan[list[Result]]:
-    """Sends the batches in order and joins their results. No entries means no call."""
+    """Sends the batches in order and joins their results. No entries means no call.
+
+    `weigh` and `most_weight` are for a call that has a limit beside those on count and size.
+    """
     results: list[Result] = []
     completed = 0
     try:
-        for batch in _split(entries):
+        for batch in _split(entries, weigh, most_weight):
             results.extend((yield from send(batch)))
             completed += len(batch)
     except Exception as error:
@@ -33,15 +39,20 @@ def in_batches(
     return results
 
 
-def _split(entries: Iterable[Sendable]) -> Iterator[list[Sendable]]:
+def _split(
+    entries: Iterable[Sendable], weigh: Callable[[Sendable], int], most_weight: int
+) -> Iterator[list[Sendable]]:
     batch: list[Sendable] = []
-    batch_bytes = 0
+    batch_bytes = batch_weight = 0
     for entry in entries:
         size = entry.ByteSize() if isinstance(entry, Message) else len(entry)
-        if batch and (len(batch) == MAX_ENTRIES or batch_bytes + size > MAX_BYTES):
+        weight = weigh(entry)
+        too_much = batch_bytes + size > MAX_BYTES or batch_weight + weight > most_weight
+        if batch and (len(batch) == MAX_ENTRIES or too_much):
             yield batch
-            batch, batch_bytes = [], 0
+            batch, batch_bytes, batch_weight = [], 0, 0
         batch.append(entry)
         batch_bytes += size
+        batch_weight += weight
     if batch:
         yield batch

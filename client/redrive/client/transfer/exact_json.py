@@ -5,7 +5,12 @@ import re
 from typing import NoReturn, TypeAlias
 
 from redrive.client.transfer.problems import BadRecord, quoted
-from redrive.client.transfer.splitting import MAX_RECORD_CHARACTERS, RecordText
+from redrive.client.transfer.splitting import (
+    MAX_RECORD_CHARACTERS,
+    TOO_MANY_VALUES,
+    RecordText,
+    has_too_many_values,
+)
 
 Number: TypeAlias = bytes
 """A number as it was written. No other JSON value is bytes, so it needs no wrapper."""
@@ -25,6 +30,8 @@ def parse(record: RecordText) -> Json:
         raise BadRecord(
             f"the record is over {MAX_RECORD_CHARACTERS:,} characters; a payload may have 1 MiB"
         )
+    if has_too_many_values(record.text):
+        raise BadRecord(f"the record {TOO_MANY_VALUES}")
     if _NOT_TEXT.search(record.text):
         raise BadRecord(
             "this is not UTF-8 text; save the file as UTF-8, uncompressed, "

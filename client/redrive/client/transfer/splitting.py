@@ -11,6 +11,9 @@ from redrive.client.transfer.problems import BrokenFile
 
 # Enough for the largest letter that the server exports, with every byte escaped.
 MAX_RECORD_CHARACTERS = 25_000_000
+# A parsed value takes many times its text. A 1 MiB payload or an exported history has fewer.
+MAX_RECORD_VALUES = 1_000_000
+TOO_MANY_VALUES = f"has over {MAX_RECORD_VALUES:,} values; a payload may have 1 MiB"
 _CHUNK_CHARACTERS = 256 * 1024
 _DEEPEST_NESTING = 10_000
 
@@ -19,7 +22,13 @@ _BLANKS = re.compile(r"[ \t\n\ufeff]*")
 _REST_OF_LINE = re.compile(r"[^\n]*")
 _LINE_BREAKS = re.compile(r"\n*")
 _STRING_BODY = re.compile(r'(?:[^"\\\n]++|\\.)*+')
-_UP_TO_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|"{_STRING_BODY.pattern}")*+')
+_FLAT = rf'(?:[^"\[\]{{}}]++|"{_STRING_BODY.pattern}")*+'
+# Passes over the innermost lists and objects too, as a step for each would be slow.
+_UP_TO_BRACKET = re.compile(rf"{_FLAT}(?:(?:\[{_FLAT}\]|\{{{_FLAT}\}}){_FLAT})*+")
+# Each value but the outermost follows one of these marks, outside a string.
+_TOO_MANY_MARKS = re.compile(
+    rf'(?:(?:[^"\[{{,]++|"{_STRING_BODY.pattern}"?)*+[\[{{,]){{{MAX_RECORD_VALUES}}}+'
+)
 _UP_TO_BRACKET_OR_COMMA = re.compile(r'[^"\[\]{},]*')
 _CLOSERS = {"{": "}", "[": "]"}
 
@@ -40,6 +49,10 @@ def split_records(stream: TextIO) -> Iterator[RecordText]:
         yield from _array_elements(cursor)
     while cursor.start_record():
         yield _line(cursor)
+
+
+def has_too_many_values(text: str) -> bool:
+    return len(text) > MAX_RECORD_VALUES and _TOO_MANY_MARKS.match(text) is not None
 
 
 class _Cursor:
@@ -127,6 +140,7 @@ def _array_elements(cursor: _Cursor) -> Iterator[RecordText]:
 def _pass_value(cursor: _Cursor) -> str | None:
     """Moves to the end of one array element, or says why it has none."""
     closers: list[str] = []
+    opened = 0
     while character := cursor.run(_UP_TO_BRACKET if closers else _UP_TO_BRACKET_OR_COMMA):
         if not closers and character in ",]":
             return None
@@ -143,6 +157,9 @@ def _pass_value(cursor: _Cursor) -> str | None:
             closers.append(_CLOSERS[character])
             if len(closers) > _DEEPEST_NESTING:
                 return "is nested too deeply"
+            # Each of these holds at least one more value.
+            if (opened := opened + 1) > MAX_RECORD_VALUES // 2:
+                return TOO_MANY_VALUES
         elif not closers or closers.pop() != character:
             return f"has brackets that do not match, as seen on line {cursor.line}"
         elif not closers:
