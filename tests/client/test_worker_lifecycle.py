@@ -256,4 +256,4 @@ def test_a_second_signal_ends_the_process_and_the_work_comes_again(client, serve
         process.terminate()
         assert process.wait(10) == -signal.SIGTERM
     server.advance(timedelta(minutes=1))
-    assert client.claim("jobs", wait=10)[0].attempt == 2
+    assert client.claim("jobs", wait=10)[0].isolated

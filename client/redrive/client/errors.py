@@ -98,6 +98,9 @@ class RetryableError(Exception):
     Any other exception is retried too, after the queue's backoff.
     """
 
+    keep_backoff = False
+    """Whether `retry_after` may only lengthen the queue's backoff."""
+
     def __init__(self, *args: object, retry_after: timedelta | float | None = None) -> None:
         super().__init__(*args)
         self.retry_after = retry_after

@@ -629,10 +629,15 @@ class ClaimRequest(_message.Message):
     MAX_DELIVERIES_FIELD_NUMBER: _builtins.int
     LEASE_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
+    CONCURRENT_FIELD_NUMBER: _builtins.int
     queue: _builtins.str
     """The queue to take work from."""
     max_deliveries: _builtins.int
     """From 1 (the default) to 1,000. Fewer come when they would not fit in 4 MiB."""
+    concurrent: _builtins.bool
+    """The caller may run other work beside this, so an expiry uses no attempt even if the claim held
+    one delivery. Such a caller must run each `suspect` alone, or a crashing item never dies.
+    """
     @_builtins.property
     def lease(self) -> _duration_pb2.Duration:
         """How long the work is held before it is delivered again. Defaults to 30 s; up to 12 hours."""
@@ -648,10 +653,11 @@ class ClaimRequest(_message.Message):
         max_deliveries: _builtins.int | None = ...,
         lease: _duration_pb2.Duration | None = ...,
         wait: _duration_pb2.Duration | None = ...,
+        concurrent: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max_deliveries", b"_max_deliveries", "lease", b"lease", "max_deliveries", b"max_deliveries", "wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_deliveries", b"_max_deliveries", "lease", b"lease", "max_deliveries", b"max_deliveries", "queue", b"queue", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_deliveries", b"_max_deliveries", "concurrent", b"concurrent", "lease", b"lease", "max_deliveries", b"max_deliveries", "queue", b"queue", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_deliveries: _TypeAlias = _typing.Literal["max_deliveries"]  # noqa: Y015
     _WhichOneofArgType__max_deliveries: _TypeAlias = _typing.Literal["_max_deliveries", b"_max_deliveries"]  # noqa: Y015
@@ -697,6 +703,7 @@ class Delivery(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     PARKED_FIELD_NUMBER: _builtins.int
     ISOLATED_FIELD_NUMBER: _builtins.int
+    SUSPECT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same on every attempt, retry and redrive, so handlers can deduplicate on it. A stream
     event gets a new id after a Reset.
@@ -720,7 +727,11 @@ class Delivery(_message.Message):
     parked: _builtins.bool
     """A parked event that was retried or redriven: it is an unordered item, whatever `stream` says."""
     isolated: _builtins.bool
-    """Delivered alone, because it was part of a claim that expired or a batch that failed."""
+    """Delivered alone, because it was part of a claim that expired or was released with `isolate`."""
+    suspect: _builtins.bool
+    """Its lease expired again after it was isolated. Finish all other work, settle it as `alone`,
+    and only then run it. It is the only delivery of its claim.
+    """
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The producer's headers."""
@@ -740,10 +751,11 @@ class Delivery(_message.Message):
         position: _builtins.int = ...,
         parked: _builtins.bool = ...,
         isolated: _builtins.bool = ...,
+        suspect: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "envelope", b"envelope", "headers", b"headers", "id", b"id", "isolated", b"isolated", "kind", b"kind", "name", b"name", "parked", b"parked", "payload", b"payload", "position", b"position", "receipt", b"receipt", "stream", b"stream"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt", b"attempt", "envelope", b"envelope", "headers", b"headers", "id", b"id", "isolated", b"isolated", "kind", b"kind", "name", b"name", "parked", b"parked", "payload", b"payload", "position", b"position", "receipt", b"receipt", "stream", b"stream", "suspect", b"suspect"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -858,12 +870,15 @@ class Settlement(_message.Message):
         NON_RETRYABLE_FIELD_NUMBER: _builtins.int
         RETRY_AFTER_FIELD_NUMBER: _builtins.int
         STILL_RUNNING_FIELD_NUMBER: _builtins.int
+        KEEP_BACKOFF_FIELD_NUMBER: _builtins.int
         non_retryable: _builtins.bool
         """Trying again cannot help: the item dies, or the stream blocks or parks, at once."""
         still_running: _builtins.bool
         """The handler could not be stopped, so another attempt would run beside it. The item dies, or
         the stream blocks whatever its queue's `stream_failure`.
         """
+        keep_backoff: _builtins.bool
+        """`retry_after` may lengthen the queue's backoff, but not shorten it."""
         @_builtins.property
         def error(self) -> _common_pb2.Error:
             """Why it failed."""
@@ -879,10 +894,11 @@ class Settlement(_message.Message):
             non_retryable: _builtins.bool = ...,
             retry_after: _duration_pb2.Duration | None = ...,
             still_running: _builtins.bool = ...,
+            keep_backoff: _builtins.bool = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "retry_after", b"retry_after"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "non_retryable", b"non_retryable", "retry_after", b"retry_after", "still_running", b"still_running"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "keep_backoff", b"keep_backoff", "non_retryable", b"non_retryable", "retry_after", b"retry_after", "still_running", b"still_running"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -934,11 +950,27 @@ class Settlement(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class Alone(_message.Message):
+        """Keeps the lease: a result is still due. If the lease now expires, that uses an attempt."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        def __init__(
+            self,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RECEIPT_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     FORWARDED_FIELD_NUMBER: _builtins.int
+    ALONE_FIELD_NUMBER: _builtins.int
     receipt: _builtins.str
     """The delivery's receipt."""
     @_builtins.property
@@ -957,6 +989,10 @@ class Settlement(_message.Message):
     def forwarded(self) -> Global___Settlement.Forwarded:
         """A bridge handed the work to its broker."""
 
+    @_builtins.property
+    def alone(self) -> Global___Settlement.Alone:
+        """The work is about to run with nothing beside it."""
+
     def __init__(
         self,
         *,
@@ -965,12 +1001,13 @@ class Settlement(_message.Message):
         failure: Global___Settlement.Failure | None = ...,
         release: Global___Settlement.Release | None = ...,
         forwarded: Global___Settlement.Forwarded | None = ...,
+        alone: Global___Settlement.Alone | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "failure", b"failure", "forwarded", b"forwarded", "outcome", b"outcome", "release", b"release"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alone", b"alone", "done", b"done", "failure", b"failure", "forwarded", b"forwarded", "outcome", b"outcome", "release", b"release"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "failure", b"failure", "forwarded", b"forwarded", "outcome", b"outcome", "receipt", b"receipt", "release", b"release"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alone", b"alone", "done", b"done", "failure", b"failure", "forwarded", b"forwarded", "outcome", b"outcome", "receipt", b"receipt", "release", b"release"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["done", "failure", "release", "forwarded"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["done", "failure", "release", "forwarded", "alone"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

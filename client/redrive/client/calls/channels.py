@@ -4,7 +4,7 @@ from typing import Any
 
 import grpc
 
-from redrive.client.calls.settings import Settings, is_loopback
+from redrive.client.calls.settings import SILENCE_SECONDS, Settings, is_loopback
 
 
 def open_channel(settings: Settings, address: str) -> grpc.Channel:
@@ -19,12 +19,12 @@ def open_async_channel(settings: Settings, address: str) -> grpc.aio.Channel:
 
 def _open(api: Any, settings: Settings, address: str) -> Any:
     if (tls := settings.tls) is None:
-        return api.insecure_channel(address, _options(address))
+        return api.insecure_channel(address, _options(settings, address))
     credentials = grpc.ssl_channel_credentials(tls.authorities, tls.key, tls.certificate)
-    return api.secure_channel(address, credentials, _options(address))
+    return api.secure_channel(address, credentials, _options(settings, address))
 
 
-def _options(address: str) -> list[tuple[str, int]]:
+def _options(settings: Settings, address: str) -> list[tuple[str, int]]:
     return [
         # gRPC's own backoff grows to two minutes, long after a restarted server is back.
         ("grpc.initial_reconnect_backoff_ms", 100),
@@ -32,10 +32,25 @@ def _options(address: str) -> list[tuple[str, int]]:
         ("grpc.dns_min_time_between_resolutions_ms", 1_000),
         # A new client must not inherit another's backoff.
         ("grpc.use_local_subchannel_pool", 1),
-        # Keepalive also drops a connection whose writes go unacknowledged for the timeout.
-        # Stock servers hang up on clients that ping more often than every five minutes.
-        ("grpc.keepalive_time_ms", 360_000),
-        ("grpc.keepalive_timeout_ms", 20_000),
+        *_keepalive(settings),
         # The local admin token must not leave the machine through $http_proxy.
         ("grpc.enable_http_proxy", int(not is_loopback(address))),
+    ]
+
+
+def _keepalive(settings: Settings) -> list[tuple[str, int]]:
+    """Keepalive also drops a connection whose writes go unacknowledged for the timeout."""
+    if settings.silence is None and len(settings.addresses) == 1:
+        # With nowhere else to go, hanging up would only fail calls that may yet be answered.
+        return [("grpc.keepalive_time_ms", 360_000), ("grpc.keepalive_timeout_ms", 20_000)]
+    silence = int(1_000 * (settings.silence or SILENCE_SECONDS))
+    return [
+        # The server allows a ping a second. gRPC slows down by itself for a stricter proxy.
+        ("grpc.keepalive_time_ms", max(silence, 1_100)),
+        ("grpc.keepalive_timeout_ms", silence),
+        ("grpc.http2.ping_timeout_ms", silence),
+        # A waiting claim sends nothing, and must be watched all the same.
+        ("grpc.http2.max_pings_without_data", 0),
+        # This is the time allowed for connecting. A frozen server's kernel still accepts.
+        ("grpc.min_reconnect_backoff_ms", 4 * silence),
     ]

@@ -7,15 +7,17 @@ from typing import Any
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
+from redrive.client.calls.settings import SILENCE_SECONDS
+
 _RECHECK_SECONDS = 1.0
-_CHECK_TIMEOUT_SECONDS = 2.0
 
 
 class Servers:
     """Stands in for a channel, and sends each call to the server chosen last."""
 
-    def __init__(self, channels: Sequence[Any]) -> None:
+    def __init__(self, channels: Sequence[Any], silence: float | None) -> None:
         self.channels = channels
+        self._check_timeout = silence or SILENCE_SECONDS
         self.chosen = 0
         self._healthy_until = 0.0
 
@@ -41,7 +43,7 @@ class Servers:
 
     def check(self, index: int) -> Any:
         stub: Any = HealthStub(self.channels[index])
-        return stub.Check(HealthCheckRequest(), timeout=_CHECK_TIMEOUT_SECONDS)
+        return stub.Check(HealthCheckRequest(), timeout=self._check_timeout)
 
     def accept(self, index: int, answer: HealthCheckResponse) -> None:
         if answer.status == HealthCheckResponse.SERVING:

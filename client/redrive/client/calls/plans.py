@@ -75,13 +75,15 @@ def first_message(
 
 
 def repeat(attempt: Callable[[], Plan[Result]], retry_for: float) -> Plan[Result]:
-    """Tries again while the server is unavailable, until `retry_for` seconds have passed."""
-    give_up_at = time.monotonic() + retry_for
+    """Tries again while the server is unavailable, for `retry_for` after the first failure."""
+    give_up_at = None
     backoff = Backoff()
     while True:
         try:
             return (yield from attempt())
         except RedriveError as error:
+            # Not from the start: finding out that a server is frozen may take all of `retry_for`.
+            give_up_at = give_up_at or time.monotonic() + retry_for
             time_left = give_up_at - time.monotonic()
             if when_to_retry(error) is not Retry.ALWAYS or time_left <= 0:
                 raise

@@ -12,6 +12,7 @@ from redrive.client.calls.tls import Tls
 from redrive.client.errors import InvalidArgumentError
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+SILENCE_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,8 @@ class Settings:
     tls: Tls | None
     timeout: float
     retry_for: float
+    silence: float | None = None
+    """How long a server may leave a ping unanswered. By default, only one of several is pinged."""
 
     @property
     def addresses(self) -> list[str]:

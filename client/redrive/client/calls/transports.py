@@ -86,7 +86,8 @@ class _Run(Generic[Result]):
 class SyncTransport(Transport):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.servers = Servers([open_channel(settings, each) for each in settings.addresses])
+        channels = [open_channel(settings, each) for each in settings.addresses]
+        self.servers = Servers(channels, settings.silence)
 
     def start(self, step: Call | Open) -> Any:
         for index in self.servers.to_check():
@@ -134,7 +135,8 @@ class AsyncTransport(Transport):
     def servers(self) -> Servers:  # type: ignore[override]
         # Made on first use, because a channel binds to the event loop that is running then.
         settings = self.settings
-        return Servers([open_async_channel(settings, each) for each in settings.addresses])
+        channels = [open_async_channel(settings, each) for each in settings.addresses]
+        return Servers(channels, settings.silence)
 
     async def run(self, plan: Plan[Result]) -> Result:
         run = _Run(plan)

@@ -81,7 +81,7 @@ class Delivery:
 
     @property
     def isolated(self) -> bool:
-        """Delivered alone, because it was part of a claim that expired or a batch that failed."""
+        """Delivered alone, because its shared lease expired or it was released with `isolate`."""
         return self._message.isolated
 
     def __repr__(self) -> str:

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable
 
+from redrive.client.values import causes
 from redrive.v1.common_pb2 import Error
 
 # The server's own limits, so that nothing is cut twice.
@@ -17,9 +18,15 @@ def describe(error: BaseException | Error | str) -> Error:
         return _bounded(error.type, error.message, error.trace)
     if not isinstance(error, BaseException):
         return _bounded("", _attempt(lambda: str(error)), "")
+    real, *beneath = causes.chain(error)
+    message = _attempt(lambda: str(real))
+    if beneath:
+        name, text = type(beneath[-1]).__name__, _attempt(lambda: str(beneath[-1]))
+        if (text or name) not in message:
+            message = f"{message}; caused by {name}: {text}".removeprefix("; ").removesuffix(": ")
     return _bounded(
-        type(error).__name__,
-        _attempt(lambda: str(error)),
+        type(real).__name__,
+        message,
         _attempt(lambda: "".join(traceback.format_exception(error))) if error.__traceback__ else "",
     )
 

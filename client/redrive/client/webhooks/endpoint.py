@@ -24,8 +24,11 @@ class Endpoint:
         parts = _parse(url)
         assert parts.host is not None
         secure = parts.scheme == "https"
+        user, _, password = (parts.auth or "").partition(":")
         self._credentials = (
-            urllib3.make_headers(basic_auth=unquote(parts.auth), basic_auth_encoding="utf-8")
+            urllib3.make_headers(
+                basic_auth=unquote(f"{user}:{password}"), basic_auth_encoding="utf-8"
+            )
             if parts.auth
             else {}
         )
@@ -52,7 +55,8 @@ class Endpoint:
             preload_content=False,
             decode_content=False,
         )
-        if response.status >= 200:  # After an interim answer, the real one is still to come.
+        # After 101 the connection is no longer HTTP, and 421 asks for another one.
+        if response.status not in (101, 421):
             with suppress(urllib3.exceptions.HTTPError):
                 response.read(_BODY_BYTES)
         # A body read to its end has already given its connection back; this drops any other.
@@ -102,6 +106,14 @@ class _DeadlineResponse(http.client.HTTPResponse):
         self.fp.close()
         self._reader = _DeadlineReader(sock)
         self.fp = io.BufferedReader(self._reader)
+
+    def _read_status(self) -> tuple[str, int, str]:
+        """Passes over interim answers. http.client does so only for 100."""
+        while True:
+            line: tuple[str, int, str] = super()._read_status()  # type: ignore[misc]
+            if line[1] >= 200 or line[1] == 101:
+                return line
+            http.client.parse_headers(self.fp)
 
     def begin(self) -> None:
         super().begin()

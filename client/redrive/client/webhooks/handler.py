@@ -1,5 +1,6 @@
 """Signs a delivery, posts it, and says what the answer means."""
 
+import base64
 import os
 import re
 import ssl
@@ -13,7 +14,6 @@ from urllib.parse import quote
 
 import standardwebhooks
 import urllib3
-from standardwebhooks.webhooks import EmptyWebhookSecretError
 
 from redrive.client.errors import InvalidArgumentError, NonRetryableError, RetryableError
 from redrive.client.values.delivery import Delivery
@@ -32,6 +32,9 @@ _RETRY_AFTER = urllib3.Retry(retry_after_max=86_400)
 
 class WebhookError(RetryableError):
     """The receiver may do better later. `status` is None when no answer came."""
+
+    # A receiver must not be able to use up the attempts in a moment.
+    keep_backoff = True
 
     def __init__(
         self, message: str, *, status: int | None = None, retry_after: Span | None = None
@@ -138,9 +141,18 @@ def webhook(
 
 
 def _signers(secrets: Names) -> list[standardwebhooks.Webhook]:
-    with suppress(ValueError, EmptyWebhookSecretError):
-        if signers := [standardwebhooks.Webhook(each) for each in name_list(secrets, "secret")]:
-            return signers
+    return [standardwebhooks.Webhook(_key(each)) for each in name_list(secrets, "secret") or [""]]
+
+
+def _key(secret: str) -> bytes:
+    """The library drops whatever is not base64, and would sign with a key that nobody has."""
+    text = "".join(secret.split()).removeprefix("whsec_").rstrip("=")
+    if text.startswith(("whsk_", "whpk_")):
+        problem = "secret is an asymmetric key; only shared secrets (whsec_...) are supported"
+        raise InvalidArgumentError(problem, field="secret")
+    with suppress(ValueError):
+        if key := base64.b64decode(text + "=" * (-len(text) % 4), validate=True):
+            return key
     raise InvalidArgumentError("secret must be base64, as in whsec_...", field="secret")
 
 
@@ -166,13 +178,16 @@ def _judge(response: urllib3.BaseHTTPResponse) -> None:
     message = f"the receiver answered HTTP {status} {status_phrases.get(status, '')}".rstrip()
     if 300 <= status < 400:
         raise NonRetryableWebhookError(f"{message}; redirects are not followed", status=status)
-    if 400 <= status < 500 and status not in (408, 429):
+    retry_after = _retry_after(response)
+    # A 413 says that it is temporary by giving a Retry-After.
+    temporary = status in (408, 421, 425, 429) or (status == 413 and retry_after is not None)
+    if 400 <= status < 500 and not temporary:
         raise NonRetryableWebhookError(message, status=status)
-    raise WebhookError(message, status=status, retry_after=_retry_after(response))
+    raise WebhookError(message, status=status, retry_after=retry_after)
 
 
 def _retry_after(response: urllib3.BaseHTTPResponse) -> timedelta | None:
-    with suppress(urllib3.exceptions.InvalidHeader, KeyError, ValueError):
+    with suppress(urllib3.exceptions.InvalidHeader, KeyError, ValueError, OverflowError):
         return timedelta(seconds=_RETRY_AFTER.parse_retry_after(response.headers["retry-after"]))
     return None
 

@@ -12,6 +12,7 @@ from redrive.client.worker.heartbeat import Heartbeat
 from redrive.client.worker.in_flight import InFlightCall
 from redrive.client.worker.jobs import Job, cut_into_jobs
 from redrive.client.worker.prefetch import PrefetchSizer
+from redrive.client.worker.quarantine import Quarantine
 from redrive.client.worker.settler import Settler
 from redrive.client.worker.state import WorkerState, log
 from redrive.v1.work_pb2 import ClaimRequest
@@ -52,6 +53,7 @@ class Coordinator:
         self._claims = InFlightCall("Claim", transport, work.Claim, wake)
         self._settler = Settler(InFlightCall("Settle", transport, work.Settle, wake))
         self._heartbeat = Heartbeat(InFlightCall("Extend", transport, work.Extend, wake), lease)
+        self._quarantine = Quarantine(self._settler, patience=lease)
         self._jobs: set[Job] = set()
         self._deliveries_held = 0
         self._claim = ClaimRequest()
@@ -61,9 +63,19 @@ class Coordinator:
 
     def run(self) -> None:
         """Returns once stopped with no job held. Raises the error that stopped it, if any."""
+        try:
+            self._loop()
+        finally:
+            self._quarantine.end()
+        if self._state.fatal is not None:
+            raise self._state.fatal
+
+    def _loop(self) -> None:
         while True:
             now = monotonic()
             self._collect_answers(now)
+            if suspect := self._quarantine.job_to_start(self._jobs, now, self._state.stopping):
+                self._start([suspect])
             self._release_unstarted(now)
             # Before settling, or a stopping worker's releases could wake the poll it is cancelling.
             if self._state.stopping and self._wind_down(now):
@@ -73,8 +85,6 @@ class Coordinator:
             if not self._state.stopping:
                 self._send_claim(now)
             self._read_results()
-        if self._state.fatal is not None:
-            raise self._state.fatal
 
     @property
     def _idle(self) -> bool:
@@ -120,7 +130,7 @@ class Coordinator:
     def _send_claim(self, now: float) -> None:
         if not self._claims.is_free(now) or len(self._settler.entries) > _MAX_UNSETTLED:
             return
-        if self._should_delay_claim(now):
+        if self._quarantine.job or self._should_delay_claim(now):
             return
         size = self._prefetch.claim_size(len(self._jobs), self._deliveries_held)
         if not size:
@@ -132,6 +142,7 @@ class Coordinator:
             max_deliveries=size,
             lease=duration(self._lease, "lease"),
             wait=duration(wait or None, "wait"),
+            concurrent=True,
         )
         self._claimed_while_idle = self._idle
         self._claims.send(self._claim, now, wait)
@@ -160,6 +171,12 @@ class Coordinator:
             self._prefetch.record_round_trip(now - self._claims.sent_at)
         self._jobs.update(jobs)
         self._deliveries_held += count
+        if response.deliveries[0].suspect:
+            self._quarantine.admit(jobs[0], now)
+        else:
+            self._start(jobs)
+
+    def _start(self, jobs: list[Job]) -> None:
         self._state.ready.extend(jobs)
         if not self._state.stopping:
             self._wake_slots(len(jobs))

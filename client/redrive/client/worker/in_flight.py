@@ -59,6 +59,7 @@ class InFlightCall(Generic[Response]):
                 self._backoff.reset()
             response: Response = call.result()
             return response
+        self._transport.servers.recheck_next_call()
         error = typed_error(call)
         refused = when_to_retry(error) is Retry.NEVER
         if self.failing_since is None:

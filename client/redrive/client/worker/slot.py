@@ -6,6 +6,7 @@ from contextlib import suppress
 from time import monotonic
 
 from redrive.client.errors import HandlerTimeout, NonRetryableError, RetryableError
+from redrive.client.values.causes import members
 from redrive.client.values.delivery import Delivery
 from redrive.client.values.error_text import describe
 from redrive.client.values.fields import duration, seconds
@@ -82,10 +83,16 @@ class HandlerSlot:
         if batch_size > 1 and not still_running:
             log.info("a batch of %d raised %r; trying each half", batch_size, error_type)
             return []
+        errors = members(error)
+        permanent = self._is_permanent(error) or (
+            errors[0] is not error and all(map(self._is_permanent, errors))
+        )
+        waits = [wait for wait in map(_retry_after, errors) if wait is not None]
         failure = Settlement.Failure(
             error=describe(error),
-            non_retryable=still_running or self._is_permanent(error),
-            retry_after=duration(_retry_after(error), "retry_after"),
+            non_retryable=still_running or permanent,
+            retry_after=duration(max(waits, default=None), "retry_after"),
+            keep_backoff=not all(map(_replaces_backoff, errors)),
             still_running=still_running,
         )
         for each in blamed:
@@ -111,3 +118,7 @@ def _retry_after(error: BaseException) -> float | None:
             if not math.isnan(wait):
                 return min(max(wait, 0.0), _LONGEST_RETRY_AFTER)
     return None
+
+
+def _replaces_backoff(error: BaseException) -> bool:
+    return isinstance(error, RetryableError) and not error.keep_backoff

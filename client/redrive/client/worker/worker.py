@@ -2,15 +2,18 @@
 
 import asyncio
 import inspect
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any, overload
 
 from redrive.client.api.client import AsyncClient, Client
 from redrive.client.calls.batches import MAX_ENTRIES
+from redrive.client.calls.settings import SILENCE_SECONDS
 from redrive.client.calls.transports import SyncTransport
 from redrive.client.errors import InvalidArgumentError
 from redrive.client.values.delivery import Delivery
@@ -18,6 +21,9 @@ from redrive.client.values.fields import Span, positive_seconds
 from redrive.client.worker.coordinator import Coordinator
 from redrive.client.worker.runners import TaskRunner, ThreadRunner
 from redrive.client.worker.state import WorkerState
+
+# With less, a busy machine would pass for a frozen one.
+_LEAST_SILENCE_SECONDS = 0.5
 
 
 class Worker:
@@ -92,13 +98,15 @@ class Worker:
             raise InvalidArgumentError("concurrency must be at least 1", field="concurrency")
         if batch_size is not None and not 1 <= batch_size <= MAX_ENTRIES:
             raise InvalidArgumentError("batch_size must be from 1 to 1,000", field="batch_size")
-        self._settings = client.settings
         self._queue = queue
         self._handler = handler
         self._is_async = _handler_is(inspect.iscoroutinefunction, handler)
         self._concurrency = concurrency
         self._batch_size = batch_size
         self._lease = positive_seconds(lease, "lease")
+        # Noticing a frozen server takes three of these, and half a lease is left after a renewal.
+        silence = min(max(self._lease / 10, _LEAST_SILENCE_SECONDS), SILENCE_SECONDS)
+        self._settings = replace(client.settings, silence=silence)
         self._timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         self._is_permanent = is_permanent
         self._states: list[WorkerState] = []
@@ -200,15 +208,19 @@ def _stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
+    process = os.getpid()
     previous = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
 
     def restore() -> None:
         for number, handler in previous.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
-    def on_signal(*_: object) -> None:
+    def on_signal(number: int, _frame: object) -> None:
         restore()
-        stop()
+        if os.getpid() == process:
+            stop()
+        else:  # A forked child inherits this handler, but has no worker to stop.
+            signal.raise_signal(number)
 
     for number in previous:
         signal.signal(number, on_signal)

@@ -88,7 +88,7 @@ items = Table(
     _required("redriven", Boolean),
     # Delivered one to a claim.
     _required("isolated", Boolean),
-    # Its lease came from a claim of several.
+    # Other work may run beside it under this lease, so an expiry is not blamed on it.
     _required("shared", Boolean),
     Column("lease", BigInteger),
     # The task that moved it, until its result is known; `round`, until its first attempt ends.
@@ -112,6 +112,8 @@ items = Table(
     Column("forwarded_by", BigInteger),
     # Processing: when its lease began. Unknown for a lease from before revision 0003.
     Column("claimed_at", BigInteger),
+    # While isolated: a shared lease has expired since it was isolated.
+    Column("suspect", Boolean),
 )
 
 
@@ -368,6 +370,8 @@ streams = Table(
     Column("error_message", AnyText),
     Column("error_trace", AnyText),
     Column("claimed_at", BigInteger),
+    # The event whose shared lease expired although it was isolated.
+    Column("suspect_position", BigInteger),
 )
 
 

@@ -21,6 +21,7 @@ class Failed:
     non_retryable: bool = False
     retry_after: Micros | None = None
     still_running: bool = False
+    keep_backoff: bool = False
 
 
 LEASE_EXPIRED = Failed(
@@ -39,8 +40,9 @@ class RetryPolicy:
         return failed.non_retryable or failed.still_running or attempt >= self.max_attempts
 
     def delay(self, attempt: int, failed: Failed) -> Micros:
-        if failed.retry_after is not None:
-            return min(max(failed.retry_after, 0), DAY)
         # Forty doublings take one microsecond past the longest backoff allowed.
         ceiling = min(self.backoff_initial << min(max(attempt - 1, 0), 40), self.backoff_max)
-        return random.randint(ceiling // 2, ceiling)
+        backoff = random.randint(ceiling // 2, ceiling)
+        if failed.retry_after is None:
+            return backoff
+        return max(min(failed.retry_after, DAY), backoff if failed.keep_backoff else 0)

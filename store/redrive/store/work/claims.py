@@ -32,6 +32,12 @@ class ClaimRequest:
     queue: str
     max_deliveries: int = 1
     lease: Micros = DEFAULT_LEASE
+    concurrent: bool = False
+    """The caller may run other work beside this claim's."""
+
+
+class Suspect(Delivery):
+    """Was in a crash again after it was isolated, so its worker should run it alone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,12 +152,14 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
         waits = [due_at - tx.now for due_at in upcoming if due_at is not None and due_at > tx.now]
         return Claimed([], next_due_in=min(waits, default=None))
     times = {"claimed_at": tx.now, "due_at": tx.now + request.lease}
-    lease = {"lease": ids.new_nonce(), "shared": budget.count > 1, **times}
+    lease = {"lease": ids.new_nonce(), "shared": request.concurrent or budget.count > 1, **times}
     deliveries = [
         *_lease_items(tx, picked[_ClaimSource.LIVE], lease),
         *stream_claims.lease(tx, runs, lease),
         *_lease_items(tx, picked[_ClaimSource.REDRIVEN], lease),
     ]
+    if deliveries[0].isolated and _is_suspect(tx, deliveries[0]):
+        deliveries = [Suspect(*deliveries[0])]
     return Claimed(deliveries, full=budget.may_have_left_work)
 
 
@@ -165,6 +173,18 @@ def _queue_state(tx: Transaction, queue: str) -> Any:
     else:
         return state
     return tx.execute(_QUEUE_STATE, parameters).one()
+
+
+def _is_suspect(tx: Transaction, delivery: Delivery) -> bool:
+    """Asked apart, so that ordinary claims read nothing more."""
+    receipt = ids.parse_receipt(delivery.receipt)
+    assert receipt is not None
+    if receipt.position is None:
+        query = select(items.c.suspect).where(items.c.number == receipt.number)
+    else:
+        is_it = streams.c.suspect_position == receipt.position
+        query = select(is_it).where(streams.c.number == receipt.number)
+    return bool(tx.execute(query).scalar_one())
 
 
 def _is_due(tx: Transaction, due_at: Micros | None) -> bool:

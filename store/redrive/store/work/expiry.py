@@ -1,9 +1,10 @@
 """What happens when time runs out: on a lease, or on the watch over a forwarded letter."""
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, case, exists, select, update
 
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import ITEM_IS_WATCHED, item_is, items, stream_is, streams
+from redrive.store.db.sql import among
 from redrive.store.items import deaths
 from redrive.store.items.locking import SELECT_ITEMS, Item
 from redrive.store.items.results import Results
@@ -25,6 +26,16 @@ _ANYTHING_EXPIRED = select(
     | exists().where(*EXPIRED_STREAM)
     | exists().where(*_EXPIRED_WATCH)
 )
+_MARK_ITEMS = update(items).where(among(items.c.number)).values(suspect=items.c.isolated)
+_MARK_STREAMS = (
+    update(streams)
+    .where(among(streams.c.number))
+    .values(
+        suspect_position=case(
+            (streams.c.watermark < streams.c.isolated_through, streams.c.watermark + 1)
+        )
+    )
+)
 
 
 def sweep(database: Transactions) -> int:
@@ -43,18 +54,22 @@ def _sweep(tx: Transaction) -> int:
 
 
 def expire_leases(tx: Transaction) -> int:
-    """Work claimed alone loses an attempt. Work claimed in a batch is isolated, and loses none."""
+    """Only work that ran alone loses an attempt. The rest is isolated, or if it was, suspect."""
     now = {"now": tx.now}
     query = _OLDEST_ITEMS.where(*EXPIRED_ITEM).with_for_update(skip_locked=True)
     expired = list(map(Item._make, tx.execute(query, now)))
     results = Results(tx)
-    release_items(tx, [item for item in expired if item.shared], results, isolate=True)
+    if shared := [item for item in expired if item.shared]:
+        tx.execute(_MARK_ITEMS, {"numbers": [item.number for item in shared]})
+        release_items(tx, shared, results, isolate=True)
     to_blame = [(item, LEASE_EXPIRED, item.due_at) for item in expired if not item.shared]
     deaths.fail_attempts(tx, to_blame, results)
     results.save()
 
     query = _OLDEST_STREAMS.where(*EXPIRED_STREAM).with_for_update(skip_locked=True)
     expired_streams = [cursors.Cursor(*row) for row in tx.execute(query, now)]
+    if numbers := [cursor.number for cursor in expired_streams if cursor.shared]:
+        tx.execute(_MARK_STREAMS, {"numbers": numbers})
     updates = cursors.CursorUpdates(tx)
     for cursor in expired_streams:
         updates.expire(cursor)

@@ -45,6 +45,10 @@ _RELEASE = _CHOSEN.values(
 )
 
 
+class Alone:
+    """Keeps the lease, and says that nothing runs beside this work."""
+
+
 class _Leases:
     """Locks what the receipts name, and tells which of them are still good."""
 
@@ -92,7 +96,7 @@ def extend(tx: Transaction, caller: Caller, receipts: Sequence[str], lease: Micr
 
 @writes
 def settle(
-    tx: Transaction, caller: Caller, settlements: Sequence[tuple[str, Outcome]]
+    tx: Transaction, caller: Caller, settlements: Sequence[tuple[str, Outcome | Alone]]
 ) -> list[str]:
     """Returns the receipts that were rejected."""
     check_entries("settlements", settlements)
@@ -108,9 +112,14 @@ def settle(
             check_span(f"{field}.watch_for", outcome.watch_for, 0, _MAX_WATCH)
             check_text(f"{field}.destination", outcome.destination, MAX_TEXT_BYTES)
         held = leases.holder(receipt)
-        if isinstance(held, Item):
+        if held is None:
+            rejected.append(_echo(f"settlements[{index}].receipt", text))
+        elif isinstance(outcome, Alone):
+            table = items if isinstance(held, Item) else streams
+            tx.execute(update(table).where(table.c.number == held.number).values(shared=False))
+        elif isinstance(held, Item):
             settled.append((leases.items.pop(held.number), outcome))
-        elif held and receipt and receipt.position == held.watermark + 1:
+        elif receipt and receipt.position == held.watermark + 1:
             _settle_event(updates, held, outcome)
         else:
             rejected.append(_echo(f"settlements[{index}].receipt", text))

@@ -18,7 +18,7 @@ from redrive.store.streams import changes, sources, subscriptions
 from redrive.store.streams.subscriptions import Subscription
 from redrive.store.values import SECOND, Failure, Kind, Micros
 from redrive.store.work import enqueuing, evidence, reports, settlement
-from redrive.store.work.claims import ClaimRequest
+from redrive.store.work.claims import ClaimRequest, Suspect
 from redrive.store.work.enqueuing import NewItem
 from redrive.store.work.reported_letters import ReportedLetter
 from redrive.v1 import work_pb2 as pb
@@ -93,11 +93,14 @@ async def claim(call: Call, request: pb.ClaimRequest) -> pb.ClaimResponse:
     most = request.max_deliveries if request.HasField("max_deliveries") else 1
     deliveries = await call.long_polls.claim(
         call.caller,
-        ClaimRequest(request.queue, most, _lease(request)),
+        ClaimRequest(request.queue, most, _lease(request), request.concurrent),
         requests.span(request, "wait") or 0,
         call.current_caller,
     )
-    return responses.claimed(deliveries)
+    response = responses.claimed(deliveries)
+    if deliveries and isinstance(deliveries[0], Suspect):
+        response.deliveries[0].suspect = True
+    return response
 
 
 @rpc("Extend", Action.EXTEND, Resource.WORK)
@@ -147,7 +150,7 @@ def _lease(request: pb.ClaimRequest | pb.ExtendRequest) -> Micros:
     return DEFAULT_LEASE if lease is None else lease
 
 
-def _outcome(field: str, message: pb.Settlement) -> Outcome:
+def _outcome(field: str, message: pb.Settlement) -> Outcome | settlement.Alone:
     match message.WhichOneof("outcome"):
         case "failure":
             failure = message.failure
@@ -155,13 +158,21 @@ def _outcome(field: str, message: pb.Settlement) -> Outcome:
             wait = failure.retry_after.seconds * SECOND + failure.retry_after.nanos // 1_000
             retry_after = wait if failure.HasField("retry_after") else None
             error = requests.error(failure.error)
-            return Failed(error, failure.non_retryable, retry_after, failure.still_running)
+            return Failed(
+                error,
+                failure.non_retryable,
+                retry_after,
+                failure.still_running,
+                failure.keep_backoff,
+            )
         case "release":
             return Released(message.release.isolate)
         case "forwarded":
             watch_for = requests.span(message.forwarded, "watch_for", f"{field}.forwarded.")
             watch_for = DEFAULT_WATCH if watch_for is None else watch_for
             return Forwarded(watch_for, message.forwarded.destination)
+        case "alone":
+            return settlement.Alone()
         case _:
             raise InvalidArgument(field, "has no outcome; give done, failure, release or forwarded")
 
