@@ -100,7 +100,7 @@ async def failed_task_group(_):
 
 @pytest.mark.parametrize(
     ("handler", "error_type"),
-    [(cancelled_inside, "CancelledError"), (failed_task_group, "ExceptionGroup")],
+    [(cancelled_inside, "CancelledError"), (failed_task_group, "NonRetryableError")],
 )
 def test_a_handlers_own_cancellations_fail_only_its_delivery(client, handler, error_type):
     client.queues.update("jobs", max_attempts=1)
