@@ -2,15 +2,18 @@
 
 import asyncio
 import inspect
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any, overload
 
 from redrive.client.api.client import AsyncClient, Client
 from redrive.client.calls.batches import MAX_ENTRIES
+from redrive.client.calls.settings import SILENCE_SECONDS
 from redrive.client.calls.transports import SyncTransport
 from redrive.client.errors import InvalidArgumentError
 from redrive.client.values.delivery import Delivery
@@ -18,6 +21,9 @@ from redrive.client.values.fields import Span, positive_seconds
 from redrive.client.worker.coordinator import Coordinator
 from redrive.client.worker.runners import TaskRunner, ThreadRunner
 from redrive.client.worker.state import WorkerState
+
+# With less, a busy machine would pass for a frozen one.
+_LEAST_SILENCE_SECONDS = 0.5
 
 
 class Worker:
@@ -32,6 +38,8 @@ class Worker:
         concurrency: How many calls of the handler may run at once.
         batch_size: The most deliveries in one call. A batch holds items or one stream's events.
         lease: How long work stays held after the worker dies. It is renewed while work runs.
+        timeout: The longest that one call of the handler may run. An async handler is then
+            cancelled and retried. A thread cannot be stopped, so its work dies or blocks.
         is_permanent: Says which other exceptions count as non-retryable.
     """
 
@@ -45,6 +53,7 @@ class Worker:
         concurrency: int = ...,
         batch_size: None = None,
         lease: Span = ...,
+        timeout: Span | None = None,
         is_permanent: Callable[[BaseException], bool] | None = None,
     ) -> None: ...
     @overload
@@ -57,6 +66,7 @@ class Worker:
         concurrency: int = ...,
         batch_size: int,
         lease: Span = ...,
+        timeout: Span | None = None,
         is_permanent: Callable[[BaseException], bool] | None = None,
     ) -> None: ...
     def __init__(
@@ -68,6 +78,7 @@ class Worker:
         concurrency: int = 8,
         batch_size: int | None = None,
         lease: Span = 30,
+        timeout: Span | None = None,
         is_permanent: Callable[[BaseException], bool] | None = None,
     ) -> None:
         if not callable(handler):
@@ -77,21 +88,26 @@ class Worker:
         ):
             raise TypeError("handler is a generator, so calling it would do none of its work")
         if is_permanent is not None and (
-            inspect.isclass(is_permanent) or not callable(is_permanent)
+            inspect.isclass(is_permanent)
+            or not callable(is_permanent)
+            or _handler_is(inspect.iscoroutinefunction, is_permanent)
         ):
-            # An exception class is callable and always truthy: every error would be permanent.
-            raise TypeError("is_permanent must be a function from an exception to a bool")
+            # An exception or a coroutine is always truthy: every error would be permanent.
+            raise TypeError("is_permanent must be a plain function from an exception to a bool")
         if concurrency < 1:
             raise InvalidArgumentError("concurrency must be at least 1", field="concurrency")
         if batch_size is not None and not 1 <= batch_size <= MAX_ENTRIES:
             raise InvalidArgumentError("batch_size must be from 1 to 1,000", field="batch_size")
-        self._settings = client.settings
         self._queue = queue
         self._handler = handler
         self._is_async = _handler_is(inspect.iscoroutinefunction, handler)
         self._concurrency = concurrency
         self._batch_size = batch_size
         self._lease = positive_seconds(lease, "lease")
+        # Noticing a frozen server takes three of these, and half a lease is left after a renewal.
+        silence = min(max(self._lease / 10, _LEAST_SILENCE_SECONDS), SILENCE_SECONDS)
+        self._settings = replace(client.settings, silence=silence)
+        self._timeout = None if timeout is None else positive_seconds(timeout, "timeout")
         self._is_permanent = is_permanent
         self._states: list[WorkerState] = []
         self._stopped = False
@@ -118,7 +134,7 @@ class Worker:
             if not self._is_async:
                 await _run_in_thread(state, lambda: self._run_on_threads(state, until_idle))
                 return
-            runner = TaskRunner(state, self._handler, self._concurrency)
+            runner = TaskRunner(state, self._handler, self._concurrency, self._timeout)
             try:
                 await _run_in_thread(
                     state, lambda: self._coordinate(state, runner.wake, until_idle)
@@ -148,7 +164,9 @@ class Worker:
             self._states.remove(state)
 
     def _run_on_threads(self, state: WorkerState, until_idle: bool) -> None:
-        with closing(ThreadRunner(state, self._handler, self._concurrency)) as runner:
+        with closing(
+            ThreadRunner(state, self._handler, self._concurrency, self._timeout)
+        ) as runner:
             self._coordinate(state, runner.wake, until_idle)
         runner.join()
 
@@ -190,15 +208,19 @@ def _stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
+    process = os.getpid()
     previous = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
 
     def restore() -> None:
         for number, handler in previous.items():
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
-    def on_signal(*_: object) -> None:
+    def on_signal(number: int, _frame: object) -> None:
         restore()
-        stop()
+        if os.getpid() == process:
+            stop()
+        else:  # A forked child inherits this handler, but has no worker to stop.
+            signal.raise_signal(number)
 
     for number in previous:
         signal.signal(number, on_signal)
