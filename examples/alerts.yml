@@ -25,6 +25,28 @@ groups:
         annotations:
           summary: "{{ $value }} streams of {{ $labels.queue }} are blocked"
           description: Run `redrive streams blocked`.
+      - alert: RedriveQueueUnclaimed
+        expr: max by (queue) (redrive_queue_unclaimed) == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Work is due in {{ $labels.queue }}, and no worker claims it"
+          description: Start a worker, or check the queue's name. Run `redrive status`.
+      - alert: RedriveWorkRunsLong
+        expr: max by (queue) (redrive_longest_run_seconds) > 900
+        labels: {severity: page}
+        annotations:
+          summary: "A worker has held work of {{ $labels.queue }} for over 15 minutes"
+          description: Its handler may hang. Run `redrive status`.
+      - alert: RedriveWorkWaitsLong
+        expr: |
+          max by (queue) (redrive_longest_wait_seconds) > 900
+          unless max by (queue) (redrive_queue_paused + redrive_queue_unclaimed) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Work in {{ $labels.queue }} has been due for over 15 minutes"
+          description: Its workers are behind. Run `redrive list --state pending`.
       - alert: RedriveTaskPaused
         expr: max(redrive_tasks{state="paused"}) > 0
         for: 15m

@@ -32,6 +32,8 @@ def test_a_recovery_from_start_to_end(run, bury):
 
     async def scenario(client):
         assert [letter.id async for letter in client.dead_letters.list(page_size=7)] == dead
+        idle = await client.enqueue("idle", "x")
+        assert [item.id async for item in client.dead_letters.list(state="pending")] == [idle]
         worker = Worker(client, "jobs", handler)
         working = asyncio.create_task(worker.run_async())
         task = await client.dead_letters.messages.redrive()

@@ -63,6 +63,35 @@ def test_a_scrape_shows_the_backlog_the_results_and_the_calls(database_url):
         assert set(re.findall(r"redrive_\w+", (ROOT / page).read_text())) <= served
 
 
+def test_a_scrape_shows_work_that_is_stuck(database_url):
+    hour = timedelta(hours=1)
+    with (
+        ThrowawayServer(database_url, metrics_listen="127.0.0.1:0") as server,
+        Api(server.address, server.token) as api,
+    ):
+        api.enqueue(3, "hung")
+        api.claim(1, "hung", lease=10 * hour)
+        api.enqueue(1, "later", delay=10 * hour)
+        api.enqueue(1, "paused")
+        api.UpdateQueue(name="paused", paused=True)
+        api.subscribe(queue="forgotten", events=1)
+        server.advance(hour)
+        samples = scrape(server)
+
+    def by_queue(name, unit=1):
+        found = {key[1]: value // unit for key, value in samples.items() if key[0] == name}
+        return {queue: value for queue, value in found.items() if value}
+
+    assert by_queue("redrive_pending_items") == {"hung": 2, "later": 1, "paused": 1}
+    assert by_queue("redrive_due_items") == {"hung": 2, "paused": 1}
+    assert by_queue("redrive_processing_items") == {"hung": 1}
+    assert by_queue("redrive_longest_run_seconds", 3600) == {"hung": 1}
+    waits = by_queue("redrive_longest_wait_seconds", 3600)
+    assert waits == {"hung": 1, "paused": 1, "forgotten": 1}
+    assert by_queue("redrive_queue_unclaimed") == {"forgotten": 1}
+    assert by_queue("redrive_queue_paused") == {"paused": 1}
+
+
 def test_a_callers_text_stays_text_in_either_log_format(capsys, monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [])
     monkeypatch.setattr(logging.getLogger("redrive"), "level", logging.NOTSET)

@@ -11,7 +11,7 @@ from redrive.store.callers import Caller
 from redrive.store.db import migrate
 from redrive.store.db.database import Database
 from redrive.store.items.deliveries import Done
-from redrive.store.letters import groups, reading, retry
+from redrive.store.letters import groups, reading, retry, unfinished
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import LetterRequest
 from redrive.store.paging import PageRequest
@@ -125,6 +125,21 @@ def test_a_page_of_dead_letters_and_a_retry(database, filter):
     plan = plans_of(database, page_then_retry)
     uses(plan, "items_dead(_by_queue)?")
     assert not SORT.search(plan), plan
+
+
+@pytest.mark.parametrize("filter", [DeadLetterFilter(), IN_QUEUE], ids=["all", "queue"])
+def test_a_later_page_of_pending_items(database, filter):
+    def page(token=""):
+        return unfinished.list_items(
+            database, CALLER, ItemState.PENDING, filter, PageRequest(10, token)
+        )
+
+    enqueuing.enqueue(database, CALLER, "q", [enqueuing.NewItem(Content())] * 20)
+    token = page().next_token
+    plan = plans_of(database, lambda: page(token))
+    uses(plan, "items_pending")
+    assert not SORT.search(plan), plan
+    assert re.search(r"(Index Cond|SEARCH).*due_at", plan), plan
 
 
 def test_groups_read_only_dead_letters(database):

@@ -18,13 +18,16 @@ def test_a_new_queue_has_the_defaults_and_shows_its_zeros(api, grpc_stub):
     zeros = ("processing", "dead", "done", "forwarded", "discarded", "blockedStreams")
     assert "update" in response.queue.allowed_actions
     response.queue.ClearField("allowed_actions")
+    assert response.queue.HasField("longest_wait")
+    response.queue.ClearField("longest_wait")
     assert MessageToDict(response.queue) == {
         "name": "q",
         "maxAttempts": 10,
         "backoff": {"initial": "1s", "max": "60s"},
         "paused": False,
         "streamFailure": "STREAM_FAILURE_BLOCK",
-        "counts": {"pending": 1, "redrivenFailing": 0, **dict.fromkeys(zeros, 0)},
+        "counts": {"pending": 1, "due": 1, "redrivenFailing": 0, **dict.fromkeys(zeros, 0)},
+        "unclaimed": False,
     }
 
 

@@ -228,6 +228,8 @@ class DeadLetter(_message.Message):
     FAILED_AT_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    DUE_AT_FIELD_NUMBER: _builtins.int
+    CLAIMED_AT_FIELD_NUMBER: _builtins.int
     PAYLOAD_FIELD_NUMBER: _builtins.int
     PAYLOAD_TEXT_FIELD_NUMBER: _builtins.int
     HEADERS_FIELD_NUMBER: _builtins.int
@@ -275,6 +277,14 @@ class DeadLetter(_message.Message):
         """When it last failed."""
 
     @_builtins.property
+    def due_at(self) -> _timestamp_pb2.Timestamp:
+        """For a pending item, when it came or comes due. A released item counts from its last claim."""
+
+    @_builtins.property
+    def claimed_at(self) -> _timestamp_pb2.Timestamp:
+        """For a processing item, when it was claimed."""
+
+    @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The producer's headers."""
 
@@ -298,6 +308,8 @@ class DeadLetter(_message.Message):
         failed_at: _timestamp_pb2.Timestamp | None = ...,
         stream: _builtins.str = ...,
         position: _builtins.int = ...,
+        due_at: _timestamp_pb2.Timestamp | None = ...,
+        claimed_at: _timestamp_pb2.Timestamp | None = ...,
         payload: _builtins.bytes = ...,
         payload_text: _builtins.str | None = ...,
         headers: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
@@ -307,9 +319,9 @@ class DeadLetter(_message.Message):
         envelope: _builtins.bytes = ...,
         payload_hidden: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "payload_text", b"payload_text"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "claimed_at", b"claimed_at", "due_at", b"due_at", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "payload_text", b"payload_text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "failures", b"failures", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "payload", b"payload", "payload_hidden", b"payload_hidden", "payload_text", b"payload_text", "position", b"position", "queue", b"queue", "state", b"state", "stream", b"stream"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "claimed_at", b"claimed_at", "due_at", b"due_at", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "failures", b"failures", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "payload", b"payload", "payload_hidden", b"payload_hidden", "payload_text", b"payload_text", "position", b"position", "queue", b"queue", "state", b"state", "stream", b"stream"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__attempts: _TypeAlias = _typing.Literal["attempts"]  # noqa: Y015
     _WhichOneofArgType__attempts: _TypeAlias = _typing.Literal["_attempts", b"_attempts"]  # noqa: Y015
@@ -394,12 +406,18 @@ class ListDeadLettersRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     NEWEST_FIRST_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     """Defaults to 100; at most 1,000 are returned, and fewer when they would not fit in 4 MiB."""
     page_token: _builtins.str
     """The previous page's `next_page_token`."""
     newest_first: _builtins.bool
     """Start with the latest death. The default is the order of death, which a redrive follows."""
+    state: _common_pb2.ItemState.ValueType
+    """Lists PENDING or PROCESSING items in place of dead letters. Pending items come by queue, live
+    before redriven, and then in order of delivery. Processing items come longest running first.
+    `newest_first` reverses either.
+    """
     @_builtins.property
     def filter(self) -> Global___DeadLetterFilter:
         """Left out, it matches every dead letter."""
@@ -411,10 +429,11 @@ class ListDeadLettersRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         newest_first: _builtins.bool = ...,
+        state: _common_pb2.ItemState.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "newest_first", b"newest_first", "page_size", b"page_size", "page_token", b"page_token", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -93,6 +93,7 @@ class QueueCounts(_message.Message):
     DISCARDED_FIELD_NUMBER: _builtins.int
     BLOCKED_STREAMS_FIELD_NUMBER: _builtins.int
     REDRIVEN_FAILING_FIELD_NUMBER: _builtins.int
+    DUE_FIELD_NUMBER: _builtins.int
     pending: _builtins.int
     """Items waiting for a worker, a delay or a backoff."""
     processing: _builtins.int
@@ -109,6 +110,8 @@ class QueueCounts(_message.Message):
     """Streams stopped at an event."""
     redriven_failing: _builtins.int
     """Of the pending items, redriven letters that have failed and are waiting for their next attempt."""
+    due: _builtins.int
+    """Of the pending items, those that wait only for a worker."""
     def __init__(
         self,
         *,
@@ -120,10 +123,11 @@ class QueueCounts(_message.Message):
         discarded: _builtins.int | None = ...,
         blocked_streams: _builtins.int | None = ...,
         redriven_failing: _builtins.int | None = ...,
+        due: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_due", b"_due", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "due", b"due", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_due", b"_due", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "due", b"due", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__blocked_streams: _TypeAlias = _typing.Literal["blocked_streams"]  # noqa: Y015
     _WhichOneofArgType__blocked_streams: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams"]  # noqa: Y015
@@ -133,6 +137,8 @@ class QueueCounts(_message.Message):
     _WhichOneofArgType__discarded: _TypeAlias = _typing.Literal["_discarded", b"_discarded"]  # noqa: Y015
     _WhichOneofReturnType__done: _TypeAlias = _typing.Literal["done"]  # noqa: Y015
     _WhichOneofArgType__done: _TypeAlias = _typing.Literal["_done", b"_done"]  # noqa: Y015
+    _WhichOneofReturnType__due: _TypeAlias = _typing.Literal["due"]  # noqa: Y015
+    _WhichOneofArgType__due: _TypeAlias = _typing.Literal["_due", b"_due"]  # noqa: Y015
     _WhichOneofReturnType__forwarded: _TypeAlias = _typing.Literal["forwarded"]  # noqa: Y015
     _WhichOneofArgType__forwarded: _TypeAlias = _typing.Literal["_forwarded", b"_forwarded"]  # noqa: Y015
     _WhichOneofReturnType__pending: _TypeAlias = _typing.Literal["pending"]  # noqa: Y015
@@ -149,6 +155,8 @@ class QueueCounts(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__discarded) -> _WhichOneofReturnType__discarded | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__done) -> _WhichOneofReturnType__done | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__due) -> _WhichOneofReturnType__due | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__forwarded) -> _WhichOneofReturnType__forwarded | None: ...
     @_typing.overload
@@ -174,6 +182,10 @@ class Queue(_message.Message):
     COUNTS_FIELD_NUMBER: _builtins.int
     LAST_CLAIM_AT_FIELD_NUMBER: _builtins.int
     ALLOWED_ACTIONS_FIELD_NUMBER: _builtins.int
+    LONGEST_WAIT_FIELD_NUMBER: _builtins.int
+    LONGEST_ITEM_RUN_FIELD_NUMBER: _builtins.int
+    LONGEST_STREAM_RUN_FIELD_NUMBER: _builtins.int
+    UNCLAIMED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 255 bytes, with no control characters."""
     max_attempts: _builtins.int
@@ -182,6 +194,8 @@ class Queue(_message.Message):
     """A paused queue accepts work and delivers none."""
     stream_failure: Global___StreamFailure.ValueType
     """What its streams do with an event that they cannot handle."""
+    unclaimed: _builtins.bool
+    """Work has been due for 10 s with no claim, no worker holds any, and the queue is not paused."""
     @_builtins.property
     def backoff(self) -> Global___Backoff:
         """The wait between attempts."""
@@ -200,6 +214,18 @@ class Queue(_message.Message):
         "unblock", "reset", "prioritize", "skip", "update" and "read_payload".
         """
 
+    @_builtins.property
+    def longest_wait(self) -> _duration_pb2.Duration:
+        """The longest that a due item or stream has waited for a worker. Unset if none waits."""
+
+    @_builtins.property
+    def longest_item_run(self) -> _duration_pb2.Duration:
+        """The longest that a worker has held one of its processing items. Unset if there is none."""
+
+    @_builtins.property
+    def longest_stream_run(self) -> _duration_pb2.Duration:
+        """The longest that a worker has held one of its streams. Unset if none is held."""
+
     def __init__(
         self,
         *,
@@ -211,19 +237,27 @@ class Queue(_message.Message):
         counts: Global___QueueCounts | None = ...,
         last_claim_at: _timestamp_pb2.Timestamp | None = ...,
         allowed_actions: _abc.Iterable[_builtins.str] | None = ...,
+        longest_wait: _duration_pb2.Duration | None = ...,
+        longest_item_run: _duration_pb2.Duration | None = ...,
+        longest_stream_run: _duration_pb2.Duration | None = ...,
+        unclaimed: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "max_attempts", b"max_attempts", "paused", b"paused"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "_unclaimed", b"_unclaimed", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "longest_item_run", b"longest_item_run", "longest_stream_run", b"longest_stream_run", "longest_wait", b"longest_wait", "max_attempts", b"max_attempts", "paused", b"paused", "unclaimed", b"unclaimed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "allowed_actions", b"allowed_actions", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "max_attempts", b"max_attempts", "name", b"name", "paused", b"paused", "stream_failure", b"stream_failure"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts", "_paused", b"_paused", "_unclaimed", b"_unclaimed", "allowed_actions", b"allowed_actions", "backoff", b"backoff", "counts", b"counts", "last_claim_at", b"last_claim_at", "longest_item_run", b"longest_item_run", "longest_stream_run", b"longest_stream_run", "longest_wait", b"longest_wait", "max_attempts", b"max_attempts", "name", b"name", "paused", b"paused", "stream_failure", b"stream_failure", "unclaimed", b"unclaimed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max_attempts: _TypeAlias = _typing.Literal["max_attempts"]  # noqa: Y015
     _WhichOneofArgType__max_attempts: _TypeAlias = _typing.Literal["_max_attempts", b"_max_attempts"]  # noqa: Y015
     _WhichOneofReturnType__paused: _TypeAlias = _typing.Literal["paused"]  # noqa: Y015
     _WhichOneofArgType__paused: _TypeAlias = _typing.Literal["_paused", b"_paused"]  # noqa: Y015
+    _WhichOneofReturnType__unclaimed: _TypeAlias = _typing.Literal["unclaimed"]  # noqa: Y015
+    _WhichOneofArgType__unclaimed: _TypeAlias = _typing.Literal["_unclaimed", b"_unclaimed"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_attempts) -> _WhichOneofReturnType__max_attempts | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__paused) -> _WhichOneofReturnType__paused | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unclaimed) -> _WhichOneofReturnType__unclaimed | None: ...
 
 Global___Queue: _TypeAlias = Queue  # noqa: Y015
 

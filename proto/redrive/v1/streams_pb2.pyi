@@ -111,6 +111,7 @@ class Stream(_message.Message):
     BLOCKED_AT_FIELD_NUMBER: _builtins.int
     BLOCKED_POSITION_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    CLAIMED_AT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique across all queues."""
     source: _builtins.str
@@ -143,6 +144,10 @@ class Stream(_message.Message):
         this one stream.
         """
 
+    @_builtins.property
+    def claimed_at(self) -> _timestamp_pb2.Timestamp:
+        """While a worker holds it, when it was claimed."""
+
     def __init__(
         self,
         *,
@@ -158,10 +163,11 @@ class Stream(_message.Message):
         blocked_at: _timestamp_pb2.Timestamp | None = ...,
         blocked_position: _builtins.int = ...,
         error: _common_pb2.Error | None = ...,
+        claimed_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "error", b"error", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "claimed_at", b"claimed_at", "error", b"error", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "blocked_position", b"blocked_position", "error", b"error", "name", b"name", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "queue", b"queue", "source", b"source", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "blocked_position", b"blocked_position", "claimed_at", b"claimed_at", "error", b"error", "name", b"name", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "queue", b"queue", "source", b"source", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__attempt: _TypeAlias = _typing.Literal["attempt"]  # noqa: Y015
     _WhichOneofArgType__attempt: _TypeAlias = _typing.Literal["_attempt", b"_attempt"]  # noqa: Y015

@@ -1,7 +1,7 @@
 """Prometheus metrics: what this server counts, and what the database holds."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from prometheus_client import (
@@ -18,8 +18,24 @@ from redrive.server.settings import host_of
 from redrive.store import totals
 from redrive.store.db.database import Database
 from redrive.store.errors import InvalidArgument, StoreError, quoted
+from redrive.store.queues import unfinished
+from redrive.store.queues.unfinished import Unfinished
 from redrive.store.totals import Totals
 from redrive.store.values import SECOND
+
+_BY_QUEUE: dict[tuple[str, str], Callable[[Unfinished], float]] = {
+    ("pending_items", "Pending items, delayed ones included."): lambda work: work.pending,
+    ("due_items", "Pending items that wait only for a worker."): lambda work: work.due,
+    ("processing_items", "Items held by workers."): lambda work: work.processing,
+    ("longest_wait_seconds", "Since the oldest waiting item or stream came due."): lambda work: (
+        (work.longest_wait or 0) / SECOND
+    ),
+    ("longest_run_seconds", "Since the oldest held item or stream was claimed."): lambda work: (
+        max(work.longest_item_run or 0, work.longest_stream_run or 0) / SECOND
+    ),
+    ("queue_unclaimed", "Whether work is due that nobody claims."): lambda work: work.unclaimed,
+    ("queue_paused", "Whether the queue is paused."): lambda work: work.paused,
+}
 
 
 class Metrics:
@@ -69,14 +85,22 @@ class _Backlog(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             with self._one_at_a_time:
-                found = totals.read(self._database)
+                found = _families(totals.read(self._database))
+                found += _by_queue(unfinished.in_every_queue(self._database))
         except StoreError:
-            found = None
+            found = []
         yield GaugeMetricFamily(
-            "redrive_database_up", "Whether this scrape could read the database.", found is not None
+            "redrive_database_up", "Whether this scrape could read the database.", bool(found)
         )
-        if found is not None:
-            yield from _families(found)
+        yield from found
+
+
+def _by_queue(queues: dict[str, Unfinished]) -> Iterator[Metric]:
+    for (name, meaning), value in _BY_QUEUE.items():
+        family = GaugeMetricFamily(f"redrive_{name}", meaning, labels=["queue"])
+        for queue, work in queues.items():
+            family.add_metric([queue], value(work))
+        yield family
 
 
 def _families(found: Totals) -> list[Metric]:

@@ -2,16 +2,17 @@
 
 import builtins
 from collections.abc import Iterable
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from redrive.client.api.tasks import BaseTask, Pace, pace_message, start_task
 from redrive.client.calls.batches import MAX_ENTRIES, in_batches
 from redrive.client.calls.operations import Mode, Resource, iteration, operation, pages, unary
 from redrive.client.calls.plans import Listing, Plan
-from redrive.client.errors import InvalidArgumentError
+from redrive.client.errors import FailedPreconditionError, InvalidArgumentError
 from redrive.client.values.fields import (
     KINDS,
     NOT_GIVEN,
+    Choices,
     Kind,
     Names,
     NotGiven,
@@ -20,8 +21,10 @@ from redrive.client.values.fields import (
     payload_bytes,
 )
 from redrive.client.values.filters import DeadLetterFilter, dead_letter_filter, unique_names
+from redrive.v1 import common_pb2, redrives_pb2
 from redrive.v1 import dead_letters_pb2 as messages
-from redrive.v1 import redrives_pb2
+
+_STATES = Choices(common_pb2.ItemState, "ITEM_STATE_")
 
 
 class DeadLetters(Resource[Mode]):
@@ -36,16 +39,30 @@ class DeadLetters(Resource[Mode]):
     def list(
         self,
         *,
+        state: Literal["pending", "processing"] | None = None,
         newest_first: bool = False,
         page_size: int = MAX_ENTRIES,
         **filter: Unpack[DeadLetterFilter],
     ) -> Listing[messages.DeadLetter]:
-        """Iterates over letters in order of death, without payloads, headers or traces."""
+        """Iterates over letters in order of death, without payloads, headers or traces.
+
+        With `state`, over the pending items in order of delivery, or the processing ones, longest
+        running first.
+        """
         request = messages.ListDeadLettersRequest(
-            filter=self._filter(filter), newest_first=newest_first, page_size=page_size
+            filter=self._filter(filter),
+            state=_STATES.number(state, "state"),
+            newest_first=newest_first,
+            page_size=page_size,
         )
-        method = self._transport.recovery.ListDeadLetters
-        return pages(self._transport, method, request, lambda page: page.dead_letters)
+
+        def entries(page: messages.ListDeadLettersResponse) -> Iterable[messages.DeadLetter]:
+            # A server that does not know `state` answers with dead letters.
+            if state and any(each.state != request.state for each in page.dead_letters):
+                raise FailedPreconditionError("this server cannot list by state; upgrade it")
+            return page.dead_letters
+
+        return pages(self._transport, self._transport.recovery.ListDeadLetters, request, entries)
 
     @iteration
     def export(

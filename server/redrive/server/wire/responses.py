@@ -108,6 +108,8 @@ def dead_letter(letter: DeadLetter, *, payloads: bool = False) -> dead_letters_p
         failed_at=moment(letter.failed_at),
         stream=letter.stream or "",
         position=letter.position or 0,
+        due_at=moment(letter.due_at),
+        claimed_at=moment(letter.claimed_at),
     )
     if letter.content is None:
         return message
@@ -217,7 +219,7 @@ def outcome(value: Outcome) -> redrives_pb2.RedriveOutcome:
 
 
 def queue(value: Queue) -> queues_pb2.Queue:
-    policy = value.policy
+    policy, work = value.policy, value.unfinished
     return queues_pb2.Queue(
         name=value.name,
         max_attempts=policy.max_attempts,
@@ -230,8 +232,13 @@ def queue(value: Queue) -> queues_pb2.Queue:
             **{state.name.lower(): count(value.counts[state]) for state in ItemState},
             blocked_streams=value.blocked_streams,
             redriven_failing=count(value.redriven_failing),
+            due=count(work.due),
         ),
         last_claim_at=moment(value.last_claim_at),
+        longest_wait=span(work.longest_wait),
+        longest_item_run=span(work.longest_item_run),
+        longest_stream_run=span(work.longest_stream_run),
+        unclaimed=work.unclaimed,
     )
 
 
@@ -249,6 +256,7 @@ def stream(value: Stream) -> streams_pb2.Stream:
         blocked=blocked,
         blocked_at=moment(value.blocked_at),
         blocked_position=value.watermark + 1 if blocked else 0,
+        claimed_at=moment(value.claimed_at),
         error=error(value.error),
     )
 

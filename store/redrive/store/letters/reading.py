@@ -36,6 +36,8 @@ class DeadLetter:
     failed_at: Micros | None
     stream: str | None
     position: int | None
+    due_at: Micros | None
+    claimed_at: Micros | None
     # The rest is filled in only when the letter is read whole.
     content: Content | None = None
     failures: Sequence[Failure] = ()
@@ -46,6 +48,7 @@ _SUMMARIES = (
     select(
         *(items.c[name] for name in ("number", "death", "size", "id", "queue", "kind", "state")),
         *(items.c.attempts, items.c.fingerprint, items.c.failed_at),
+        *(items.c.due_at, items.c.claimed_at),
         *(contents.c.name, contents.c.stream, contents.c.position),
         *(failures.c.error_type, failures.c.error_message),
     )
@@ -65,7 +68,7 @@ def list_letters(
 ) -> Page[DeadLetter]:
     pager = Pager("latest letters", page, 2**63 - 1) if newest_first else Pager("letters", page, 0)
     rows = _page_of_rows(tx, caller, filter, pager, newest_first)
-    return pager.fill(((row.death, _summary(row)) for row in rows), _summary_size)
+    return pager.fill(((row.death, _summary(row)) for row in rows), summary_size)
 
 
 @reads
@@ -97,6 +100,12 @@ def get(tx: Transaction, caller: Caller, id: str, kind: Kind | None) -> DeadLett
         raise NotFound("dead letter", id)
     # The response carries the payload as bytes and as text.
     return _whole(tx, [row], _history_sizes(tx, [row.number]), payload_copies=2)[0]
+
+
+def summaries(tx: Transaction, numbers: Sequence[int]) -> dict[int, DeadLetter]:
+    with tx.walking_indexes():
+        rows = tx.execute(_SUMMARIES.where(among(items.c.number, numbers))).all()
+    return {row.number: _summary(row) for row in rows}
 
 
 def _page_of_rows(
@@ -133,10 +142,13 @@ def _summary(row: Any) -> DeadLetter:
         failed_at=row.failed_at,
         stream=row.stream,
         position=row.position,
+        # A released item is due from the epoch, which only keeps its place.
+        due_at=(row.due_at or row.claimed_at) if row.state == ItemState.PENDING else None,
+        claimed_at=row.claimed_at if row.state == ItemState.PROCESSING else None,
     )
 
 
-def _summary_size(letter: DeadLetter) -> int:
+def summary_size(letter: DeadLetter) -> int:
     return _NAMES_SIZE + error_size(letter.error or Error())
 
 

@@ -15,6 +15,7 @@ from redrive.store.db.schema import ITEM_IS_FINISHED, item_is, items, queues, st
 from redrive.store.errors import NotFound
 from redrive.store.limits import check_name
 from redrive.store.paging import Page, Pager, PageRequest
+from redrive.store.queues import unfinished
 from redrive.store.queues.retry_policy import RetryPolicy
 from redrive.store.queues.settings import policy_of
 from redrive.store.values import ItemState, Kind, Micros, StreamState
@@ -29,6 +30,7 @@ class Queue:
     counts: Counter[ItemState]
     blocked_streams: int
     redriven_failing: int
+    unfinished: unfinished.Unfinished
 
 
 @reads
@@ -52,13 +54,16 @@ def list_queues(tx: Transaction, caller: Caller, page: PageRequest) -> Page[Queu
 
 
 def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Queue]:
-    by_kinds: dict[tuple[Kind, ...], list[str]] = defaultdict(list)
+    by_kinds: dict[tuple[Kind, ...], list[Any]] = defaultdict(list)
     for row in rows:
-        by_kinds[caller.kinds_in(row.name)].append(row.name)
+        by_kinds[caller.kinds_in(row.name)].append(row)
     counts: dict[str, Counter[ItemState]] = defaultdict(Counter)
     blocked: Counter[str] = Counter()
     failing: Counter[str] = Counter()
-    for kinds, names in by_kinds.items():
+    work: dict[str, unfinished.Unfinished] = {}
+    for kinds, alike in by_kinds.items():
+        names = [row.name for row in alike]
+        work |= unfinished.measure(tx, alike, kinds)
         chosen = [items.c.queue.in_(names)]
         if len(kinds) < len(Kind):
             chosen.append(items.c.kind.in_(kinds))
@@ -75,6 +80,10 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
                 .group_by(streams.c.queue)
             )
             blocked.update(dict(tx.execute(query).all()))
+    for name, each in work.items():
+        counts[name].update(
+            {ItemState.PENDING: each.pending, ItemState.PROCESSING: each.processing}
+        )
     return [
         Queue(
             r.name,
@@ -84,6 +93,7 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
             counts[r.name],
             blocked[r.name],
             failing[r.name],
+            work[r.name],
         )
         for r in rows
     ]
@@ -91,10 +101,9 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
 
 def _count_items(tx: Transaction, chosen: list[Any], into: dict[str, Counter[ItemState]]) -> None:
     # One query for each partial index.
-    for state in (ItemState.PENDING, ItemState.PROCESSING, ItemState.DEAD):
-        unfinished = select(items.c.queue, func.count()).where(item_is(state), *chosen)
-        for queue, count in tx.execute(unfinished.group_by(items.c.queue)):
-            into[queue][state] = count
+    dead = select(items.c.queue, func.count()).where(item_is(ItemState.DEAD), *chosen)
+    for queue, count in tx.execute(dead.group_by(items.c.queue)):
+        into[queue][ItemState.DEAD] = count
     finished = select(items.c.queue, items.c.state, func.count()).where(ITEM_IS_FINISHED, *chosen)
     for queue, state, count in tx.execute(finished.group_by(items.c.queue, items.c.state)):
         into[queue][ItemState(state)] = count

@@ -26,6 +26,7 @@ class Stream:
     next_attempt_at: Micros | None
     blocked_at: Micros | None
     error: Error | None
+    claimed_at: Micros | None
 
 
 @reads
@@ -38,7 +39,7 @@ def list_streams(
         tx,
         caller,
         StreamChoice(filter=filter),
-        *(streams.c[name] for name in (*_SHOWN, "error_message", *with_trace)),
+        *(streams.c[name] for name in (*_SHOWN, "error_message", "claimed_at", *with_trace)),
         only_blocked=only_blocked,
         after=pager.after,
         fetch=pager.size + 1,
@@ -65,4 +66,5 @@ def _stream(tx: Transaction, row: Any) -> Stream:
         next_attempt_at=row.due_at if backing_off else None,
         blocked_at=row.due_at if row.state == StreamState.BLOCKED else None,
         error=error,
+        claimed_at=row.claimed_at if row.state == StreamState.LEASED else None,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,14 +24,13 @@ from redrive.client.cli.views.layout import moment
 from redrive.client.cli.views.records import choice, record
 
 Discarded = Annotated[bool, typer.Option("--discarded", help="Look at discarded letters instead.")]
+State = Annotated[
+    Literal["pending", "processing"] | None,
+    typer.Option("--state", metavar="STATE", help="Look at pending or processing items instead."),
+]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="ID", help="Or give a filter.")]
 
 _TREND_BUCKETS = 16
-# The API leaves these out of lists, so their zeros would mislead.
-_NOT_IN_LISTS = {
-    *("payload", "payload_text", "payload_hidden", "headers", "envelope"),
-    *("failures", "failure_count", "idempotency_key"),
-}
 
 
 @command
@@ -84,16 +83,24 @@ def groups(
 
 @command
 def list_letters(
-    session: Session, filter: LetterFilter, discarded: Discarded = False, limit: Limit = None
+    session: Session,
+    filter: LetterFilter,
+    discarded: Discarded = False,
+    state: State = None,
+    limit: Limit = None,
 ) -> None:
-    """List dead letters, newest first."""
+    """List dead letters, newest first, or items that wait or run."""
+    if state and discarded:
+        raise UsageError("give --state or --discarded, not both")
+    if state:
+        _list_items(session, filter, state, limit)
+        return
     chosen = filter.fields()
     chosen["discarded"] = discarded
     letters = session.client.dead_letters.list(
         newest_first=True, page_size=page_size(session, limit), **chosen
     )
-    as_record = partial(record, without=_NOT_IN_LISTS)
-    if newest := show_entries(session, letters, limit, as_record, views.letter_rows):
+    if newest := show_entries(session, letters, limit, views.summary_record, views.letter_rows):
         session.suggest("See the newest one's payload and trace", "show", newest.id)
     else:
         _say_none(session, filter, "discarded letter" if discarded else "dead letter")
@@ -192,6 +199,21 @@ def restore(
         session.suggest("Try again", "retry", *ids)
     elif count and not ids and may(session, "redrive", filter.queue):
         session.suggest("Redrive", "start", *(filter.words() or ["--all"]))
+
+
+def _list_items(
+    session: Session,
+    filter: LetterFilter,
+    state: Literal["pending", "processing"],
+    limit: int | None,
+) -> None:
+    items = session.client.dead_letters.list(
+        state=state, page_size=page_size(session, limit), **filter.fields()
+    )
+    if first := show_entries(session, items, limit, views.summary_record, views.item_rows):
+        session.suggest("See the first one's payload", "show", first.id)
+    else:
+        _say_none(session, filter, f"{state} item")
 
 
 def _say_none(session: Session, filter: LetterFilter, noun: str) -> None:

@@ -22,6 +22,7 @@ from redrive.client.cli.output.advice import (
 )
 from redrive.client.cli.output.following import task_record
 from redrive.client.cli.output.listing import SCREENFUL, Limit, show_entries
+from redrive.client.cli.output.stuck_work import StuckWork
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted
 from redrive.client.cli.views.layout import facts, moment, table
@@ -43,30 +44,43 @@ def _setting(metavar: str | None, help: str, *names: str, **more: Any) -> Any:
 
 
 @command
-def status(session: Session) -> None:
-    """Is anything wrong? Dead letters, blocked streams and redrives."""
+def status(
+    session: Session,
+    running_over: Annotated[
+        str, typer.Option(metavar="SPAN", help="Name the work that has run for longer.")
+    ] = "1m",
+) -> None:
+    """Is anything wrong? Dead letters, stuck work and redrives."""
+    over = parse_span(running_over, "--running-over")
     queues = list(session.queues)
+    stuck = StuckWork(session, queues, over)
     unfinished = unfinished_tasks(session)
     totals = {name: sum(getattr(each.counts, name) for each in queues) for name in _TOTALS}
     session.emit(
         totals
         | {"queues": [record(each) for each in queues]}
         | {"unfinished_redrives": [task_record(each) for each in unfinished]}
+        | stuck.record()
     )
     if session.json:
         return
     tasks = [*unfinished, *_ended_without_results(session)]
-    session.say(*_verdict(totals, sum(each.in_flight - each.held for each in tasks)))
+    in_flight = sum(each.in_flight - each.held for each in tasks)
+    lines = [*_verdict(totals, in_flight), *stuck.verdict(running_over)]
+    session.say(*lines or [Text("Nothing is dead or blocked.", "bold green")])
     queues.sort(key=_worst_first)
     if queues:
         session.say("", _counts_view(queues[:SCREENFUL]))
     if len(queues) > SCREENFUL:
         session.say(f"and {len(queues) - SCREENFUL:,} more: see `redrive queues`", style="dim")
+    if running := stuck.view():
+        session.say("", running)
     if tasks:
         session.say("", task_rows(tasks[:SCREENFUL]))
-    if totals["dead"] or totals["blocked_streams"] or tasks:
+    if totals["dead"] or totals["blocked_streams"] or tasks or stuck:
         session.say("")
         suggest_what_is_left(session)
+        stuck.suggest()
     for task in tasks[:1]:
         suggest_for_task(session, task)
 
@@ -138,13 +152,12 @@ def _verdict(totals: dict[str, int], in_flight: int) -> Iterator[Text]:
     elif in_flight:
         # One that is failing does not count as such while a worker has it.
         yield Text(f"No result yet for {counted(in_flight, 'redriven letter')}.", "bold yellow")
-    elif not (dead or blocked):
-        yield Text("Nothing is dead or blocked.", "bold green")
 
 
 def _worst_first(queue: "Queue") -> tuple[int, ...]:
     counts = queue.counts
-    return -counts.blocked_streams, -counts.dead - counts.redriven_failing, not queue.paused
+    failing = counts.dead + counts.redriven_failing
+    return -counts.blocked_streams, -failing, not queue.unclaimed, not queue.paused
 
 
 def _last_claim(queue: "Queue") -> str:

@@ -14,8 +14,8 @@ from redrive.client.cli.flags.filters import All, Flags, Queue, filter_flag
 from redrive.client.cli.output.advice import may, positional
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import ago, counted, safe
-from redrive.client.cli.views.layout import facts, headline, moment, table
+from redrive.client.cli.text import ago, counted, safe, span_text
+from redrive.client.cli.views.layout import facts, headline, moment, since, table
 from redrive.client.cli.views.letters import payload, trace
 from redrive.client.cli.views.records import record
 
@@ -272,6 +272,8 @@ def _list_view(streams: Sequence["Stream"]) -> RenderableType:
             return Text("blocked", "red")
         if stream.HasField("next_attempt_at"):
             return Text("retrying", "yellow")
+        if stream.HasField("claimed_at"):
+            return Text(f"running {span_text(since(stream.claimed_at))}")
         return Text("behind") if stream.waiting else Text("caught up", "green")
 
     # A position is pasted into other commands, so it takes no thousands separator.

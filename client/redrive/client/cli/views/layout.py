@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -32,6 +32,10 @@ class Row:
 
 def moment(timestamp: "Timestamp") -> datetime:
     return timestamp.ToDatetime(UTC)
+
+
+def since(timestamp: "Timestamp") -> timedelta:
+    return datetime.now(UTC) - moment(timestamp)
 
 
 def headline(error: "Error") -> str:

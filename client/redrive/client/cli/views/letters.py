@@ -2,14 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.text import ago, counted, local_time, safe, safe_lines
-from redrive.client.cli.views.layout import Cell, Row, facts, headline, moment, rows_with_notes
-from redrive.client.cli.views.records import choice
+from redrive.client.cli.text import ago, counted, local_time, safe, safe_lines, span_text
+from redrive.client.cli.views.layout import (
+    Cell,
+    Row,
+    facts,
+    headline,
+    moment,
+    rows_with_notes,
+    since,
+)
+from redrive.client.cli.views.records import choice, record
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter, DeadLetterGroup
@@ -22,6 +30,11 @@ _GROUPS_PREVIEWED = 5
 _FAILURES_SHOWN = 10
 _PAYLOAD_SHOWN = 4_000
 _BINARY_SHOWN = 64
+# The API leaves these out of lists, so their zeros would mislead.
+_NOT_IN_LISTS = {
+    *("payload", "payload_text", "payload_hidden", "headers", "envelope"),
+    *("failures", "failure_count", "idempotency_key"),
+}
 
 
 def sparkline(counts: Sequence[int]) -> Text:
@@ -64,7 +77,7 @@ def letter_rows(letters: Sequence["DeadLetter"]) -> RenderableType:
             ago(moment(letter.failed_at)),
             letter.attempts,
             choice(letter, "kind"),
-            f"{letter.queue} / {letter.name}" if letter.name else letter.queue,
+            queue_and_name(letter),
         ]
         return Row(cells, headline(letter.error).strip() or _NO_ERROR)
 
@@ -72,11 +85,49 @@ def letter_rows(letters: Sequence["DeadLetter"]) -> RenderableType:
     return rows_with_notes(titles, [row(letter) for letter in letters])
 
 
+def item_rows(items: Sequence["DeadLetter"]) -> RenderableType:
+    """For items that are all pending, or all processing."""
+
+    def row(item: "DeadLetter") -> Row:
+        cells: list[Cell] = [
+            Text(safe(item.id), "bold"),
+            _running_for(item) or _due(item) or "unknown",
+            item.attempts,
+            choice(item, "kind"),
+            queue_and_name(item),
+        ]
+        return Row(cells, headline(item.error).strip())
+
+    when = "DUE" if choice(items[0], "state") == "pending" else "RUNNING"
+    return rows_with_notes(["ID", when, "TRIES", "KIND", "QUEUE / NAME"], list(map(row, items)))
+
+
+def queue_and_name(letter: "DeadLetter") -> str:
+    return f"{letter.queue} / {letter.name}" if letter.name else letter.queue
+
+
+def summary_record(letter: "DeadLetter") -> dict[str, Any]:
+    return record(letter, without=_NOT_IN_LISTS)
+
+
+def _running_for(item: "DeadLetter") -> str:
+    return span_text(since(item.claimed_at)) if item.HasField("claimed_at") else ""
+
+
+def _due(item: "DeadLetter") -> str:
+    if not item.HasField("due_at"):
+        return ""
+    left = -since(item.due_at)
+    return f"in {span_text(left)}" if left.total_seconds() > 0 else ago(moment(item.due_at))
+
+
 def whole_letter(letter: "DeadLetter") -> Iterator[RenderableType]:
     yield facts(
         [
             ("Id", Text(safe(letter.id), "bold")),
             ("State", choice(letter, "state")),
+            ("Due", _due(letter)),
+            ("Running", _running_for(letter)),
             ("Queue", letter.queue),
             ("Kind", choice(letter, "kind")),
             ("Name", letter.name),

@@ -5,21 +5,23 @@ from redrive.server.access.rules import DEAD_LETTERS
 from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
 from redrive.store.callers import Scope
-from redrive.store.letters import discarding, groups, reading, retry
+from redrive.store.letters import discarding, groups, reading, retry, unfinished
 from redrive.store.letters.discarding import LetterChoice
-from redrive.store.values import Kind
+from redrive.store.values import ItemState, Kind
 from redrive.v1 import dead_letters_pb2 as pb
 
 
 @rpc("ListDeadLetters", Action.READ, *DEAD_LETTERS)
 def list_dead_letters(call: Call, request: pb.ListDeadLettersRequest) -> pb.ListDeadLettersResponse:
-    page = reading.list_letters(
-        call.database,
-        call.caller,
-        requests.letter_filter(request.filter),
-        requests.page(request),
-        newest_first=request.newest_first,
-    )
+    filter, wanted = requests.letter_filter(request.filter), requests.page(request)
+    if state := requests.enum("state", ItemState, request.state):
+        page = unfinished.list_items(
+            call.database, call.caller, state, filter, wanted, reverse=request.newest_first
+        )
+    else:
+        page = reading.list_letters(
+            call.database, call.caller, filter, wanted, newest_first=request.newest_first
+        )
     return pb.ListDeadLettersResponse(
         dead_letters=map(responses.dead_letter, page.entries), next_page_token=page.next_token
     )
