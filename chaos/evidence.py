@@ -2,13 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 from chaos.journal import Journals
 from chaos.plan import MAX_ATTEMPTS
-from chaos.records import REPORTED, Acknowledged, Answered, Failed, Handled, Settled
+from chaos.records import (
+    REPORTED,
+    TIMEOUT,
+    Acknowledged,
+    Answered,
+    Failed,
+    Handled,
+    Settled,
+    TimedOut,
+)
 from chaos.stored import AuditRow, Failure, Item, Outcome, Stored, Task
 
 K = TypeVar("K")
@@ -23,7 +32,9 @@ def grouped(values: Iterable[V], key: Callable[[V], K]) -> defaultdict[K, list[V
 
 
 def is_fatal(failure: Failure) -> bool:
-    return failure.type in (REPORTED, "NonRetryableError") or failure.attempt >= MAX_ATTEMPTS
+    return (
+        failure.type in (REPORTED, TIMEOUT, "NonRetryableError") or failure.attempt >= MAX_ATTEMPTS
+    )
 
 
 def deaths_of(item: Item) -> list[Failure]:
@@ -37,7 +48,9 @@ def last_failure(item: Item, by: float) -> Failure | None:
 
 def is_last_attempt(call: Handled) -> bool:
     """Whether this verdict, once accepted, kills the item or blocks the stream."""
-    return call.verdict == "fatal" or (call.verdict == "retry" and call.attempt >= MAX_ATTEMPTS)
+    return call.verdict in ("fatal", "timeout") or (
+        call.verdict == "retry" and call.attempt >= MAX_ATTEMPTS
+    )
 
 
 @dataclass
@@ -67,7 +80,16 @@ class Evidence:
     def accepted(self) -> list[Handled]:
         """Handler calls whose verdict the server acknowledged. Any other may or may not count."""
         receipts = {receipt for each in self.journals[Settled] for receipt in each.receipts}
-        return [call for call in self.journals[Handled] if call.receipt in receipts]
+        # A freeze can time out a handler that does not hang.
+        return [
+            replace(call, verdict="timeout") if call.receipt in self.timed_out else call
+            for call in self.journals[Handled]
+            if call.receipt in receipts
+        ]
+
+    @cached_property
+    def timed_out(self) -> set[str]:
+        return {receipt for each in self.journals[TimedOut] for receipt in each.receipts}
 
     @cached_property
     def accepted_by_item(self) -> defaultdict[str, list[Handled]]:

@@ -2,19 +2,32 @@
 
 from collections import Counter
 
-from chaos.checks import guard
+from chaos.checks import flow, guard
 from chaos.evidence import Evidence
-from chaos.records import Failed, Handled, Injected, Previewed, QueueRead, Sent, TaskRead
+from chaos.plan import LONG_SECONDS
+from chaos.records import (
+    BYSTANDER,
+    Beat,
+    Failed,
+    Handled,
+    Injected,
+    Previewed,
+    QueueRead,
+    Sent,
+    TaskRead,
+)
 
 
 def figures(evidence: Evidence) -> dict[str, int]:
-    return _faults(evidence) | _work(evidence) | _recovery(evidence)
+    return _faults(evidence) | _flow(evidence) | _work(evidence) | _recovery(evidence)
 
 
 def _faults(evidence: Evidence) -> dict[str, int]:
     journals = evidence.journals
     faults = journals[Injected]
-    ambiguous = [f for f in journals[Failed] if f.ambiguous and not f.call.endswith("/read")]
+    ambiguous = [
+        f for f in journals[Failed] if f.ambiguous and not f.call.endswith(("/read", "/probe"))
+    ]
     audited = {row.reason for row in evidence.stored.audit}
     repeated = {failure.call for failure in ambiguous}
     unheard = {call for call in repeated if call in audited and call not in evidence.answers}
@@ -22,6 +35,7 @@ def _faults(evidence: Evidence) -> dict[str, int]:
     return {
         "faults": len(faults),
         **dict(sorted(Counter(f"  {fault.kind}" for fault in faults).items())),
+        "long faults": sum(fault.seconds >= LONG_SECONDS for fault in faults),
         "writes with an ambiguous outcome": len(ambiguous),
         "reports and operator changes made but not answered": len(unheard),
         "handler calls": len(journals[Handled]),
@@ -29,6 +43,23 @@ def _faults(evidence: Evidence) -> dict[str, int]:
             call.at < faults[-1].at for call in journals[Handled] if faults
         ),
         "  with no acknowledged verdict": len(journals[Handled]) - len(evidence.accepted),
+        "  timed out": len(evidence.timed_out),
+    }
+
+
+def _flow(evidence: Evidence) -> dict[str, int]:
+    stalls = list(flow.stalls(evidence))
+
+    def longest(*, of_workers: bool) -> int:
+        chosen = (each for each in stalls if each.who.startswith(BYSTANDER) == of_workers)
+        return round(max((each.seconds for each in chosen), default=0))
+
+    silences = (beat.longest_silence for beat in evidence.journals[Beat])
+    return {
+        "bystanders' waits": len(stalls),
+        "  longest on a sound server, in seconds": longest(of_workers=False),
+        "  longest of a Worker, in seconds": longest(of_workers=True),
+        "longest silence in a transaction, in seconds": round(max(silences, default=0)),
     }
 
 

@@ -1,16 +1,23 @@
 """What goes in a journal. `at` is the monotonic clock, which a machine's processes share."""
 
 import hashlib
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Verb: TypeAlias = Literal["enqueue", "report", "append"]
-Verdict: TypeAlias = Literal["done", "retry", "fatal"]
+Verdict: TypeAlias = Literal["done", "retry", "fatal", "hang", "timeout"]
+"""No handler says "timeout": its worker does, in the place of whatever it says."""
 
 REPORTED = "Reported"
 """The error type of letters that arrive dead."""
+TIMEOUT = "HandlerTimeout"
+DATABASE = "postgres"
+"""The target of faults that hit the database."""
+BYSTANDER = "bystander-"
+"""Begins the names of queues that only show whether work flows."""
 
 RESULTS = ("in_flight", "recovered", "forwarded", "failed_again")
 COUNTS = ("moved", "remaining", *RESULTS, "held")
@@ -118,11 +125,12 @@ class Claimed(Record):
     asked_at: float
     attempts: dict[str, int]
     """By the item's id."""
+    lease: float = math.inf
 
 
 @dataclass(slots=True)
 class Handled(Record):
-    """A handler is about to return or raise."""
+    """A handler was called at `at`, and is about to return, raise or hang."""
 
     receipt: str
     id: str
@@ -137,6 +145,13 @@ class Handled(Record):
 @dataclass(slots=True)
 class Settled(Record):
     """The server accepted the verdicts on these receipts."""
+
+    receipts: list[str]
+
+
+@dataclass(slots=True)
+class TimedOut(Record):
+    """A worker is about to settle these receipts as timeouts."""
 
     receipts: list[str]
 
@@ -170,6 +185,29 @@ class QueueRead(Record):
 class Injected(Record):
     kind: str
     target: str
+    seconds: float = 0
+
+
+@dataclass(slots=True)
+class Serving(Record):
+    """A server has started."""
+
+    server: str
+
+
+@dataclass(slots=True)
+class Flowed(Record):
+    """A bystander has started, or got an item through: a server's probe, or a Worker's queue."""
+
+    who: str
+
+
+@dataclass(slots=True)
+class Beat(Record):
+    """The rig got its turn on the machine, and the database took a commit from it."""
+
+    longest_silence: float
+    """The longest that a server's open transaction had gone without beginning a statement."""
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from chaos.records import cause_and_receipt, digest
+from chaos.records import BYSTANDER, cause_and_receipt, digest
 from redrive.store.db import schema
 from redrive.store.db.database import Database, Transaction
 from redrive.store.values import SECOND, ItemState, Kind, RedriveResult, RedriveState
@@ -139,7 +139,7 @@ def _items(tx: Transaction) -> list[Item]:
             ItemState(row.state).name.lower(),
             histories[row.number],
         )
-        for row in tx.execute(whole)
+        for row in tx.execute(whole.where(~items.c.queue.startswith(BYSTANDER)))
     ]
 
 

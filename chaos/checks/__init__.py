@@ -1,6 +1,17 @@
 """The checker. Each check yields one sentence for each thing that it finds wrong."""
 
-from chaos.checks import audit, counts, guard, liveness, losses, moves, order, previews
+from chaos.checks import (
+    audit,
+    counts,
+    flow,
+    guard,
+    liveness,
+    losses,
+    moves,
+    order,
+    previews,
+    timeouts,
+)
 from chaos.evidence import Evidence
 
 CHECKS = {
@@ -11,6 +22,8 @@ CHECKS = {
     "Streams keep their order": order.check,
     "Counts add up": counts.check,
     "Every change has exactly its audit row": audit.check,
+    "A handler that hangs is timed out": timeouts.check,
+    "Unaffected queues keep flowing": flow.check,
     "The work finishes, and nothing crashes": liveness.check,
 }
 

@@ -78,7 +78,9 @@ def _pauses(evidence: Evidence) -> Iterator[str]:
                 if evidence.during(outcome, claim.at) and not _was_retried(evidence, outcome):
                     # A long poll is asked early, but gets a letter only after its last attempt.
                     calls = evidence.accepted_by_item.get(id, [])
-                    before = (c.at for c in calls if c.at < claim.at and c.attempt < attempt)
+                    # An answer that was held up for over a lease may be older than later calls.
+                    granted_by = min(claim.at, claim.asked_at + claim.lease)
+                    before = (c.at for c in calls if c.at < granted_by and c.attempt < attempt)
                     earliest = max([claim.asked_at, *before])
                     if any(
                         since < earliest and claim.at < to for since, to in pauses[outcome.task]

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from chaos.evidence import Evidence, deaths_of, grouped
-from chaos.records import REPORTED, Handled, Sent
+from chaos.records import REPORTED, TIMEOUT, Handled, Sent
+
+_NOT_RAISED = (REPORTED, TIMEOUT, "LeaseExpired")
 
 
 def check(evidence: Evidence) -> Iterator[str]:
@@ -60,7 +62,9 @@ def _verdicts(evidence: Evidence) -> Iterator[str]:
         if item := evidence.items.get(call.id):
             if call.verdict == "done" and item.state != "done":
                 yield f"{item.id} was acknowledged as done and is {item.state}"
-            if call.verdict != "done" and all(f.receipt != call.receipt for f in item.history):
+            if call.verdict in ("retry", "fatal") and all(
+                f.receipt != call.receipt for f in item.history
+            ):
                 yield f"an acknowledged failure of {item.id} is not in its history"
 
 
@@ -74,6 +78,6 @@ def _states(evidence: Evidence) -> Iterator[str]:
             yield f"{item.id} is done and no handler finished it"
         if item.state in ("dead", "discarded") and not deaths_of(item):
             yield f"{item.id} is {item.state} and never died"
-        blamed = [f.receipt for f in item.history if f.type not in (REPORTED, "LeaseExpired")]
+        blamed = [f.receipt for f in item.history if f.type not in _NOT_RAISED]
         if len(set(blamed)) < len(blamed) or any((item.id, each) not in raised for each in blamed):
             yield f"the history of {item.id} has a failure that no handler raised"

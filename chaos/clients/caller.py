@@ -2,7 +2,9 @@
 
 import itertools
 import os
+import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -14,18 +16,40 @@ from redrive.client import Client, RedriveError
 T = TypeVar("T")
 
 _PAUSE_AFTER_FAILURE = 0.05
+# Short, so that callers give up on a frozen server, which then makes their changes late.
+_CALL_SECONDS = 5.0
+
+
+def in_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    def run_or_end_the_process() -> None:
+        try:
+            work(*arguments)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    thread = threading.Thread(target=run_or_end_the_process)
+    thread.start()
+    return thread
 
 
 class Caller:
-    def __init__(self, name: str, plan: Plan, journal: Journal) -> None:
+    def __init__(
+        self,
+        name: str,
+        plan: Plan,
+        journal: Journal,
+        addresses: list[str] | None = None,
+        timeout: float = _CALL_SECONDS,
+    ) -> None:
         self.name = name
         self.plan = plan
         self.journal = journal
         self.chance = plan.random_for(name)
-        addresses = os.environ["REDRIVE_ADDRESS"].split(",")
+        addresses = addresses or os.environ["REDRIVE_ADDRESS"].split(",")
         self.chance.shuffle(addresses)
         # No hidden repeats: every ambiguous outcome must reach the journal.
-        self.client = Client(addresses, retry_for=0)
+        self.client = Client(addresses, timeout=timeout, retry_for=0)
         self._numbers = itertools.count(1)
 
     def new_call(self) -> str:

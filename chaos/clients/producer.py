@@ -67,7 +67,7 @@ class Producer(Caller):
         for verb, target, names in self._batches():
             self._wait_for_faults(sent)
             size = len(names)
-            next_at = time.monotonic() + size * PRODUCERS / self.plan.rate
+            next_at = time.monotonic() + size * PRODUCERS * self.plan.seconds_per_entry
             # The first of each sort is repeated, so that every run tries a key twice.
             repeat = self.chance.random() < _NEEDLESS_REPEATS or verb not in tried
             tried.add(verb)

@@ -1,17 +1,16 @@
 """The producers and operators: `python -m chaos.clients.traffic FOLDER`. Ends when all is done."""
 
-import os
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from chaos.clients.caller import in_thread
 from chaos.clients.operators import LetterOperator, Observer, StreamOperator, TaskOperator
 from chaos.clients.producer import Producer
 from chaos.journal import Journal
-from chaos.plan import PRODUCERS, Plan
+from chaos.plan import CALM, PRODUCERS, Plan
 
 
 def main(folder: Path) -> None:
@@ -30,10 +29,12 @@ def main(folder: Path) -> None:
             step()
 
     pauses = {streams.step: 0.2, tasks.step: 0.2, letters.step: 0.2, observer.step: 1.0}
-    operators = [_in_thread(repeat, step, pause) for step, pause in pauses.items()]
+    operators = [in_thread(repeat, step, pause) for step, pause in pauses.items()]
     producers = [Producer(number, plan, producers_journal, folder) for number in range(PRODUCERS)]
-    for thread in [_in_thread(producer.run) for producer in producers]:
+    for thread in [in_thread(producer.run) for producer in producers]:
         thread.join()
+    while not (folder / CALM).exists():
+        time.sleep(0.02)
     produced.set()
     for thread in operators:
         thread.join()
@@ -43,19 +44,6 @@ def main(folder: Path) -> None:
         time.sleep(0.1)
     while not observer.read_everything():
         time.sleep(0.1)
-
-
-def _in_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:
-    def run_or_end_the_process() -> None:
-        try:
-            work(*arguments)
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
-
-    thread = threading.Thread(target=run_or_end_the_process)
-    thread.start()
-    return thread
 
 
 if __name__ == "__main__":

@@ -48,6 +48,10 @@ class Child:
     def output_tail(self) -> str:
         return " | ".join(self.output().splitlines()[-3:])
 
+    def send(self, number: signal.Signals) -> None:
+        """Does nothing once it has ended."""
+        self._process.send_signal(number)
+
     def end(self, by: signal.Signals | None = None) -> None:
         self._process.send_signal(by or self._ends_by)
         try:

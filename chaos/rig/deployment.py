@@ -1,119 +1,94 @@
 """Everything that runs: clients -> links -> servers -> links -> database."""
 
 import sys
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from chaos.plan import Fault, FaultKind, Plan
+from chaos.plan import Plan
 from chaos.rig.child import Child
 from chaos.rig.link import Link
-from chaos.rig.postgres import Postgres, url_at
+from chaos.rig.postgres import url_at
 from chaos.rig.services import Server, Service
 
+if TYPE_CHECKING:
+    from chaos.rig.cluster import Cluster
+
 _WORKERS_PER_QUEUE = 2
+
+
+@dataclass(frozen=True)
+class Code:
+    """Folders that go first on the import path, to plant a fault."""
+
+    server: Path | None = None
+    worker: Path | None = None
 
 
 class Deployment:
     """Whatever it starts is ended by `cleanup`."""
 
-    def __init__(self, plan: Plan, folder: Path, cleanup: ExitStack, code: Path | None) -> None:
+    def __init__(self, plan: Plan, folder: Path, cleanup: ExitStack, code: Code) -> None:
         self._plan = plan
         self._folder = folder
-        self._cleanup = cleanup
-        self._postgres: Postgres | None = None
-        self._database_links: dict[str, Link] = {}
+        self._worker_code = _import_path(code.worker)
+        self.cluster: Cluster | None = None
         self.servers: list[Server] = []
         self.workers: list[Service] = []
+        self._bystanders: list[Service] = []
+        self._clients = ExitStack()
         if plan.database == "postgres":
-            self._postgres = cleanup.enter_context(closing(Postgres(folder / "postgres.log")))
-            self._postgres.create()
-        for name in (f"server-{number}" for number in range(plan.servers)):
-            url = self.database_url
-            if self._postgres:
-                self._database_links[name] = self._new_link()
-                url = url_at(self._database_links[name].port)
-            self.servers.append(Server(name, folder, self._new_link(), url, code))
+            from chaos.rig import cluster  # Needs psycopg.
+
+            self.cluster = cluster.Cluster(folder, cleanup)
+        nodes = self.cluster.nodes if self.cluster else []
+        self._backs = {name: {n: n.new_link() for n in nodes} for name in plan.server_names}
+        for name, links in self._backs.items():
+            url = url_at(*(link.port for link in links.values())) if links else self.database_url
+            front = cleanup.enter_context(closing(Link()))
+            self.servers.append(Server(name, folder, front, url, _import_path(code.server)))
             cleanup.callback(self.servers[-1].kill)
-        if self._postgres:
-            self._start_database(self._postgres)
+        if self.cluster:
+            self.cluster.start()
+        cleanup.callback(self.end_clients)
 
     @property
     def database_url(self) -> str:
         """Without a link in between."""
-        if self._postgres:
-            return url_at(self._postgres.port)
+        if self.cluster:
+            return url_at(self.cluster.primary.port)
         return f"sqlite:///{self._folder / 'redrive.db'}"
+
+    def backs(self) -> dict[str, Link]:
+        """Each server's link to the primary."""
+        if not self.cluster:
+            return {}
+        return {name: links[self.cluster.primary] for name, links in self._backs.items()}
 
     def start_clients(self) -> Child:
         """Returns the process of the producers and operators, which ends when all is done."""
-        for queue in self._plan.queues:
-            for _ in range(_WORKERS_PER_QUEUE):
-                number = len(self.workers)
-                command = self._client_command("worker", queue)
-                settings = self._client_settings(first_server=number)
-                worker = Service(f"worker-{number}", self._folder, command, settings, "working")
-                self.workers.append(worker)
-                self._cleanup.callback(worker.kill)
+        for number, queue in enumerate(sorted(self._plan.queues * _WORKERS_PER_QUEUE)):
+            self.workers.append(self._service(f"worker-{number}", number, "worker", queue))
+        self._bystanders.append(self._service("bystanders", 0, "bystanders"))
         log_path, settings = self._folder / "traffic.log", self._client_settings(first_server=0)
         traffic = Child(self._client_command("traffic"), log_path, environment=settings)
-        self._cleanup.callback(traffic.end)
+        self._clients.callback(traffic.end)
         return traffic
+
+    def end_clients(self) -> None:
+        self._clients.close()
 
     def supervise(self) -> list[str]:
         """Restarts what is down, and returns a complaint for each process that crashed."""
-        return [
-            complaint for each in (*self.servers, *self.workers) if (complaint := each.supervise())
-        ]
+        services = (*self.servers, *self.workers, *self._bystanders)
+        return [complaint for each in services if (complaint := each.supervise())]
 
-    def inject(self, fault: Fault) -> str | None:
-        """Returns the target's name, or None if nothing that this fault can hurt is up."""
-        if not (ways := self._ways_to_inject(fault)):
-            return None
-        name = list(ways)[fault.target % len(ways)]
-        ways[name]()
-        return name
-
-    def _ways_to_inject(self, fault: Fault) -> dict[str, Callable[[], None]]:
-        serving = [server for server in self.servers if server.ready]
-        fronts = {each.name: each.front for each in serving if each.front.connections}
-        backs = {name: link for name, link in self._database_links.items() if link.connections}
-        seconds = fault.seconds
-        match fault.kind:
-            case FaultKind.KILL_SERVER | FaultKind.KILL_WORKER:
-                among: Sequence[Service] = (
-                    serving if fault.kind is FaultKind.KILL_SERVER else self.workers
-                )
-                return {each.name: partial(each.kill, seconds) for each in among if each.ready}
-            case FaultKind.CUT_CLIENTS | FaultKind.CUT_DATABASE:
-                links = fronts if fault.kind is FaultKind.CUT_CLIENTS else backs
-                return {name: partial(link.cut, seconds) for name, link in links.items()}
-            case FaultKind.LOSE_REPLIES:
-                return {name: partial(link.lose_replies, seconds) for name, link in fronts.items()}
-            case FaultKind.LOSE_COMMITS:
-                return {
-                    name: partial(link.lose_replies, seconds, starting_at=b"COMMIT\0")
-                    for name, link in backs.items()
-                }
-            case FaultKind.RESTART_DATABASE | FaultKind.CRASH_DATABASE:
-                immediate = fault.kind is FaultKind.CRASH_DATABASE
-                return {"postgres": partial(self._restart_database, immediate)} if backs else {}
-
-    def _restart_database(self, immediate: bool) -> None:
-        assert self._postgres
-        for link in self._database_links.values():
-            link.target_port = None
-        self._postgres.stop(immediate=immediate)
-        self._start_database(self._postgres)
-
-    def _start_database(self, postgres: Postgres) -> None:
-        postgres.start()
-        for link in self._database_links.values():
-            link.target_port = postgres.port
-
-    def _new_link(self) -> Link:
-        return self._cleanup.enter_context(closing(Link()))
+    def _service(self, name: str, first_server: int, *command: str) -> Service:
+        settings = self._client_settings(first_server) | self._worker_code
+        service = Service(name, self._folder, self._client_command(*command), settings, "working")
+        self._clients.callback(service.kill)
+        return service
 
     def _client_command(self, module: str, *arguments: str) -> list[str | Path]:
         return [sys.executable, "-m", f"chaos.clients.{module}", self._folder, *arguments]
@@ -125,3 +100,7 @@ class Deployment:
             "REDRIVE_ADDRESS": ",".join(addresses[first:] + addresses[:first]),
             "REDRIVE_HOME": str(self.servers[0].home),
         }
+
+
+def _import_path(folder: Path | None) -> dict[str, str]:
+    return {"PYTHONPATH": str(folder)} if folder else {}

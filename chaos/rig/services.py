@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chaos.rig.child import Child
+from chaos.rig.freezer import Send
 from chaos.rig.link import Link
 
 _PAUSE_AFTER_EXIT = 0.2
@@ -31,14 +32,23 @@ class Service:
         self._start_at = 0.0
         self.ready: re.Match[str] | None = None
 
+    @property
+    def life(self) -> str:
+        """Names the log and journal of its present process."""
+        return f"{self.name}.{self._lives}"
+
+    def sender(self) -> Send:
+        """Signals its present process, and no later one."""
+        assert self._child
+        return self._child.send
+
     def supervise(self) -> str | None:
         """Starts it when due, and notices when it is ready. Returns a complaint if it crashed."""
         if self._child is None:
             if time.monotonic() >= self._start_at:
                 self._lives += 1
-                life = f"{self.name}.{self._lives}"
-                environment = {**self._environment, "CHAOS_NAME": life}
-                log_path = self._folder / f"{life}.log"
+                environment = {**self._environment, "CHAOS_NAME": self.life}
+                log_path = self._folder / f"{self.life}.log"
                 self._child = Child(self._command, log_path, environment=environment)
         elif (code := self._child.exit_code) is not None:
             complaint = f"{self.name} exited with {code}: {self._child.output_tail()}"
@@ -62,13 +72,17 @@ class Server(Service):
     """Clients reach it through `front`."""
 
     def __init__(
-        self, name: str, folder: Path, front: Link, database_url: str, code: Path | None
+        self,
+        name: str,
+        folder: Path,
+        front: Link,
+        database_url: str,
+        environment: Mapping[str, str],
     ) -> None:
         self.front = front
         self.home = folder / name
         command: list[str | Path] = [Path(sys.executable).with_name("redrive-server"), "serve"]
         command += ["--listen", "127.0.0.1:0", "--home", self.home, "--database", database_url]
-        environment = {"PYTHONPATH": str(code)} if code else {}
         super().__init__(name, folder, command, environment, r"serving on \S+:(\d+)\. ")
 
     def supervise(self) -> str | None:
