@@ -207,7 +207,7 @@ class Beat(Record):
     """The rig got its turn on the machine, and the database took a commit from it."""
 
     longest_silence: float
-    """The longest that a server's open transaction had gone without beginning a statement."""
+    """The longest that a transaction with locked rows had waited for its server."""
 
 
 @dataclass(slots=True)

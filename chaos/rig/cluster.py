@@ -15,13 +15,11 @@ from chaos.rig.freezer import Freezer
 from chaos.rig.postgres import Postgres, url_at
 
 _AIMING_SECONDS = 0.5
-_WRITING = (
-    "SELECT pid FROM pg_stat_activity"
-    " WHERE application_name = 'redrive' AND backend_xid IS NOT NULL"
-)
+_WRITERS = "pg_stat_activity WHERE application_name = 'redrive' AND backend_xid IS NOT NULL"
+_WRITING = f"SELECT pid FROM {_WRITERS}"
 _SILENCES = (
-    "SELECT pid, extract(epoch FROM now() - state_change) FROM pg_stat_activity"
-    " WHERE application_name = 'redrive' AND xact_start IS NOT NULL"
+    f"SELECT pid, extract(epoch FROM now() - state_change) FROM {_WRITERS}"
+    " AND wait_event_type = 'Client'"
 )
 
 
@@ -53,7 +51,7 @@ class Cluster:
         self.query("SELECT pg_logical_emit_message(true, 'chaos', '')")
 
     def longest_silence(self) -> float:
-        """Of the open transactions. Raises ConnectionError unless the cluster takes commits."""
+        """Of the transactions that hold rows. Raises ConnectionError if a commit fails."""
         try:
             self.commit()
             ages = self.query(_SILENCES)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from chaos.journal import journal_path
-from chaos.plan import Fault, FaultKind, hang_order
+from chaos.plan import HANDLER_TIMEOUT, Fault, FaultKind, hang_order
 from chaos.records import DATABASE
 from chaos.rig.deployment import Deployment
 from chaos.rig.freezer import Freezer
@@ -45,10 +45,12 @@ class Injector:
             self.long_until = ends_at
         if fault.long or fault.kind in (FaultKind.FREEZE_SERVER, FaultKind.FREEZE_WORKER):
             self._spared_until[name] = ends_at
+        elif fault.kind is FaultKind.HANG_HANDLER:
+            self._spared_until[name] = ends_at + HANDLER_TIMEOUT
         return name
 
     def _may_hit(self, name: str, fault: Fault, now: float) -> bool:
-        """Nothing may cut a freeze or a long fault short, and long ones come one at a time."""
+        """Nothing may cut a freeze, a hang or a long fault short, and long ones come one at a time."""
         ends_transactions = name == DATABASE and fault.kind is not FaultKind.FREEZE_BACKEND
         if (fault.long or ends_transactions) and now < self.long_until:
             return False

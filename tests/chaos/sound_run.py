@@ -4,20 +4,25 @@ from dataclasses import replace
 
 from chaos.evidence import Evidence
 from chaos.journal import Journals
+from chaos.plan import BEAT_SECONDS
 from chaos.records import (
     COUNTS,
     Acknowledged,
     Answered,
     Asked,
+    Beat,
     Claimed,
     Discarded,
     Failed,
+    Flowed,
     Handled,
+    Injected,
     Previewed,
     QueueRead,
     Sent,
     Settled,
     TaskRead,
+    TimedOut,
 )
 from chaos.stored import AuditRow, Event, Failure, Item, Outcome, Stored, Stream, Task
 
@@ -145,6 +150,18 @@ class Run:
         self.stored.audit.append(
             AuditRow("dead_letter.retry", "admin", "C", "o/9", {"retried": True}, at)
         )
+
+    def time_out_a(self):
+        """Its first call ends as a timeout, whatever the handler went on to do."""
+        self.add(TimedOut(["r1"], at=6.2))
+        self.a.history = [Failure(1, "HandlerTimeout", "HandlerTimeout", "", 6.5)]
+
+    def stall(self, who, seconds, *faults, beats_apart=BEAT_SECONDS):
+        """From time 1,000, all bystanders flow but this one. A fault is a kind, target and span."""
+        self.add(*(Injected(*fault, at=1_000) for fault in faults), Flowed(who, at=1_000))
+        self.add(*(Beat(0, at=1_000 + n * beats_apart) for n in range(int(seconds / beats_apart))))
+        for other in {"server-0", "server-1", "bystander-worker-0"} - {who}:
+            self.add(*(Flowed(other, at=1_000 + second) for second in range(seconds)))
 
     def evidence(self):
         return Evidence(Journals(self.journal.values()), self.stored)

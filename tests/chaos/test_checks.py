@@ -5,20 +5,38 @@ from dataclasses import replace
 import pytest
 
 from chaos import checks
-from chaos.checks import audit, counts, guard, liveness, losses, moves, order, previews
+from chaos.checks import (
+    audit,
+    counts,
+    flow,
+    guard,
+    liveness,
+    losses,
+    moves,
+    order,
+    previews,
+    timeouts,
+)
+from chaos.plan import FaultKind
 from chaos.records import (
     Acknowledged,
     Asked,
+    Beat,
     Claimed,
     Failed,
     Handled,
     QueueRead,
     RunFailure,
     Sent,
+    Serving,
     Settled,
+    TimedOut,
 )
 from chaos.stored import Outcome
 from tests.chaos.sound_run import REPORT, Run, death, group, guarded_reading
+
+WORKER = "bystander-worker-0"
+FROZEN, KILLED = (FaultKind.FREEZE_SERVER, "server-0", 50), (FaultKind.KILL_SERVER, "server-0")
 
 
 def put(target, **values):
@@ -144,6 +162,27 @@ PLANTED = {
             run.drop_row("dead_letter.discard"),
         ),
     },
+    timeouts: {
+        "the handler of A hung": lambda run: run.edit("a dies", verdict="hang"),
+        "A has 0 timeouts": lambda run: run.add(TimedOut(["r1"])),
+        "A has 1 timeouts": lambda run: put(run.a.history[0], type="HandlerTimeout"),
+    },
+    flow: {
+        "server-1 moved nothing for 30 s": lambda run: run.stall("server-1", 30, FROZEN),
+        "server-0 moved nothing for 18.5 s": lambda run: run.stall("server-0", 70, FROZEN),
+        "server-0 moved nothing for 19.5 s": lambda run: run.stall(
+            "server-0", 51, (FaultKind.SILENCE_DATABASE, "server-0", 50)
+        ),
+        "server-0 moved nothing for 13.5 s": lambda run: (
+            run.stall("server-0", 20, KILLED),
+            run.add(Serving("server-0", at=1_005)),
+        ),
+        "server-1 moved nothing for 40 s": lambda run: run.stall(
+            "server-1", 40, (FaultKind.FREEZE_BACKEND, "postgres", 50)
+        ),
+        f"{WORKER} moved nothing for 30 s": lambda run: run.stall(WORKER, 30, FROZEN),
+        "a transaction was silent for 41 s": lambda run: run.add(Beat(41)),
+    },
     liveness: {
         "worker-0 exited": lambda run: run.add(RunFailure("worker-0 exited with 1")),
         "failed with INTERNAL": lambda run: run.unanswer("retried", "INTERNAL"),
@@ -182,6 +221,24 @@ HARMLESS = {
     "a letter that was taken back": lambda run: (
         run.add(guarded_reading("paused", at=113, moved=2, in_flight=2, held=2)),
         run.edit("g is over", taken_back=1),
+    ),
+    "a hang that timed out": lambda run: (run.edit("a dies", verdict="hang"), run.time_out_a()),
+    "a timeout of a handler that was only frozen": lambda run: (
+        run.edit("a dies", verdict="done"),
+        run.time_out_a(),
+    ),
+    "a stall on a frozen server": lambda run: run.stall("server-0", 55, FROZEN),
+    "a stall while a server starts": lambda run: (
+        run.stall("server-0", 40, KILLED),
+        run.add(Serving("server-0", at=1_035)),
+    ),
+    "a stall that the witness shared": lambda run: run.stall("server-0", 60, beats_apart=5),
+    "a worker with no sound server": lambda run: run.stall(
+        WORKER, 50, FROZEN, (FaultKind.SILENCE_CLIENTS, "server-1", 50)
+    ),
+    "an answer to a claim that a freeze held up": lambda run: (
+        run.edit("c fails", at=112),
+        run.add(Claimed(100, {"C": 2}, lease=5, at=113)),
     ),
     "an event that comes again after a kill": lambda run: run.add(
         replace(run.journal["1 is done"], receipt="r9", at=18.5)

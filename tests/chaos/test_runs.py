@@ -66,18 +66,22 @@ def test_the_short_form_is_clean(run_folder, database):
     with chaos(run_folder, "--database", database) as process:
         output = process.communicate()[0]
     assert process.returncode == 0, output
-    assert (figure(output, "faults"), figure(output, "items")) == (8, 2000)
+    assert (figure(output, "faults"), figure(output, "items")) == (15, 2000)
     assert figure(output, "letters moved") and figure(output, "writes with an ambiguous outcome")
     assert figure(output, "previews") and figure(output, "  guarded")
     assert not list(run_folder.iterdir())
 
 
+def plant(folder, part, module, sound, broken):
+    """Copies a part of the product into the folder, with one piece of text replaced."""
+    shutil.copytree(ROOT / part / "redrive", folder / "redrive")
+    path = folder / "redrive" / part / module
+    assert path.read_text().count(sound) == 1
+    path.write_text(path.read_text().replace(sound, broken))
+
+
 def test_a_server_that_stores_a_repeated_key_again_is_caught(run_folder, tmp_path):
-    shutil.copytree(ROOT / "store/redrive", tmp_path / "redrive")
-    module = tmp_path / "redrive/store/work/enqueuing.py"
-    sound, broken = "            if first is None\n", ""
-    assert module.read_text().count(sound) == 1
-    module.write_text(module.read_text().replace(sound, broken))
+    plant(tmp_path, "store", "work/enqueuing.py", "            if first is None\n", "")
     sizes = ["--faults", "1", "--items", "400"]
     with chaos(run_folder, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
         output = process.communicate()[0]
@@ -87,15 +91,84 @@ def test_a_server_that_stores_a_repeated_key_again_is_caught(run_folder, tmp_pat
     assert (kept / "producers.journal").exists()
 
 
+# By the kind of fault that shows each: where it goes, the other flags, and what is reported.
+PLANTS = {
+    "FREEZE_SERVER": (
+        ("store", "db/postgres.py", "FROZEN_AFTER_SECONDS = 20", "FROZEN_AFTER_SECONDS = 600"),
+        "--faults 1 --long-faults 1",
+        "a transaction was silent",
+    ),
+    "FREEZE_BACKEND": (
+        (
+            "store",
+            "db/postgres.py",
+            "        _driver(connection).is_unwanted =",
+            "        write and connection.exec_driver_sql('SELECT pg_advisory_xact_lock(1)')\n"
+            "        _driver(connection).is_unwanted =",
+        ),
+        "--faults 1 --long-faults 1",
+        r"server-\d moved nothing",
+    ),
+    "FREEZE_WORKER": (
+        (
+            "store",
+            "work/settlement.py",
+            " or held.lease != receipt.lease or held.due_at <= self._now",
+            "",
+        ),
+        "--faults 4 --long-faults 1 --items 6000",
+        "FAIL  (Nothing acknowledged|Streams)",
+    ),
+    "SILENCE_DATABASE": (
+        ("store", "db/postgres_link.py", "SILENCE_SECONDS = 10.0", "SILENCE_SECONDS = 600"),
+        "--faults 1 --long-faults 1",
+        r"server-\d moved nothing",
+    ),
+    "SILENCE_CLIENTS": (
+        ("client", "worker/worker.py", "silence=silence", "silence=600"),
+        "--faults 1 --long-faults 1",
+        r"bystander-worker-\d moved nothing",
+    ),
+    "HANG_HANDLER": (
+        ("client", "worker/time_limits.py", "get(timeout=self._limit)", "get()"),
+        "--faults 2",
+        "hung, and its worker waited",
+    ),
+    "FAIL_OVER": (
+        (
+            "store",
+            "db/postgres.py",
+            '"jit": "off",',
+            '"jit": "off", "synchronous_commit": "local",',
+        ),
+        "--faults 3 --items 6000 --time-limit 60",
+        "FAIL  Nothing acknowledged",
+    ),
+}
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize("kind", PLANTS)
+def test_a_fault_that_only_silence_shows_is_caught(run_folder, tmp_path, kind):
+    need_postgres()
+    where, flags, finding = PLANTS[kind]
+    plant(tmp_path, *where)
+    code = "--server-code" if where[0] == "store" else "--worker-code"
+    with chaos(run_folder, "--only", kind, code, tmp_path, *flags.split()) as process:
+        output = process.communicate()[0]
+    print(output)
+    assert process.returncode == 1 and re.search(finding, output)
+
+
 def test_ctrl_c_leaves_no_process_and_no_file(run_folder):
     need_postgres()
     with chaos(run_folder) as process:
-        assert any(line.startswith("1/8") for line in process.stdout)
+        assert any(line.startswith("1/15") for line in process.stdout)
         children = children_of(process.pid)
         process.send_signal(signal.SIGINT)
         output = process.communicate()[0]
     assert process.returncode == 130, output
-    assert len(children) >= 3  # Of seven, some of which faults have just killed.
+    assert len(children) >= 3  # Of eleven, some of which faults have just killed.
     for pid in children:
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
