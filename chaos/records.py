@@ -208,6 +208,7 @@ class Beat(Record):
 
     longest_silence: float
     """The longest that a transaction with locked rows had waited for its server."""
+    statement: str = ""
 
 
 @dataclass(slots=True)

@@ -35,7 +35,7 @@ def check(evidence: Evidence) -> Iterator[str]:
             yield f"{who} moved nothing for {seconds:g} s that no fault explains, from {since:.1f}"
     for earlier, beat in pairwise([Beat(0), *evidence.journals[Beat]]):
         if earlier.longest_silence <= _LONGEST_SILENT_TRANSACTION < beat.longest_silence:
-            yield f"a transaction was silent for {beat.longest_silence:.0f} s, at {beat.at:.1f}"
+            yield f"a transaction was silent for {beat.longest_silence:.0f} s after {beat.statement!r}"
 
 
 def stalls(evidence: Evidence) -> Iterator[Stall]:

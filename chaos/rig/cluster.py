@@ -18,7 +18,7 @@ _AIMING_SECONDS = 0.5
 _WRITERS = "pg_stat_activity WHERE application_name = 'redrive' AND backend_xid IS NOT NULL"
 _WRITING = f"SELECT pid FROM {_WRITERS}"
 _SILENCES = (
-    f"SELECT pid, extract(epoch FROM now() - state_change) FROM {_WRITERS}"
+    f"SELECT pid, extract(epoch FROM now() - state_change), left(query, 80) FROM {_WRITERS}"
     " AND wait_event_type = 'Client'"
 )
 
@@ -50,14 +50,20 @@ class Cluster:
         """Returns once the standby has this commit, and so all before it."""
         self.query("SELECT pg_logical_emit_message(true, 'chaos', '')")
 
-    def longest_silence(self) -> float:
-        """Of the transactions that hold rows. Raises ConnectionError if a commit fails."""
+    def longest_silence(self) -> tuple[float, str]:
+        """Of a transaction that holds rows, with its last statement.
+
+        Raises ConnectionError unless the cluster takes a commit.
+        """
         try:
             self.commit()
             ages = self.query(_SILENCES)
         except psycopg.Error as error:
             raise ConnectionError from error
-        return max((float(age) for pid, age in ages if pid not in self._frozen_for_long), default=0)
+        found = (
+            (float(age), query) for pid, age, query in ages if pid not in self._frozen_for_long
+        )
+        return max(found, default=(0, ""))
 
     def restart(self, *, immediate: bool) -> None:
         self._freezer.thaw_all()

@@ -28,7 +28,7 @@ class Witness:
     def _watch(self) -> None:
         while not self._stopped.wait(BEAT_SECONDS):
             with suppress(ConnectionError):
-                beat = Beat(self._cluster.longest_silence() if self._cluster else 0)
+                beat = Beat(*self._cluster.longest_silence()) if self._cluster else Beat(0)
                 with self._writing:
                     if not self._stopped.is_set():
                         self._journal.write(beat)
