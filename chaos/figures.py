@@ -6,7 +6,6 @@ from chaos.checks import flow, guard
 from chaos.evidence import Evidence
 from chaos.plan import LONG_SECONDS
 from chaos.records import (
-    BYSTANDER,
     Beat,
     Failed,
     Handled,
@@ -49,16 +48,14 @@ def _faults(evidence: Evidence) -> dict[str, int]:
 
 def _flow(evidence: Evidence) -> dict[str, int]:
     stalls = list(flow.stalls(evidence))
-
-    def longest(*, of_workers: bool) -> int:
-        chosen = (each for each in stalls if each.who.startswith(BYSTANDER) == of_workers)
-        return round(max((each.seconds for each in chosen), default=0))
-
+    longest = {
+        role: max((each.seconds for each in stalls if each.role == role), default=0)
+        for role in flow.LONGEST_STALL
+    }
     silences = (beat.longest_silence for beat in evidence.journals[Beat])
     return {
         "bystanders' waits": len(stalls),
-        "  longest on a sound server, in seconds": longest(of_workers=False),
-        "  longest of a Worker, in seconds": longest(of_workers=True),
+        **{f"  longest of a {role}, in seconds": round(longest[role]) for role in longest},
         "longest silence in a transaction, in seconds": round(max(silences, default=0)),
     }
 

@@ -18,7 +18,7 @@ CALM = "calm"
 BEAT_SECONDS = 0.5
 HANDLER_TIMEOUT = 1.0
 HANG_SECONDS = 20.0
-LONG_SECONDS = 50.0
+LONG_SECONDS = 60.0
 """Outlasts a lease, and the 30 s in which a server must be rid of what has gone silent."""
 
 

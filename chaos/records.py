@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Verb: TypeAlias = Literal["enqueue", "report", "append"]
+Role: TypeAlias = Literal["probe", "health check", "worker"]
 Verdict: TypeAlias = Literal["done", "retry", "fatal", "hang", "timeout"]
 """No handler says "timeout": its worker does, in the place of whatever it says."""
 
@@ -197,9 +198,11 @@ class Serving(Record):
 
 @dataclass(slots=True)
 class Flowed(Record):
-    """A bystander has started, or got an item through: a server's probe, or a Worker's queue."""
+    """A bystander has started, got an item through, or been told that its server is healthy."""
 
-    who: str
+    role: Role
+    name: str
+    """Of its server or, for a worker, of its queue."""
 
 
 @dataclass(slots=True)

@@ -12,12 +12,16 @@ from typing import NamedTuple
 
 from chaos.evidence import Evidence, grouped
 from chaos.plan import BEAT_SECONDS, FaultKind
-from chaos.records import BYSTANDER, Beat, Flowed, Injected, Serving
+from chaos.records import Beat, Flowed, Injected, Role, Serving
 
-# A round takes about a second. A server that waits behind a frozen one takes 30.
-SERVER_STALL = 10
-# A worker also has to notice that its server is gone, and the next may be hit in turn.
-WORKER_STALL = 20
+LONGEST_STALL: dict[Role, float] = {
+    # A round takes about a second. Waiting behind a frozen server takes 20 or more.
+    "probe": 10,
+    # It fails for some seconds when the server's own check meets a frozen backend.
+    "health check": 15,
+    # It has to notice that its server is gone, and the next may be hit in turn.
+    "worker": 20,
+}
 PROMISED_RECOVERY = 30
 _RECONNECTING = 1
 _LONGEST_SILENT_TRANSACTION = PROMISED_RECOVERY + 10
@@ -25,14 +29,15 @@ _LONGEST_SILENT_TRANSACTION = PROMISED_RECOVERY + 10
 
 class Stall(NamedTuple):
     seconds: float
-    who: str
+    role: Role
+    name: str
     since: float
 
 
 def check(evidence: Evidence) -> Iterator[str]:
-    for seconds, who, since in stalls(evidence):
-        if seconds > (WORKER_STALL if who.startswith(BYSTANDER) else SERVER_STALL):
-            yield f"{who} moved nothing for {seconds:g} s that no fault explains, from {since:.1f}"
+    for seconds, role, name, since in stalls(evidence):
+        if seconds > LONGEST_STALL[role]:
+            yield f"the {role} of {name} stalled for {seconds:g} s, from time {since:.1f}"
     for earlier, beat in pairwise([Beat(0), *evidence.journals[Beat]]):
         if earlier.longest_silence <= _LONGEST_SILENT_TRANSACTION < beat.longest_silence:
             yield f"a transaction was silent for {beat.longest_silence:.0f} s after {beat.statement!r}"
@@ -40,18 +45,18 @@ def check(evidence: Evidence) -> Iterator[str]:
 
 def stalls(evidence: Evidence) -> Iterator[Stall]:
     """Each bystander's waits, less the time in which it had no sound server to use."""
-    flows = grouped(evidence.journals[Flowed], lambda each: each.who)
+    flows = grouped(evidence.journals[Flowed], lambda each: (each.role, each.name))
     beats, hurt = [beat.at for beat in evidence.journals[Beat]], _hurt(evidence)
     sound = {
         server: {at for at in beats if not any(start <= at <= end for start, end in hurt[server])}
-        for server in flows
-        if not server.startswith(BYSTANDER)
+        for role, server in flows
+        if role != "worker"
     }
-    for who, records in flows.items():
-        counted = sorted(sound[who] if who in sound else set().union(*sound.values()))
+    for (role, name), records in flows.items():
+        counted = sorted(set().union(*sound.values()) if role == "worker" else sound[name])
         for since, until in pairwise([*(each.at for each in records), math.inf]):
             missed = bisect_left(counted, until) - bisect_left(counted, since)
-            yield Stall(missed * BEAT_SECONDS, who, since)
+            yield Stall(missed * BEAT_SECONDS, role, name, since)
 
 
 def _hurt(evidence: Evidence) -> defaultdict[str, list[tuple[float, float]]]:

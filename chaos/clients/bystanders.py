@@ -1,14 +1,20 @@
 """Queues that no other client uses: `python -m chaos.clients.bystanders FOLDER`.
 
-Each server has a probe that talks to it alone. Beside each runs a real Worker, which may use any.
+Each server has a probe and a health check that talk to it alone, and a Worker that may use any.
 """
 
 import itertools
 import os
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from chaos.clients.caller import Caller, in_thread
 from chaos.journal import Journal
@@ -31,21 +37,34 @@ def probe(server: str, address: str, fed: list[str], plan: Plan, journal: Journa
         held = client.claim(queue, max_deliveries=100)
         return bool(held) and not client.settle(map(settlements.done, held))
 
-    journal.write(Flowed(server))
+    journal.write(Flowed("probe", server))
     attempt = partial(caller.attempt, f"{server}/probe")
     for turn in itertools.count():
         queue = f"{BYSTANDER}{server}-{turn % _QUEUES_PER_PROBE}"
         if not isinstance(done := attempt(partial(round_trip, queue)), Failed) and done:
-            journal.write(Flowed(server))
+            journal.write(Flowed("probe", server))
             attempt(partial(client.enqueue, fed[turn % len(fed)], b""))
             time.sleep(_ROUND_SECONDS)
         else:
             time.sleep(_ROUND_SECONDS / 5)
 
 
+def check_health(server: str, address: str, journal: Journal) -> None:
+    """A server can go on answering while silent connections have stopped its background work."""
+    options = [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 1_000)]
+    health: Any = HealthStub(grpc.insecure_channel(address, options))
+    journal.write(Flowed("health check", server))
+    while True:
+        time.sleep(_ROUND_SECONDS)
+        with suppress(grpc.RpcError):
+            answer = health.Check(HealthCheckRequest(), timeout=_CALL_SECONDS)
+            if answer.status == HealthCheckResponse.SERVING:
+                journal.write(Flowed("health check", server))
+
+
 def work(queue: str, addresses: list[str], plan: Plan, journal: Journal) -> None:
     def note(_: object = None) -> None:
-        journal.write(Flowed(queue))
+        journal.write(Flowed("worker", queue))
 
     note()
     with Client(addresses) as client:
@@ -61,6 +80,7 @@ def main(folder: Path) -> None:
     for number, (server, queue) in enumerate(zip(plan.server_names, queues, strict=True)):
         threads += [
             in_thread(probe, server, addresses[number], queues, plan, journal),
+            in_thread(check_health, server, addresses[number], journal),
             in_thread(work, queue, addresses[number:] + addresses[:number], plan, journal),
         ]
     for thread in threads:

@@ -97,7 +97,9 @@ class CallRecorder(grpc.UnaryUnaryClientInterceptor):
             )
             return
         rejected = set(call.result().rejected)
-        judged = (each.receipt for each in request.settlements if not each.HasField("release"))
+        judged = (
+            s.receipt for s in request.settlements if s.HasField("done") or s.HasField("failure")
+        )
         self._journal.write(Settled([receipt for receipt in judged if receipt not in rejected]))
 
 

@@ -27,6 +27,7 @@ from chaos.records import (
 from chaos.stored import AuditRow, Event, Failure, Item, Outcome, Stored, Stream, Task
 
 REPORT = "Reported: sound"
+FIRST, SECOND, WORKER = ("probe", "server-0"), ("probe", "server-1"), ("worker", "w")
 
 
 class Run:
@@ -158,10 +159,10 @@ class Run:
 
     def stall(self, who, seconds, *faults, beats_apart=BEAT_SECONDS):
         """From time 1,000, all bystanders flow but this one. A fault is a kind, target and span."""
-        self.add(*(Injected(*fault, at=1_000) for fault in faults), Flowed(who, at=1_000))
+        self.add(*(Injected(*fault, at=1_000) for fault in faults), Flowed(*who, at=1_000))
         self.add(*(Beat(0, at=1_000 + n * beats_apart) for n in range(int(seconds / beats_apart))))
-        for other in {"server-0", "server-1", "bystander-worker-0"} - {who}:
-            self.add(*(Flowed(other, at=1_000 + second) for second in range(seconds)))
+        for other in {FIRST, SECOND, WORKER} - {who}:
+            self.add(*(Flowed(*other, at=1_000 + second) for second in range(seconds)))
 
     def evidence(self):
         return Evidence(Journals(self.journal.values()), self.stored)

@@ -33,9 +33,8 @@ from chaos.records import (
     TimedOut,
 )
 from chaos.stored import Outcome
-from tests.chaos.sound_run import REPORT, Run, death, group, guarded_reading
+from tests.chaos.sound_run import FIRST, REPORT, SECOND, WORKER, Run, death, group, guarded_reading
 
-WORKER = "bystander-worker-0"
 FROZEN, KILLED = (FaultKind.FREEZE_SERVER, "server-0", 50), (FaultKind.KILL_SERVER, "server-0")
 
 
@@ -168,19 +167,20 @@ PLANTED = {
         "A has 1 timeouts": lambda run: put(run.a.history[0], type="HandlerTimeout"),
     },
     flow: {
-        "server-1 moved nothing for 30 s": lambda run: run.stall("server-1", 30, FROZEN),
-        "server-0 moved nothing for 18.5 s": lambda run: run.stall("server-0", 70, FROZEN),
-        "server-0 moved nothing for 19.5 s": lambda run: run.stall(
-            "server-0", 51, (FaultKind.SILENCE_DATABASE, "server-0", 50)
+        "server-1 stalled for 30 s": lambda run: run.stall(SECOND, 30, FROZEN),
+        "server-0 stalled for 18.5 s": lambda run: run.stall(FIRST, 70, FROZEN),
+        "server-0 stalled for 19.5 s": lambda run: run.stall(
+            FIRST, 51, (FaultKind.SILENCE_DATABASE, "server-0", 50)
         ),
-        "server-0 moved nothing for 13.5 s": lambda run: (
-            run.stall("server-0", 20, KILLED),
+        "server-0 stalled for 13.5 s": lambda run: (
+            run.stall(FIRST, 20, KILLED),
             run.add(Serving("server-0", at=1_005)),
         ),
-        "server-1 moved nothing for 40 s": lambda run: run.stall(
-            "server-1", 40, (FaultKind.FREEZE_BACKEND, "postgres", 50)
+        "server-1 stalled for 40 s": lambda run: run.stall(
+            SECOND, 40, (FaultKind.FREEZE_BACKEND, "postgres", 50)
         ),
-        f"{WORKER} moved nothing for 30 s": lambda run: run.stall(WORKER, 30, FROZEN),
+        "worker of w stalled for 30 s": lambda run: run.stall(WORKER, 30, FROZEN),
+        "health check of server-0 stalled": lambda run: run.stall(("health check", "server-0"), 16),
         "a transaction was silent for 41 s": lambda run: run.add(Beat(41)),
     },
     liveness: {
@@ -227,12 +227,12 @@ HARMLESS = {
         run.edit("a dies", verdict="done"),
         run.time_out_a(),
     ),
-    "a stall on a frozen server": lambda run: run.stall("server-0", 55, FROZEN),
+    "a stall on a frozen server": lambda run: run.stall(FIRST, 55, FROZEN),
     "a stall while a server starts": lambda run: (
-        run.stall("server-0", 40, KILLED),
+        run.stall(FIRST, 40, KILLED),
         run.add(Serving("server-0", at=1_035)),
     ),
-    "a stall that the witness shared": lambda run: run.stall("server-0", 60, beats_apart=5),
+    "a stall that the witness shared": lambda run: run.stall(FIRST, 60, beats_apart=5),
     "a worker with no sound server": lambda run: run.stall(
         WORKER, 50, FROZEN, (FaultKind.SILENCE_CLIENTS, "server-1", 50)
     ),

@@ -107,7 +107,7 @@ PLANTS = {
             "        _driver(connection).is_unwanted =",
         ),
         "--faults 1 --long-faults 1",
-        r"server-\d moved nothing",
+        r"probe of \S+ stalled",
     ),
     "FREEZE_WORKER": (
         (
@@ -122,12 +122,12 @@ PLANTS = {
     "SILENCE_DATABASE": (
         ("store", "db/postgres_link.py", "SILENCE_SECONDS = 10.0", "SILENCE_SECONDS = 600"),
         "--faults 1 --long-faults 1",
-        r"server-\d moved nothing",
+        r"(health check|probe) of \S+ stalled",
     ),
     "SILENCE_CLIENTS": (
         ("client", "worker/worker.py", "silence=silence", "silence=600"),
         "--faults 1 --long-faults 1",
-        r"bystander-worker-\d moved nothing",
+        r"worker of \S+ stalled",
     ),
     "HANG_HANDLER": (
         ("client", "worker/time_limits.py", "get(timeout=self._limit)", "get()"),
@@ -141,7 +141,7 @@ PLANTS = {
             '"jit": "off",',
             '"jit": "off", "synchronous_commit": "local",',
         ),
-        "--faults 3 --items 6000 --time-limit 60",
+        "--faults 3 --items 6000",
         "FAIL  Nothing acknowledged",
     ),
 }
@@ -154,7 +154,9 @@ def test_a_fault_that_only_silence_shows_is_caught(run_folder, tmp_path, kind):
     where, flags, finding = PLANTS[kind]
     plant(tmp_path, *where)
     code = "--server-code" if where[0] == "store" else "--worker-code"
-    with chaos(run_folder, "--only", kind, code, tmp_path, *flags.split()) as process:
+    with chaos(
+        run_folder, "--only", kind, "--time-limit", "150", code, tmp_path, *flags.split()
+    ) as process:
         output = process.communicate()[0]
     print(output)
     assert process.returncode == 1 and re.search(finding, output)
