@@ -1,16 +1,24 @@
 """What goes in a journal. `at` is the monotonic clock, which a machine's processes share."""
 
 import hashlib
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Verb: TypeAlias = Literal["enqueue", "report", "append"]
-Verdict: TypeAlias = Literal["done", "retry", "fatal"]
+Role: TypeAlias = Literal["probe", "health check", "worker"]
+Verdict: TypeAlias = Literal["done", "retry", "fatal", "hang", "timeout"]
+"""No handler says "timeout": its worker does, in the place of whatever it says."""
 
 REPORTED = "Reported"
 """The error type of letters that arrive dead."""
+TIMEOUT = "HandlerTimeout"
+DATABASE = "postgres"
+"""The target of faults that hit the database."""
+BYSTANDER = "bystander-"
+"""Begins the names of queues that only show whether work flows."""
 
 RESULTS = ("in_flight", "recovered", "forwarded", "failed_again")
 COUNTS = ("moved", "remaining", *RESULTS, "held")
@@ -118,11 +126,12 @@ class Claimed(Record):
     asked_at: float
     attempts: dict[str, int]
     """By the item's id."""
+    lease: float = math.inf
 
 
 @dataclass(slots=True)
 class Handled(Record):
-    """A handler is about to return or raise."""
+    """A handler was called at `at`, and is about to return, raise or hang."""
 
     receipt: str
     id: str
@@ -137,6 +146,13 @@ class Handled(Record):
 @dataclass(slots=True)
 class Settled(Record):
     """The server accepted the verdicts on these receipts."""
+
+    receipts: list[str]
+
+
+@dataclass(slots=True)
+class TimedOut(Record):
+    """A worker is about to settle these receipts as timeouts."""
 
     receipts: list[str]
 
@@ -170,6 +186,32 @@ class QueueRead(Record):
 class Injected(Record):
     kind: str
     target: str
+    seconds: float = 0
+
+
+@dataclass(slots=True)
+class Serving(Record):
+    """A server has started."""
+
+    server: str
+
+
+@dataclass(slots=True)
+class Flowed(Record):
+    """A bystander has started, got an item through, or been told that its server is healthy."""
+
+    role: Role
+    name: str
+    """Of its server or, for a worker, of its queue."""
+
+
+@dataclass(slots=True)
+class Beat(Record):
+    """The rig got its turn on the machine, and the database took a commit from it."""
+
+    longest_silence: float
+    """The longest that a transaction with locked rows had waited for its server."""
+    statement: str = ""
 
 
 @dataclass(slots=True)
