@@ -884,7 +884,9 @@ class PauseRedriveRequest(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """A paused task is returned unchanged; a finished one is FAILED_PRECONDITION."""
+    """A paused task is returned unchanged, unless the guard's pause left letters pending: they are
+    held too. A finished task is FAILED_PRECONDITION.
+    """
     reason: _builtins.str
     """Why, for the audit trail."""
     def __init__(

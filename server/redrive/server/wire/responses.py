@@ -91,7 +91,7 @@ def claimed(deliveries: Sequence[Delivery]) -> work_pb2.ClaimResponse:
                 each.parked,
             )
         if each.isolated:
-            message.isolated = True
+            message.isolated, message.suspect = True, each.suspect
     return response
 
 

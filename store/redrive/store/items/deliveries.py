@@ -25,6 +25,8 @@ class Delivery(NamedTuple):
     position: int | None
     parked: bool
     isolated: bool
+    suspect: bool = False
+    """It was in a crash again after it was isolated, so its worker should run it alone."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -131,7 +131,10 @@ class CursorUpdates:
         cursor.error_type, cursor.error_message = error.type, error.message
         cursor.error_trace = error.trace
         forever = policy.stream_failure is StreamFailure.RETRY_FOREVER
-        if forever or not policy.gives_up(cursor.attempt, failed):
+        if failed.still_running:
+            # Parking or retrying would start the stream's next call beside the one that is running.
+            self._end_lease(cursor, StreamState.BLOCKED, self._tx.now)
+        elif forever or not policy.gives_up(cursor.attempt, failed):
             due_at = at + policy.delay(cursor.attempt, failed)
             self._end_lease(cursor, StreamState.BACKING_OFF, due_at)
         elif policy.stream_failure is StreamFailure.PARK:

@@ -36,10 +36,6 @@ class ClaimRequest:
     """The caller may run other work beside this claim's."""
 
 
-class Suspect(Delivery):
-    """Was in a crash again after it was isolated, so its worker should run it alone."""
-
-
 @dataclass(frozen=True, slots=True)
 class Claimed:
     deliveries: list[Delivery]
@@ -159,7 +155,7 @@ def claim(tx: Transaction, caller: Caller, request: ClaimRequest, full_claims: i
         *_lease_items(tx, picked[_ClaimSource.REDRIVEN], lease),
     ]
     if deliveries[0].isolated and _is_suspect(tx, deliveries[0]):
-        deliveries = [Suspect(*deliveries[0])]
+        deliveries = [deliveries[0]._replace(suspect=True)]
     return Claimed(deliveries, full=budget.may_have_left_work)
 
 

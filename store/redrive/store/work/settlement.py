@@ -22,12 +22,11 @@ from redrive.store.limits import (
     check_name,
     check_span,
     check_text,
-    clip_error,
 )
 from redrive.store.queues.retry_policy import Failed
 from redrive.store.streams import cursors
 from redrive.store.streams.cursors import Cursor
-from redrive.store.values import DAY, ItemState, Kind, Micros, RedriveResult, StreamState
+from redrive.store.values import DAY, ItemState, Kind, Micros, RedriveResult
 from redrive.store.work import watches
 
 _MAX_WATCH = 14 * DAY
@@ -120,7 +119,7 @@ def settle(
         elif isinstance(held, Item):
             settled.append((leases.items.pop(held.number), outcome))
         elif receipt and receipt.position == held.watermark + 1:
-            _settle_event(updates, held, outcome)
+            updates.settle(held, outcome)
         else:
             rejected.append(_echo(f"settlements[{index}].receipt", text))
     _settle_items(tx, settled)
@@ -163,18 +162,6 @@ def _finish(tx: Transaction, done: Sequence[Item], results: Results) -> None:
     if done:
         results.passed(done, RedriveResult.RECOVERED)
         tx.execute(_FINISH, {"addresses": [item.address for item in done], "due_at": tx.now})
-
-
-def _settle_event(updates: cursors.CursorUpdates, cursor: Cursor, outcome: Outcome) -> None:
-    if not (isinstance(outcome, Failed) and outcome.still_running):
-        updates.settle(cursor, outcome)
-        return
-    # Parking or retrying would start the stream's next call beside the one that is running.
-    attempt, error = cursor.attempt, clip_error(outcome.error)
-    updates.settle(cursor, Released())
-    cursor.state, cursor.attempt = StreamState.BLOCKED, attempt
-    cursor.error_type, cursor.error_message = error.type, error.message
-    cursor.error_trace = error.trace
 
 
 def _settle_items(tx: Transaction, settled: Sequence[tuple[Item, Outcome]]) -> None:

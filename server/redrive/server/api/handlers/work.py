@@ -18,7 +18,7 @@ from redrive.store.streams import changes, sources, subscriptions
 from redrive.store.streams.subscriptions import Subscription
 from redrive.store.values import SECOND, Failure, Kind, Micros
 from redrive.store.work import enqueuing, evidence, reports, settlement
-from redrive.store.work.claims import ClaimRequest, Suspect
+from redrive.store.work.claims import ClaimRequest
 from redrive.store.work.enqueuing import NewItem
 from redrive.store.work.reported_letters import ReportedLetter, check_earlier_failures
 from redrive.v1 import work_pb2 as pb
@@ -98,10 +98,7 @@ async def claim(call: Call, request: pb.ClaimRequest) -> pb.ClaimResponse:
         requests.span(request, "wait") or 0,
         call.current_caller,
     )
-    response = responses.claimed(deliveries)
-    if deliveries and isinstance(deliveries[0], Suspect):
-        response.deliveries[0].suspect = True
-    return response
+    return responses.claimed(deliveries)
 
 
 @rpc("Extend", Action.EXTEND, Resource.WORK)

@@ -1,4 +1,4 @@
-"""When running work was claimed, and which tasks have met a locked row."""
+"""When running work was claimed, what was in two crashes, and which tasks met a locked row."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,8 @@ down_revision = "0002"
 def upgrade() -> None:
     for table in ("redrive_items", "redrive_streams"):
         op.add_column(table, sa.Column("claimed_at", sa.BigInteger()))
+    op.add_column("redrive_items", sa.Column("suspect", sa.Boolean()))
+    op.add_column("redrive_streams", sa.Column("suspect_position", sa.BigInteger()))
     op.add_column(
         "redrive_tasks",
         sa.Column("met_lock", sa.Boolean(), nullable=False, server_default=sa.false()),
