@@ -42,7 +42,7 @@ class AuditEvent(_message.Message):
     subject: _builtins.str
     """The id or name of the one letter, task, stream, source, queue or token it was done to."""
     filter: _builtins.str
-    """The filter it was given, as JSON."""
+    """The filter it was given, as JSON. Values that it searched letters for read "(hidden)"."""
     identity: _builtins.str
     """Who did it. "supervisor" when a task finished or paused by itself."""
     reason: _builtins.str

@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17redrive/v1/common.proto\x12\nredrive.v1\"5\n\x05\x45rror\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05trace\x18\x03 \x01(\t*S\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_MESSAGE\x10\x01\x12\x0f\n\x0bKIND_EFFECT\x10\x02\x12\x12\n\x0eKIND_BROADCAST\x10\x03*\xb8\x01\n\tItemState\x12\x1a\n\x16ITEM_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12ITEM_STATE_PENDING\x10\x01\x12\x19\n\x15ITEM_STATE_PROCESSING\x10\x02\x12\x13\n\x0fITEM_STATE_DEAD\x10\x03\x12\x13\n\x0fITEM_STATE_DONE\x10\x04\x12\x18\n\x14ITEM_STATE_FORWARDED\x10\x05\x12\x18\n\x14ITEM_STATE_DISCARDED\x10\x06\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17redrive/v1/common.proto\x12\nredrive.v1\"T\n\x05\x45rror\x12\x0c\n\x04type\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\r\n\x05trace\x18\x03 \x01(\t\x12\x0e\n\x06hidden\x18\x04 \x01(\x08\x12\r\n\x05\x63odes\x18\x05 \x03(\t*S\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x10\n\x0cKIND_MESSAGE\x10\x01\x12\x0f\n\x0bKIND_EFFECT\x10\x02\x12\x12\n\x0eKIND_BROADCAST\x10\x03*\xcf\x01\n\tItemState\x12\x1a\n\x16ITEM_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12ITEM_STATE_PENDING\x10\x01\x12\x19\n\x15ITEM_STATE_PROCESSING\x10\x02\x12\x13\n\x0fITEM_STATE_DEAD\x10\x03\x12\x13\n\x0fITEM_STATE_DONE\x10\x04\x12\x18\n\x14ITEM_STATE_FORWARDED\x10\x05\x12\x18\n\x14ITEM_STATE_DISCARDED\x10\x06\x12\x15\n\x11ITEM_STATE_ERASED\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'redrive.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_KIND']._serialized_start=94
-  _globals['_KIND']._serialized_end=177
-  _globals['_ITEMSTATE']._serialized_start=180
-  _globals['_ITEMSTATE']._serialized_end=364
+  _globals['_KIND']._serialized_start=125
+  _globals['_KIND']._serialized_end=208
+  _globals['_ITEMSTATE']._serialized_start=211
+  _globals['_ITEMSTATE']._serialized_end=418
   _globals['_ERROR']._serialized_start=39
-  _globals['_ERROR']._serialized_end=92
+  _globals['_ERROR']._serialized_end=123
 # @@protoc_insertion_point(module_scope)

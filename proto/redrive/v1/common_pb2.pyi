@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
@@ -65,6 +67,8 @@ class _ItemStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ItemState.V
     """Handed to a broker by a bridge."""
     ITEM_STATE_DISCARDED: _ItemState.ValueType  # 6
     """Set aside by an operator. Restore makes it a dead letter again."""
+    ITEM_STATE_ERASED: _ItemState.ValueType  # 7
+    """Final: only its id, queue and kind are left."""
 
 class ItemState(_ItemState, metaclass=_ItemStateEnumTypeWrapper):
     """Where an item is in its life."""
@@ -83,6 +87,8 @@ ITEM_STATE_FORWARDED: ItemState.ValueType  # 5
 """Handed to a broker by a bridge."""
 ITEM_STATE_DISCARDED: ItemState.ValueType  # 6
 """Set aside by an operator. Restore makes it a dead letter again."""
+ITEM_STATE_ERASED: ItemState.ValueType  # 7
+"""Final: only its id, queue and kind are left."""
 Global___ItemState: _TypeAlias = ItemState  # noqa: Y015
 
 @_typing.final
@@ -94,22 +100,32 @@ class Error(_message.Message):
     TYPE_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     TRACE_FIELD_NUMBER: _builtins.int
+    HIDDEN_FIELD_NUMBER: _builtins.int
+    CODES_FIELD_NUMBER: _builtins.int
     type: _builtins.str
     """The class or code of the error, such as "TimeoutError". Up to 255 bytes are kept."""
     message: _builtins.str
     """What went wrong. Up to 4 KiB are kept."""
     trace: _builtins.str
     """The stack trace. Up to 16 KiB are kept, from both ends. Lists leave it out."""
+    hidden: _builtins.bool
+    """The caller may not read errors, so `message` and `trace` were left out."""
+    @_builtins.property
+    def codes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """When it is hidden: the codes that its message holds, such as an HTTP status or an errno."""
+
     def __init__(
         self,
         *,
         type: _builtins.str = ...,
         message: _builtins.str = ...,
         trace: _builtins.str = ...,
+        hidden: _builtins.bool = ...,
+        codes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "trace", b"trace", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["codes", b"codes", "hidden", b"hidden", "message", b"message", "trace", b"trace", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

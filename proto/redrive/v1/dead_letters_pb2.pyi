@@ -23,12 +23,35 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class DeadLetterFilter(_message.Message):
-    """Chooses dead letters. Fields combine with AND. An empty string is refused, never ignored."""
+    """Chooses dead letters. Fields combine with AND. An empty string is refused, never ignored.
+    `error_contains`, `headers` and `idempotency_key` need the right to read errors, and the payload
+    fields the right to read payloads.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
     class HeadersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class PayloadFieldsEntry(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         KEY_FIELD_NUMBER: _builtins.int
@@ -59,6 +82,9 @@ class DeadLetterFilter(_message.Message):
     FAILED_WITHIN_FIELD_NUMBER: _builtins.int
     DISCARDED_FIELD_NUMBER: _builtins.int
     ALL_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    PAYLOAD_CONTAINS_FIELD_NUMBER: _builtins.int
+    PAYLOAD_FIELDS_FIELD_NUMBER: _builtins.int
     queue: _builtins.str
     """Letters of this queue."""
     kind: _common_pb2.Kind.ValueType
@@ -75,6 +101,8 @@ class DeadLetterFilter(_message.Message):
     """Look at discarded letters in place of dead ones. Restore implies it."""
     all: _builtins.bool
     """Confirms that a filter with no other field is meant to change everything."""
+    payload_contains: _builtins.str
+    """Letters whose payload holds this text, as it is or as JSON escapes it. Case-sensitive."""
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Letters that carry every one of these headers with exactly this value."""
@@ -91,6 +119,16 @@ class DeadLetterFilter(_message.Message):
     def failed_within(self) -> _duration_pb2.Duration:
         """Letters that last failed within this span before now, such as "21600s"."""
 
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these letters, up to 10,000. An empty list is the same as none, and narrows nothing."""
+
+    @_builtins.property
+    def payload_fields(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Letters with a JSON payload whose field at each dotted path equals the value. "42" matches 42,
+        42.0 and "42", never 421. A list is entered at an index, or else at any element. Up to 20.
+        """
+
     def __init__(
         self,
         *,
@@ -106,10 +144,13 @@ class DeadLetterFilter(_message.Message):
         failed_within: _duration_pb2.Duration | None = ...,
         discarded: _builtins.bool | None = ...,
         all: _builtins.bool | None = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        payload_contains: _builtins.str | None = ...,
+        payload_fields: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_all", b"_all", "_discarded", b"_discarded", "_error_contains", b"_error_contains", "_fingerprint", b"_fingerprint", "_idempotency_key", b"_idempotency_key", "_kind", b"_kind", "_name", b"_name", "_queue", b"_queue", "all", b"all", "discarded", b"discarded", "error_contains", b"error_contains", "failed_after", b"failed_after", "failed_before", b"failed_before", "failed_within", b"failed_within", "fingerprint", b"fingerprint", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "queue", b"queue"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_all", b"_all", "_discarded", b"_discarded", "_error_contains", b"_error_contains", "_fingerprint", b"_fingerprint", "_idempotency_key", b"_idempotency_key", "_kind", b"_kind", "_name", b"_name", "_payload_contains", b"_payload_contains", "_queue", b"_queue", "all", b"all", "discarded", b"discarded", "error_contains", b"error_contains", "failed_after", b"failed_after", "failed_before", b"failed_before", "failed_within", b"failed_within", "fingerprint", b"fingerprint", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "payload_contains", b"payload_contains", "queue", b"queue"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_all", b"_all", "_discarded", b"_discarded", "_error_contains", b"_error_contains", "_fingerprint", b"_fingerprint", "_idempotency_key", b"_idempotency_key", "_kind", b"_kind", "_name", b"_name", "_queue", b"_queue", "all", b"all", "discarded", b"discarded", "error_contains", b"error_contains", "failed_after", b"failed_after", "failed_before", b"failed_before", "failed_within", b"failed_within", "fingerprint", b"fingerprint", "headers", b"headers", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "queue", b"queue"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_all", b"_all", "_discarded", b"_discarded", "_error_contains", b"_error_contains", "_fingerprint", b"_fingerprint", "_idempotency_key", b"_idempotency_key", "_kind", b"_kind", "_name", b"_name", "_payload_contains", b"_payload_contains", "_queue", b"_queue", "all", b"all", "discarded", b"discarded", "error_contains", b"error_contains", "failed_after", b"failed_after", "failed_before", b"failed_before", "failed_within", b"failed_within", "fingerprint", b"fingerprint", "headers", b"headers", "idempotency_key", b"idempotency_key", "ids", b"ids", "kind", b"kind", "name", b"name", "payload_contains", b"payload_contains", "payload_fields", b"payload_fields", "queue", b"queue"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__all: _TypeAlias = _typing.Literal["all"]  # noqa: Y015
     _WhichOneofArgType__all: _TypeAlias = _typing.Literal["_all", b"_all"]  # noqa: Y015
@@ -125,6 +166,8 @@ class DeadLetterFilter(_message.Message):
     _WhichOneofArgType__kind: _TypeAlias = _typing.Literal["_kind", b"_kind"]  # noqa: Y015
     _WhichOneofReturnType__name: _TypeAlias = _typing.Literal["name"]  # noqa: Y015
     _WhichOneofArgType__name: _TypeAlias = _typing.Literal["_name", b"_name"]  # noqa: Y015
+    _WhichOneofReturnType__payload_contains: _TypeAlias = _typing.Literal["payload_contains"]  # noqa: Y015
+    _WhichOneofArgType__payload_contains: _TypeAlias = _typing.Literal["_payload_contains", b"_payload_contains"]  # noqa: Y015
     _WhichOneofReturnType__queue: _TypeAlias = _typing.Literal["queue"]  # noqa: Y015
     _WhichOneofArgType__queue: _TypeAlias = _typing.Literal["_queue", b"_queue"]  # noqa: Y015
     @_typing.overload
@@ -141,6 +184,8 @@ class DeadLetterFilter(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kind) -> _WhichOneofReturnType__kind | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__name) -> _WhichOneofReturnType__name | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__payload_contains) -> _WhichOneofReturnType__payload_contains | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__queue) -> _WhichOneofReturnType__queue | None: ...
 
@@ -159,7 +204,7 @@ class Failure(_message.Message):
     attempt: _builtins.int
     """The attempt that failed. It restarts at 1 after a retry or redrive; 0 when unknown."""
     replaced_payload: _builtins.bytes
-    """The payload that failed here, when a Retry then replaced it. Hidden from viewers."""
+    """The payload that failed here, when a Retry or Edit then replaced it. Hidden from viewers."""
     @_builtins.property
     def error(self) -> _common_pb2.Error:
         """Why it failed."""
@@ -238,6 +283,8 @@ class DeadLetter(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     ENVELOPE_FIELD_NUMBER: _builtins.int
     PAYLOAD_HIDDEN_FIELD_NUMBER: _builtins.int
+    HEADERS_HIDDEN_FIELD_NUMBER: _builtins.int
+    PAYLOAD_VERSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The item's id, the same one that handlers see."""
     queue: _builtins.str
@@ -268,6 +315,10 @@ class DeadLetter(_message.Message):
     """What a bridge keeps to hand it back to its broker. Hidden from viewers."""
     payload_hidden: _builtins.bool
     """The caller may not see payloads, so they were left out."""
+    headers_hidden: _builtins.bool
+    """The caller may not read errors, so header values and the key were left out."""
+    payload_version: _builtins.str
+    """Names this payload, for Edit. Hidden from viewers."""
     @_builtins.property
     def error(self) -> _common_pb2.Error:
         """Its last error."""
@@ -286,7 +337,7 @@ class DeadLetter(_message.Message):
 
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The producer's headers."""
+        """The producer's headers. Their values are empty when `headers_hidden` is set."""
 
     @_builtins.property
     def failures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Failure]:
@@ -318,10 +369,12 @@ class DeadLetter(_message.Message):
         idempotency_key: _builtins.str = ...,
         envelope: _builtins.bytes = ...,
         payload_hidden: _builtins.bool = ...,
+        headers_hidden: _builtins.bool = ...,
+        payload_version: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "claimed_at", b"claimed_at", "due_at", b"due_at", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "payload_text", b"payload_text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "claimed_at", b"claimed_at", "due_at", b"due_at", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "failures", b"failures", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "payload", b"payload", "payload_hidden", b"payload_hidden", "payload_text", b"payload_text", "position", b"position", "queue", b"queue", "state", b"state", "stream", b"stream"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempts", b"_attempts", "_failure_count", b"_failure_count", "_payload_text", b"_payload_text", "attempts", b"attempts", "claimed_at", b"claimed_at", "due_at", b"due_at", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "failure_count", b"failure_count", "failures", b"failures", "fingerprint", b"fingerprint", "headers", b"headers", "headers_hidden", b"headers_hidden", "id", b"id", "idempotency_key", b"idempotency_key", "kind", b"kind", "name", b"name", "payload", b"payload", "payload_hidden", b"payload_hidden", "payload_text", b"payload_text", "payload_version", b"payload_version", "position", b"position", "queue", b"queue", "state", b"state", "stream", b"stream"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__attempts: _TypeAlias = _typing.Literal["attempts"]  # noqa: Y015
     _WhichOneofArgType__attempts: _TypeAlias = _typing.Literal["_attempts", b"_attempts"]  # noqa: Y015
@@ -351,6 +404,7 @@ class DeadLetterGroup(_message.Message):
     FIRST_FAILED_AT_FIELD_NUMBER: _builtins.int
     LAST_FAILED_AT_FIELD_NUMBER: _builtins.int
     HISTOGRAM_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """Pass it in a filter to choose this group."""
     count: _builtins.int
@@ -375,6 +429,10 @@ class DeadLetterGroup(_message.Message):
     def histogram(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Letters in equal slices of the response's histogram span, oldest first, when asked for."""
 
+    @_builtins.property
+    def note(self) -> Global___GroupNote:
+        """The latest note on this cause, for all queues or for one that holds its letters."""
+
     def __init__(
         self,
         *,
@@ -385,16 +443,53 @@ class DeadLetterGroup(_message.Message):
         first_failed_at: _timestamp_pb2.Timestamp | None = ...,
         last_failed_at: _timestamp_pb2.Timestamp | None = ...,
         histogram: _abc.Iterable[_builtins.int] | None = ...,
+        note: Global___GroupNote | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "first_failed_at", b"first_failed_at", "last_failed_at", b"last_failed_at", "sample_error", b"sample_error"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "first_failed_at", b"first_failed_at", "last_failed_at", b"last_failed_at", "note", b"note", "sample_error", b"sample_error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "fingerprint", b"fingerprint", "first_failed_at", b"first_failed_at", "histogram", b"histogram", "last_failed_at", b"last_failed_at", "queues", b"queues", "sample_error", b"sample_error"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "fingerprint", b"fingerprint", "first_failed_at", b"first_failed_at", "histogram", b"histogram", "last_failed_at", b"last_failed_at", "note", b"note", "queues", b"queues", "sample_error", b"sample_error"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
 
 Global___DeadLetterGroup: _TypeAlias = DeadLetterGroup  # noqa: Y015
+
+@_typing.final
+class GroupNote(_message.Message):
+    """What someone wrote about a cause. Viewers can read it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    QUEUE_FIELD_NUMBER: _builtins.int
+    IDENTITY_FIELD_NUMBER: _builtins.int
+    NOTED_AT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Their words."""
+    queue: _builtins.str
+    """The queue it is about. Empty for all of them."""
+    identity: _builtins.str
+    """Who wrote it."""
+    @_builtins.property
+    def noted_at(self) -> _timestamp_pb2.Timestamp:
+        """When."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        queue: _builtins.str = ...,
+        identity: _builtins.str = ...,
+        noted_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["noted_at", b"noted_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["identity", b"identity", "noted_at", b"noted_at", "queue", b"queue", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GroupNote: _TypeAlias = GroupNote  # noqa: Y015
 
 @_typing.final
 class ListDeadLettersRequest(_message.Message):
@@ -448,7 +543,7 @@ class ListDeadLettersResponse(_message.Message):
     DEAD_LETTERS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
-    """Empty on the last page."""
+    """Empty on the last page. A page of a payload search can be short or empty and still have one."""
     @_builtins.property
     def dead_letters(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeadLetter]:
         """Without payloads, headers or traces."""
@@ -508,7 +603,7 @@ class ExportDeadLettersResponse(_message.Message):
     DEAD_LETTERS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
-    """Empty on the last page."""
+    """Empty on the last page. A page of a payload search can be short or empty and still have one."""
     @_builtins.property
     def dead_letters(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeadLetter]:
         """In order of death, with payloads, headers, envelopes and failures."""
@@ -880,3 +975,63 @@ class RestoreResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
 
 Global___RestoreResponse: _TypeAlias = RestoreResponse  # noqa: Y015
+
+@_typing.final
+class SetGroupNoteRequest(_message.Message):
+    """Writes, replaces or clears the note on a cause."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    QUEUE_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    fingerprint: _builtins.str
+    """The group, as GroupDeadLetters shows it."""
+    queue: _builtins.str
+    """The queue it is about. Left out, it is about all of them, and needs the right to all."""
+    note: _builtins.str
+    """Up to 1,000 bytes. Empty clears it."""
+    reason: _builtins.str
+    """Why, for the audit trail."""
+    def __init__(
+        self,
+        *,
+        fingerprint: _builtins.str = ...,
+        queue: _builtins.str | None = ...,
+        note: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_queue", b"_queue", "queue", b"queue"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_queue", b"_queue", "fingerprint", b"fingerprint", "note", b"note", "queue", b"queue", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__queue: _TypeAlias = _typing.Literal["queue"]  # noqa: Y015
+    _WhichOneofArgType__queue: _TypeAlias = _typing.Literal["_queue", b"_queue"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__queue) -> _WhichOneofReturnType__queue | None: ...
+
+Global___SetGroupNoteRequest: _TypeAlias = SetGroupNoteRequest  # noqa: Y015
+
+@_typing.final
+class SetGroupNoteResponse(_message.Message):
+    """The note is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NOTE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def note(self) -> Global___GroupNote:
+        """Unset when it was cleared."""
+
+    def __init__(
+        self,
+        *,
+        note: Global___GroupNote | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["note", b"note"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["note", b"note"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetGroupNoteResponse: _TypeAlias = SetGroupNoteResponse  # noqa: Y015

@@ -26,33 +26,33 @@ from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17redrive/v1/queues.proto\x12\nredrive.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"]\n\x07\x42\x61\x63koff\x12*\n\x07initial\x18\x01 \x01(\x0b\x32\x19.google.protobuf.Duration\x12&\n\x03max\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xdb\x02\n\x0bQueueCounts\x12\x14\n\x07pending\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\nprocessing\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\x04\x64\x65\x61\x64\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x11\n\x04\x64one\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x16\n\tforwarded\x18\x05 \x01(\x05H\x04\x88\x01\x01\x12\x16\n\tdiscarded\x18\x06 \x01(\x05H\x05\x88\x01\x01\x12\x1c\n\x0f\x62locked_streams\x18\x07 \x01(\x05H\x06\x88\x01\x01\x12\x1d\n\x10redriven_failing\x18\x08 \x01(\x05H\x07\x88\x01\x01\x12\x10\n\x03\x64ue\x18\t \x01(\x05H\x08\x88\x01\x01\x42\n\n\x08_pendingB\r\n\x0b_processingB\x07\n\x05_deadB\x07\n\x05_doneB\x0c\n\n_forwardedB\x0c\n\n_discardedB\x12\n\x10_blocked_streamsB\x13\n\x11_redriven_failingB\x06\n\x04_due\"\xf2\x03\n\x05Queue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x0cmax_attempts\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12$\n\x07\x62\x61\x63koff\x18\x03 \x01(\x0b\x32\x13.redrive.v1.Backoff\x12\x13\n\x06paused\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x31\n\x0estream_failure\x18\x05 \x01(\x0e\x32\x19.redrive.v1.StreamFailure\x12\'\n\x06\x63ounts\x18\x06 \x01(\x0b\x32\x17.redrive.v1.QueueCounts\x12\x31\n\rlast_claim_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x61llowed_actions\x18\x08 \x03(\t\x12/\n\x0clongest_wait\x18\t \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x33\n\x10longest_item_run\x18\n \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x35\n\x12longest_stream_run\x18\x0b \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\tunclaimed\x18\x0c \x01(\x08H\x02\x88\x01\x01\x42\x0f\n\r_max_attemptsB\t\n\x07_pausedB\x0c\n\n_unclaimed\"\x1f\n\x0fGetQueueRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x10GetQueueResponse\x12 \n\x05queue\x18\x01 \x01(\x0b\x32\x11.redrive.v1.Queue\":\n\x11ListQueuesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"P\n\x12ListQueuesResponse\x12!\n\x06queues\x18\x01 \x03(\x0b\x32\x11.redrive.v1.Queue\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xef\x01\n\x12UpdateQueueRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x0cmax_attempts\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12$\n\x07\x62\x61\x63koff\x18\x03 \x01(\x0b\x32\x13.redrive.v1.Backoff\x12\x13\n\x06paused\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x36\n\x0estream_failure\x18\x05 \x01(\x0e\x32\x19.redrive.v1.StreamFailureH\x02\x88\x01\x01\x12\x0e\n\x06reason\x18\x06 \x01(\tB\x0f\n\r_max_attemptsB\t\n\x07_pausedB\x11\n\x0f_stream_failure\"7\n\x13UpdateQueueResponse\x12 \n\x05queue\x18\x01 \x01(\x0b\x32\x11.redrive.v1.Queue*\x84\x01\n\rStreamFailure\x12\x1e\n\x1aSTREAM_FAILURE_UNSPECIFIED\x10\x00\x12\x18\n\x14STREAM_FAILURE_BLOCK\x10\x01\x12\x17\n\x13STREAM_FAILURE_PARK\x10\x02\x12 \n\x1cSTREAM_FAILURE_RETRY_FOREVER\x10\x03\x32\xf2\x01\n\x0cQueueService\x12\x45\n\x08GetQueue\x12\x1b.redrive.v1.GetQueueRequest\x1a\x1c.redrive.v1.GetQueueResponse\x12K\n\nListQueues\x12\x1d.redrive.v1.ListQueuesRequest\x1a\x1e.redrive.v1.ListQueuesResponse\x12N\n\x0bUpdateQueue\x12\x1e.redrive.v1.UpdateQueueRequest\x1a\x1f.redrive.v1.UpdateQueueResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17redrive/v1/queues.proto\x12\nredrive.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"]\n\x07\x42\x61\x63koff\x12*\n\x07initial\x18\x01 \x01(\x0b\x32\x19.google.protobuf.Duration\x12&\n\x03max\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"\xfb\x02\n\x0bQueueCounts\x12\x14\n\x07pending\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x17\n\nprocessing\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x11\n\x04\x64\x65\x61\x64\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x11\n\x04\x64one\x18\x04 \x01(\x05H\x03\x88\x01\x01\x12\x16\n\tforwarded\x18\x05 \x01(\x05H\x04\x88\x01\x01\x12\x16\n\tdiscarded\x18\x06 \x01(\x05H\x05\x88\x01\x01\x12\x1c\n\x0f\x62locked_streams\x18\x07 \x01(\x05H\x06\x88\x01\x01\x12\x1d\n\x10redriven_failing\x18\x08 \x01(\x05H\x07\x88\x01\x01\x12\x10\n\x03\x64ue\x18\t \x01(\x05H\x08\x88\x01\x01\x12\x13\n\x06\x65rased\x18\n \x01(\x05H\t\x88\x01\x01\x42\n\n\x08_pendingB\r\n\x0b_processingB\x07\n\x05_deadB\x07\n\x05_doneB\x0c\n\n_forwardedB\x0c\n\n_discardedB\x12\n\x10_blocked_streamsB\x13\n\x11_redriven_failingB\x06\n\x04_dueB\t\n\x07_erased\"\xf2\x03\n\x05Queue\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x0cmax_attempts\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12$\n\x07\x62\x61\x63koff\x18\x03 \x01(\x0b\x32\x13.redrive.v1.Backoff\x12\x13\n\x06paused\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x31\n\x0estream_failure\x18\x05 \x01(\x0e\x32\x19.redrive.v1.StreamFailure\x12\'\n\x06\x63ounts\x18\x06 \x01(\x0b\x32\x17.redrive.v1.QueueCounts\x12\x31\n\rlast_claim_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x61llowed_actions\x18\x08 \x03(\t\x12/\n\x0clongest_wait\x18\t \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x33\n\x10longest_item_run\x18\n \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x35\n\x12longest_stream_run\x18\x0b \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\tunclaimed\x18\x0c \x01(\x08H\x02\x88\x01\x01\x42\x0f\n\r_max_attemptsB\t\n\x07_pausedB\x0c\n\n_unclaimed\"\x1f\n\x0fGetQueueRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"4\n\x10GetQueueResponse\x12 \n\x05queue\x18\x01 \x01(\x0b\x32\x11.redrive.v1.Queue\":\n\x11ListQueuesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"P\n\x12ListQueuesResponse\x12!\n\x06queues\x18\x01 \x03(\x0b\x32\x11.redrive.v1.Queue\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xef\x01\n\x12UpdateQueueRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x0cmax_attempts\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12$\n\x07\x62\x61\x63koff\x18\x03 \x01(\x0b\x32\x13.redrive.v1.Backoff\x12\x13\n\x06paused\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x36\n\x0estream_failure\x18\x05 \x01(\x0e\x32\x19.redrive.v1.StreamFailureH\x02\x88\x01\x01\x12\x0e\n\x06reason\x18\x06 \x01(\tB\x0f\n\r_max_attemptsB\t\n\x07_pausedB\x11\n\x0f_stream_failure\"7\n\x13UpdateQueueResponse\x12 \n\x05queue\x18\x01 \x01(\x0b\x32\x11.redrive.v1.Queue*\x84\x01\n\rStreamFailure\x12\x1e\n\x1aSTREAM_FAILURE_UNSPECIFIED\x10\x00\x12\x18\n\x14STREAM_FAILURE_BLOCK\x10\x01\x12\x17\n\x13STREAM_FAILURE_PARK\x10\x02\x12 \n\x1cSTREAM_FAILURE_RETRY_FOREVER\x10\x03\x32\xf2\x01\n\x0cQueueService\x12\x45\n\x08GetQueue\x12\x1b.redrive.v1.GetQueueRequest\x1a\x1c.redrive.v1.GetQueueResponse\x12K\n\nListQueues\x12\x1d.redrive.v1.ListQueuesRequest\x1a\x1e.redrive.v1.ListQueuesResponse\x12N\n\x0bUpdateQueue\x12\x1e.redrive.v1.UpdateQueueRequest\x1a\x1f.redrive.v1.UpdateQueueResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'redrive.v1.queues_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STREAMFAILURE']._serialized_start=1579
-  _globals['_STREAMFAILURE']._serialized_end=1711
+  _globals['_STREAMFAILURE']._serialized_start=1611
+  _globals['_STREAMFAILURE']._serialized_end=1743
   _globals['_BACKOFF']._serialized_start=104
   _globals['_BACKOFF']._serialized_end=197
   _globals['_QUEUECOUNTS']._serialized_start=200
-  _globals['_QUEUECOUNTS']._serialized_end=547
-  _globals['_QUEUE']._serialized_start=550
-  _globals['_QUEUE']._serialized_end=1048
-  _globals['_GETQUEUEREQUEST']._serialized_start=1050
-  _globals['_GETQUEUEREQUEST']._serialized_end=1081
-  _globals['_GETQUEUERESPONSE']._serialized_start=1083
-  _globals['_GETQUEUERESPONSE']._serialized_end=1135
-  _globals['_LISTQUEUESREQUEST']._serialized_start=1137
-  _globals['_LISTQUEUESREQUEST']._serialized_end=1195
-  _globals['_LISTQUEUESRESPONSE']._serialized_start=1197
-  _globals['_LISTQUEUESRESPONSE']._serialized_end=1277
-  _globals['_UPDATEQUEUEREQUEST']._serialized_start=1280
-  _globals['_UPDATEQUEUEREQUEST']._serialized_end=1519
-  _globals['_UPDATEQUEUERESPONSE']._serialized_start=1521
-  _globals['_UPDATEQUEUERESPONSE']._serialized_end=1576
-  _globals['_QUEUESERVICE']._serialized_start=1714
-  _globals['_QUEUESERVICE']._serialized_end=1956
+  _globals['_QUEUECOUNTS']._serialized_end=579
+  _globals['_QUEUE']._serialized_start=582
+  _globals['_QUEUE']._serialized_end=1080
+  _globals['_GETQUEUEREQUEST']._serialized_start=1082
+  _globals['_GETQUEUEREQUEST']._serialized_end=1113
+  _globals['_GETQUEUERESPONSE']._serialized_start=1115
+  _globals['_GETQUEUERESPONSE']._serialized_end=1167
+  _globals['_LISTQUEUESREQUEST']._serialized_start=1169
+  _globals['_LISTQUEUESREQUEST']._serialized_end=1227
+  _globals['_LISTQUEUESRESPONSE']._serialized_start=1229
+  _globals['_LISTQUEUESRESPONSE']._serialized_end=1309
+  _globals['_UPDATEQUEUEREQUEST']._serialized_start=1312
+  _globals['_UPDATEQUEUEREQUEST']._serialized_end=1551
+  _globals['_UPDATEQUEUERESPONSE']._serialized_start=1553
+  _globals['_UPDATEQUEUERESPONSE']._serialized_end=1608
+  _globals['_QUEUESERVICE']._serialized_start=1746
+  _globals['_QUEUESERVICE']._serialized_end=1988
 # @@protoc_insertion_point(module_scope)

@@ -94,6 +94,7 @@ class QueueCounts(_message.Message):
     BLOCKED_STREAMS_FIELD_NUMBER: _builtins.int
     REDRIVEN_FAILING_FIELD_NUMBER: _builtins.int
     DUE_FIELD_NUMBER: _builtins.int
+    ERASED_FIELD_NUMBER: _builtins.int
     pending: _builtins.int
     """Items waiting for a worker, a delay or a backoff."""
     processing: _builtins.int
@@ -112,6 +113,8 @@ class QueueCounts(_message.Message):
     """Of the pending items, redriven letters that have failed and are waiting for their next attempt."""
     due: _builtins.int
     """Of the pending items, those that wait only for a worker."""
+    erased: _builtins.int
+    """Erased items that retention has not yet removed."""
     def __init__(
         self,
         *,
@@ -124,10 +127,11 @@ class QueueCounts(_message.Message):
         blocked_streams: _builtins.int | None = ...,
         redriven_failing: _builtins.int | None = ...,
         due: _builtins.int | None = ...,
+        erased: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_due", b"_due", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "due", b"due", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_due", b"_due", "_erased", b"_erased", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "due", b"due", "erased", b"erased", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_due", b"_due", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "due", b"due", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams", "_dead", b"_dead", "_discarded", b"_discarded", "_done", b"_done", "_due", b"_due", "_erased", b"_erased", "_forwarded", b"_forwarded", "_pending", b"_pending", "_processing", b"_processing", "_redriven_failing", b"_redriven_failing", "blocked_streams", b"blocked_streams", "dead", b"dead", "discarded", b"discarded", "done", b"done", "due", b"due", "erased", b"erased", "forwarded", b"forwarded", "pending", b"pending", "processing", b"processing", "redriven_failing", b"redriven_failing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__blocked_streams: _TypeAlias = _typing.Literal["blocked_streams"]  # noqa: Y015
     _WhichOneofArgType__blocked_streams: _TypeAlias = _typing.Literal["_blocked_streams", b"_blocked_streams"]  # noqa: Y015
@@ -139,6 +143,8 @@ class QueueCounts(_message.Message):
     _WhichOneofArgType__done: _TypeAlias = _typing.Literal["_done", b"_done"]  # noqa: Y015
     _WhichOneofReturnType__due: _TypeAlias = _typing.Literal["due"]  # noqa: Y015
     _WhichOneofArgType__due: _TypeAlias = _typing.Literal["_due", b"_due"]  # noqa: Y015
+    _WhichOneofReturnType__erased: _TypeAlias = _typing.Literal["erased"]  # noqa: Y015
+    _WhichOneofArgType__erased: _TypeAlias = _typing.Literal["_erased", b"_erased"]  # noqa: Y015
     _WhichOneofReturnType__forwarded: _TypeAlias = _typing.Literal["forwarded"]  # noqa: Y015
     _WhichOneofArgType__forwarded: _TypeAlias = _typing.Literal["_forwarded", b"_forwarded"]  # noqa: Y015
     _WhichOneofReturnType__pending: _TypeAlias = _typing.Literal["pending"]  # noqa: Y015
@@ -157,6 +163,8 @@ class QueueCounts(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__done) -> _WhichOneofReturnType__done | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__due) -> _WhichOneofReturnType__due | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__erased) -> _WhichOneofReturnType__erased | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__forwarded) -> _WhichOneofReturnType__forwarded | None: ...
     @_typing.overload
@@ -211,7 +219,7 @@ class Queue(_message.Message):
     @_builtins.property
     def allowed_actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the caller may do here, for at least one kind, of "retry", "discard", "restore", "redrive",
-        "unblock", "reset", "prioritize", "skip", "update" and "read_payload".
+        "unblock", "reset", "prioritize", "skip", "update", "read_payload" and "erase".
         """
 
     @_builtins.property

@@ -5,6 +5,7 @@ import warnings
 
 from redrive.v1 import audit_pb2 as redrive_dot_v1_dot_audit__pb2
 from redrive.v1 import dead_letters_pb2 as redrive_dot_v1_dot_dead__letters__pb2
+from redrive.v1 import mending_pb2 as redrive_dot_v1_dot_mending__pb2
 from redrive.v1 import redrives_pb2 as redrive_dot_v1_dot_redrives__pb2
 from redrive.v1 import streams_pb2 as redrive_dot_v1_dot_streams__pb2
 
@@ -73,6 +74,26 @@ class RecoveryServiceStub:
                 '/redrive.v1.RecoveryService/Restore',
                 request_serializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreResponse.FromString,
+                _registered_method=True)
+        self.Edit = channel.unary_unary(
+                '/redrive.v1.RecoveryService/Edit',
+                request_serializer=redrive_dot_v1_dot_mending__pb2.EditRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_mending__pb2.EditResponse.FromString,
+                _registered_method=True)
+        self.Revert = channel.unary_unary(
+                '/redrive.v1.RecoveryService/Revert',
+                request_serializer=redrive_dot_v1_dot_mending__pb2.RevertRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_mending__pb2.RevertResponse.FromString,
+                _registered_method=True)
+        self.Erase = channel.unary_unary(
+                '/redrive.v1.RecoveryService/Erase',
+                request_serializer=redrive_dot_v1_dot_mending__pb2.EraseRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_mending__pb2.EraseResponse.FromString,
+                _registered_method=True)
+        self.SetGroupNote = channel.unary_unary(
+                '/redrive.v1.RecoveryService/SetGroupNote',
+                request_serializer=redrive_dot_v1_dot_dead__letters__pb2.SetGroupNoteRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_dead__letters__pb2.SetGroupNoteResponse.FromString,
                 _registered_method=True)
         self.PreviewRedrive = channel.unary_unary(
                 '/redrive.v1.RecoveryService/PreviewRedrive',
@@ -220,6 +241,34 @@ class RecoveryServiceServicer:
 
     def Restore(self, request, context):
         """Makes discarded letters dead letters again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Edit(self, request, context):
+        """Replaces the payloads of dead letters, which stay dead. The originals are kept.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Revert(self, request, context):
+        """Puts back the payloads from before the last edit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Erase(self, request, context):
+        """Destroys payloads, headers, envelopes, error text and history. For admins.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetGroupNote(self, request, context):
+        """Sets the note that is shown with a group.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -397,6 +446,26 @@ def add_RecoveryServiceServicer_to_server(servicer, server):
                     servicer.Restore,
                     request_deserializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreResponse.SerializeToString,
+            ),
+            'Edit': grpc.unary_unary_rpc_method_handler(
+                    servicer.Edit,
+                    request_deserializer=redrive_dot_v1_dot_mending__pb2.EditRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_mending__pb2.EditResponse.SerializeToString,
+            ),
+            'Revert': grpc.unary_unary_rpc_method_handler(
+                    servicer.Revert,
+                    request_deserializer=redrive_dot_v1_dot_mending__pb2.RevertRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_mending__pb2.RevertResponse.SerializeToString,
+            ),
+            'Erase': grpc.unary_unary_rpc_method_handler(
+                    servicer.Erase,
+                    request_deserializer=redrive_dot_v1_dot_mending__pb2.EraseRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_mending__pb2.EraseResponse.SerializeToString,
+            ),
+            'SetGroupNote': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetGroupNote,
+                    request_deserializer=redrive_dot_v1_dot_dead__letters__pb2.SetGroupNoteRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_dead__letters__pb2.SetGroupNoteResponse.SerializeToString,
             ),
             'PreviewRedrive': grpc.unary_unary_rpc_method_handler(
                     servicer.PreviewRedrive,
@@ -685,6 +754,114 @@ class RecoveryService:
             '/redrive.v1.RecoveryService/Restore',
             redrive_dot_v1_dot_dead__letters__pb2.RestoreRequest.SerializeToString,
             redrive_dot_v1_dot_dead__letters__pb2.RestoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Edit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/Edit',
+            redrive_dot_v1_dot_mending__pb2.EditRequest.SerializeToString,
+            redrive_dot_v1_dot_mending__pb2.EditResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Revert(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/Revert',
+            redrive_dot_v1_dot_mending__pb2.RevertRequest.SerializeToString,
+            redrive_dot_v1_dot_mending__pb2.RevertResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Erase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/Erase',
+            redrive_dot_v1_dot_mending__pb2.EraseRequest.SerializeToString,
+            redrive_dot_v1_dot_mending__pb2.EraseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetGroupNote(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/SetGroupNote',
+            redrive_dot_v1_dot_dead__letters__pb2.SetGroupNoteRequest.SerializeToString,
+            redrive_dot_v1_dot_dead__letters__pb2.SetGroupNoteResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from grpc import aio as _aio
 from redrive.v1 import audit_pb2 as _audit_pb2
 from redrive.v1 import dead_letters_pb2 as _dead_letters_pb2
+from redrive.v1 import mending_pb2 as _mending_pb2
 from redrive.v1 import redrives_pb2 as _redrives_pb2
 from redrive.v1 import streams_pb2 as _streams_pb2
 import abc as _abc_1
@@ -52,6 +53,14 @@ class RecoveryServiceStub:
     """Sets dead letters aside, so that no redrive takes them."""
     Restore: _grpc.UnaryUnaryMultiCallable[_dead_letters_pb2.RestoreRequest, _dead_letters_pb2.RestoreResponse]
     """Makes discarded letters dead letters again."""
+    Edit: _grpc.UnaryUnaryMultiCallable[_mending_pb2.EditRequest, _mending_pb2.EditResponse]
+    """Replaces the payloads of dead letters, which stay dead. The originals are kept."""
+    Revert: _grpc.UnaryUnaryMultiCallable[_mending_pb2.RevertRequest, _mending_pb2.RevertResponse]
+    """Puts back the payloads from before the last edit."""
+    Erase: _grpc.UnaryUnaryMultiCallable[_mending_pb2.EraseRequest, _mending_pb2.EraseResponse]
+    """Destroys payloads, headers, envelopes, error text and history. For admins."""
+    SetGroupNote: _grpc.UnaryUnaryMultiCallable[_dead_letters_pb2.SetGroupNoteRequest, _dead_letters_pb2.SetGroupNoteResponse]
+    """Sets the note that is shown with a group."""
     PreviewRedrive: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.PreviewRedriveRequest, _redrives_pb2.PreviewRedriveResponse]
     """Shows what a redrive would move, with a token that binds it to just that."""
     Redrive: _grpc.UnaryStreamMultiCallable[_redrives_pb2.RedriveRequest, _redrives_pb2.RedriveResponse]
@@ -115,6 +124,14 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     """Sets dead letters aside, so that no redrive takes them."""
     Restore: _aio.UnaryUnaryMultiCallable[_dead_letters_pb2.RestoreRequest, _dead_letters_pb2.RestoreResponse]  # type: ignore[assignment]
     """Makes discarded letters dead letters again."""
+    Edit: _aio.UnaryUnaryMultiCallable[_mending_pb2.EditRequest, _mending_pb2.EditResponse]  # type: ignore[assignment]
+    """Replaces the payloads of dead letters, which stay dead. The originals are kept."""
+    Revert: _aio.UnaryUnaryMultiCallable[_mending_pb2.RevertRequest, _mending_pb2.RevertResponse]  # type: ignore[assignment]
+    """Puts back the payloads from before the last edit."""
+    Erase: _aio.UnaryUnaryMultiCallable[_mending_pb2.EraseRequest, _mending_pb2.EraseResponse]  # type: ignore[assignment]
+    """Destroys payloads, headers, envelopes, error text and history. For admins."""
+    SetGroupNote: _aio.UnaryUnaryMultiCallable[_dead_letters_pb2.SetGroupNoteRequest, _dead_letters_pb2.SetGroupNoteResponse]  # type: ignore[assignment]
+    """Sets the note that is shown with a group."""
     PreviewRedrive: _aio.UnaryUnaryMultiCallable[_redrives_pb2.PreviewRedriveRequest, _redrives_pb2.PreviewRedriveResponse]  # type: ignore[assignment]
     """Shows what a redrive would move, with a token that binds it to just that."""
     Redrive: _aio.UnaryStreamMultiCallable[_redrives_pb2.RedriveRequest, _redrives_pb2.RedriveResponse]  # type: ignore[assignment]
@@ -217,6 +234,38 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_dead_letters_pb2.RestoreResponse, _abc.Awaitable[_dead_letters_pb2.RestoreResponse]]:
         """Makes discarded letters dead letters again."""
+
+    @_abc_1.abstractmethod
+    def Edit(
+        self,
+        request: _mending_pb2.EditRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_mending_pb2.EditResponse, _abc.Awaitable[_mending_pb2.EditResponse]]:
+        """Replaces the payloads of dead letters, which stay dead. The originals are kept."""
+
+    @_abc_1.abstractmethod
+    def Revert(
+        self,
+        request: _mending_pb2.RevertRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_mending_pb2.RevertResponse, _abc.Awaitable[_mending_pb2.RevertResponse]]:
+        """Puts back the payloads from before the last edit."""
+
+    @_abc_1.abstractmethod
+    def Erase(
+        self,
+        request: _mending_pb2.EraseRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_mending_pb2.EraseResponse, _abc.Awaitable[_mending_pb2.EraseResponse]]:
+        """Destroys payloads, headers, envelopes, error text and history. For admins."""
+
+    @_abc_1.abstractmethod
+    def SetGroupNote(
+        self,
+        request: _dead_letters_pb2.SetGroupNoteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dead_letters_pb2.SetGroupNoteResponse, _abc.Awaitable[_dead_letters_pb2.SetGroupNoteResponse]]:
+        """Sets the note that is shown with a group."""
 
     @_abc_1.abstractmethod
     def PreviewRedrive(

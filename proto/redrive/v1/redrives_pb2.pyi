@@ -342,6 +342,8 @@ class RedriveTask(_message.Message):
     HELD_LEFT_OUT_FIELD_NUMBER: _builtins.int
     GROUP_COUNT_FIELD_NUMBER: _builtins.int
     ALLOWED_ACTIONS_FIELD_NUMBER: _builtins.int
+    TO_QUEUE_FIELD_NUMBER: _builtins.int
+    FILTER_HIDDEN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Pass it to WatchRedrive, Cancel and the rest."""
     state: Global___RedriveState.ValueType
@@ -392,6 +394,12 @@ class RedriveTask(_message.Message):
     """Letters that matched the filter at the start, and were left out because another task held them."""
     group_count: _builtins.int
     """How many entries `groups` would have without its limit."""
+    to_queue: _builtins.str
+    """The queue that it delivers to. Empty when each letter goes back to its own."""
+    filter_hidden: _builtins.bool
+    """The values that `filter` searched for read "(hidden)": the task has ended, or the caller may not
+    read them.
+    """
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
         """The filter as it was given. `failed_within` counts back from the start or the preview."""
@@ -464,10 +472,12 @@ class RedriveTask(_message.Message):
         held_left_out: _builtins.int | None = ...,
         group_count: _builtins.int | None = ...,
         allowed_actions: _abc.Iterable[_builtins.str] | None = ...,
+        to_queue: _builtins.str = ...,
+        filter_hidden: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "held", b"held", "held_left_out", b"held_left_out", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "rate", b"rate", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "allowed_actions", b"allowed_actions", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "allowed_actions", b"allowed_actions", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "filter_hidden", b"filter_hidden", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "to_queue", b"to_queue", "unguarded", b"unguarded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failed_again: _TypeAlias = _typing.Literal["failed_again"]  # noqa: Y015
     _WhichOneofArgType__failed_again: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again"]  # noqa: Y015
@@ -550,12 +560,15 @@ class PreviewRedriveRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     INCLUDE_PARKED_FIELD_NUMBER: _builtins.int
     INCLUDE_HELD_FIELD_NUMBER: _builtins.int
+    TO_QUEUE_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Take only this many, oldest death first."""
     include_parked: _builtins.bool
     """Also take parked events, which then arrive out of order."""
     include_held: _builtins.bool
     """Also take letters that a task holds, for a token that goes to Discard. Redrive passes over them."""
+    to_queue: _builtins.str
+    """As in Redrive."""
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
         """An empty filter needs `all`."""
@@ -567,14 +580,20 @@ class PreviewRedriveRequest(_message.Message):
         limit: _builtins.int | None = ...,
         include_parked: _builtins.bool = ...,
         include_held: _builtins.bool = ...,
+        to_queue: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "limit", b"limit"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "_to_queue", b"_to_queue", "filter", b"filter", "limit", b"limit", "to_queue", b"to_queue"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "include_held", b"include_held", "include_parked", b"include_parked", "limit", b"limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "_to_queue", b"_to_queue", "filter", b"filter", "include_held", b"include_held", "include_parked", b"include_parked", "limit", b"limit", "to_queue", b"to_queue"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
+    _WhichOneofReturnType__to_queue: _TypeAlias = _typing.Literal["to_queue"]  # noqa: Y015
+    _WhichOneofArgType__to_queue: _TypeAlias = _typing.Literal["_to_queue", b"_to_queue"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__limit) -> _WhichOneofReturnType__limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__to_queue) -> _WhichOneofReturnType__to_queue | None: ...
 
 Global___PreviewRedriveRequest: _TypeAlias = PreviewRedriveRequest  # noqa: Y015
 
@@ -651,12 +670,13 @@ class RedriveRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     END_ON_PAUSE_FIELD_NUMBER: _builtins.int
+    TO_QUEUE_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
     """Move only this many, oldest death first."""
     include_parked: _builtins.bool
     """Also move parked events, which then arrive out of order."""
     preview_token: _builtins.str
-    """From PreviewRedrive, in place of `filter`, `limit` and `include_parked`."""
+    """From PreviewRedrive, in place of `filter`, `limit`, `include_parked` and `to_queue`."""
     unguarded: _builtins.bool
     """Move letters without a canary and without waiting for results."""
     detach: _builtins.bool
@@ -667,6 +687,10 @@ class RedriveRequest(_message.Message):
     """Why, for the audit trail."""
     end_on_pause: _builtins.bool
     """End the stream when the task is paused."""
+    to_queue: _builtins.str
+    """Deliver to this queue, under the same ids. It must exist, and the caller needs the right to both.
+    A letter belongs to it from its move on, also if it is held or dies again.
+    """
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
         """An empty filter needs `all`."""
@@ -688,14 +712,20 @@ class RedriveRequest(_message.Message):
         request_id: _builtins.str = ...,
         reason: _builtins.str = ...,
         end_on_pause: _builtins.bool = ...,
+        to_queue: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "filter", b"filter", "limit", b"limit", "pace", b"pace"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "_to_queue", b"_to_queue", "filter", b"filter", "limit", b"limit", "pace", b"pace", "to_queue", b"to_queue"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "detach", b"detach", "end_on_pause", b"end_on_pause", "filter", b"filter", "include_parked", b"include_parked", "limit", b"limit", "pace", b"pace", "preview_token", b"preview_token", "reason", b"reason", "request_id", b"request_id", "unguarded", b"unguarded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "_to_queue", b"_to_queue", "detach", b"detach", "end_on_pause", b"end_on_pause", "filter", b"filter", "include_parked", b"include_parked", "limit", b"limit", "pace", b"pace", "preview_token", b"preview_token", "reason", b"reason", "request_id", b"request_id", "to_queue", b"to_queue", "unguarded", b"unguarded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
     _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
+    _WhichOneofReturnType__to_queue: _TypeAlias = _typing.Literal["to_queue"]  # noqa: Y015
+    _WhichOneofArgType__to_queue: _TypeAlias = _typing.Literal["_to_queue", b"_to_queue"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__limit) -> _WhichOneofReturnType__limit | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__to_queue) -> _WhichOneofReturnType__to_queue | None: ...
 
 Global___RedriveRequest: _TypeAlias = RedriveRequest  # noqa: Y015
 
@@ -1105,17 +1135,22 @@ class RedriveOutcome(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     DECIDED_AT_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The letter's id."""
     result: Global___RedriveResult.ValueType
     """Its result in this task."""
+    fingerprint: _builtins.str
+    """The group of that error."""
     @_builtins.property
     def decided_at(self) -> _timestamp_pb2.Timestamp:
         """When the result was decided. Unset while in flight."""
 
     @_builtins.property
     def error(self) -> _common_pb2.Error:
-        """What it died of, when it failed again. Without the trace."""
+        """What it died of, when it failed again. Without the trace. Only the type is left once the letter
+        is deleted or erased.
+        """
 
     def __init__(
         self,
@@ -1124,10 +1159,11 @@ class RedriveOutcome(_message.Message):
         result: Global___RedriveResult.ValueType = ...,
         decided_at: _timestamp_pb2.Timestamp | None = ...,
         error: _common_pb2.Error | None = ...,
+        fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["decided_at", b"decided_at", "error", b"error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decided_at", b"decided_at", "error", b"error", "id", b"id", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decided_at", b"decided_at", "error", b"error", "fingerprint", b"fingerprint", "id", b"id", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

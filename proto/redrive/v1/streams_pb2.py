@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from redrive.v1 import common_pb2 as redrive_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18redrive/v1/streams.proto\x12\nredrive.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17redrive/v1/common.proto\"\x88\x02\n\x0cStreamFilter\x12\x13\n\x06stream\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06source\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05queue\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x1b\n\x0estream_pattern\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x1b\n\x0esource_pattern\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x14\n\x07\x62locked\x18\x06 \x01(\x08H\x05\x88\x01\x01\x12\x10\n\x03\x61ll\x18\x07 \x01(\x08H\x06\x88\x01\x01\x42\t\n\x07_streamB\t\n\x07_sourceB\x08\n\x06_queueB\x11\n\x0f_stream_patternB\x11\n\x0f_source_patternB\n\n\x08_blockedB\x06\n\x04_all\"\xb6\x03\n\x06Stream\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\r\n\x05queue\x18\x03 \x01(\t\x12\x16\n\twatermark\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07waiting\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x15\n\x08priority\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x07\x61ttempt\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\x33\n\x0fnext_attempt_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07\x62locked\x18\t \x01(\x08H\x04\x88\x01\x01\x12.\n\nblocked_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x18\n\x10\x62locked_position\x18\x0b \x01(\x03\x12 \n\x05\x65rror\x18\x0c \x01(\x0b\x32\x11.redrive.v1.Error\x12.\n\nclaimed_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0c\n\n_watermarkB\n\n\x08_waitingB\x0b\n\t_priorityB\n\n\x08_attemptB\n\n\x08_blocked\"\xb7\x02\n\x05\x45vent\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\x0c\x12\x19\n\x0cpayload_text\x18\x05 \x01(\tH\x00\x88\x01\x01\x12/\n\x07headers\x18\x06 \x03(\x0b\x32\x1e.redrive.v1.Event.HeadersEntry\x12\x17\n\x0fidempotency_key\x18\x07 \x01(\t\x12/\n\x0b\x61ppended_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0epayload_hidden\x18\t \x01(\x08\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0f\n\r_payload_text\"e\n\x12ListBlockedRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"S\n\x13ListBlockedResponse\x12#\n\x07streams\x18\x01 \x03(\x0b\x32\x12.redrive.v1.Stream\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"e\n\x12ListStreamsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"S\n\x13ListStreamsResponse\x12#\n\x07streams\x18\x01 \x03(\x0b\x32\x12.redrive.v1.Stream\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x0fGetEventRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\"4\n\x10GetEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.redrive.v1.Event\"j\n\x0eUnblockRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12(\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\">\n\x0fUnblockResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05names\x18\x02 \x03(\tB\x08\n\x06_count\"}\n\x0cResetRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12(\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x13\n\x0bto_position\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\"p\n\rResetResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05names\x18\x02 \x03(\t\x12\x1d\n\x10\x65vents_to_replay\x18\x03 \x01(\x05H\x01\x88\x01\x01\x42\x08\n\x06_countB\x13\n\x11_events_to_replay\"\x91\x01\n\x11PrioritizeRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12(\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x15\n\x08priority\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x05 \x01(\tB\x0b\n\t_priority\"A\n\x12PrioritizeResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05names\x18\x02 \x03(\tB\x08\n\x06_count\"=\n\x0bSkipRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\"&\n\x0cSkipResponse\x12\x16\n\x0e\x64\x65\x61\x64_letter_id\x18\x01 \x01(\t\"M\n\x11TrimSourceRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x18\n\x10through_position\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\"d\n\x12TrimSourceResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0ftrimmed_through\x18\x02 \x01(\x03H\x01\x88\x01\x01\x42\x08\n\x06_countB\x12\n\x10_trimmed_throughb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18redrive/v1/streams.proto\x12\nredrive.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17redrive/v1/common.proto\"\x88\x02\n\x0cStreamFilter\x12\x13\n\x06stream\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x06source\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05queue\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x1b\n\x0estream_pattern\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x1b\n\x0esource_pattern\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x14\n\x07\x62locked\x18\x06 \x01(\x08H\x05\x88\x01\x01\x12\x10\n\x03\x61ll\x18\x07 \x01(\x08H\x06\x88\x01\x01\x42\t\n\x07_streamB\t\n\x07_sourceB\x08\n\x06_queueB\x11\n\x0f_stream_patternB\x11\n\x0f_source_patternB\n\n\x08_blockedB\x06\n\x04_all\"\xcb\x03\n\x06Stream\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\r\n\x05queue\x18\x03 \x01(\t\x12\x16\n\twatermark\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07waiting\x18\x05 \x01(\x05H\x01\x88\x01\x01\x12\x15\n\x08priority\x18\x06 \x01(\x05H\x02\x88\x01\x01\x12\x14\n\x07\x61ttempt\x18\x07 \x01(\x05H\x03\x88\x01\x01\x12\x33\n\x0fnext_attempt_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x07\x62locked\x18\t \x01(\x08H\x04\x88\x01\x01\x12.\n\nblocked_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x18\n\x10\x62locked_position\x18\x0b \x01(\x03\x12 \n\x05\x65rror\x18\x0c \x01(\x0b\x32\x11.redrive.v1.Error\x12.\n\nclaimed_at\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x66ingerprint\x18\x0e \x01(\tB\x0c\n\n_watermarkB\n\n\x08_waitingB\x0b\n\t_priorityB\n\n\x08_attemptB\n\n\x08_blocked\"\xcf\x02\n\x05\x45vent\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0f\n\x07payload\x18\x04 \x01(\x0c\x12\x19\n\x0cpayload_text\x18\x05 \x01(\tH\x00\x88\x01\x01\x12/\n\x07headers\x18\x06 \x03(\x0b\x32\x1e.redrive.v1.Event.HeadersEntry\x12\x17\n\x0fidempotency_key\x18\x07 \x01(\t\x12/\n\x0b\x61ppended_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0epayload_hidden\x18\t \x01(\x08\x12\x16\n\x0eheaders_hidden\x18\n \x01(\x08\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0f\n\r_payload_text\"e\n\x12ListBlockedRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"S\n\x13ListBlockedResponse\x12#\n\x07streams\x18\x01 \x03(\x0b\x32\x12.redrive.v1.Stream\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"e\n\x12ListStreamsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"S\n\x13ListStreamsResponse\x12#\n\x07streams\x18\x01 \x03(\x0b\x32\x12.redrive.v1.Stream\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x0fGetEventRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\"4\n\x10GetEventResponse\x12 \n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.redrive.v1.Event\"j\n\x0eUnblockRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12(\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\">\n\x0fUnblockResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05names\x18\x02 \x03(\tB\x08\n\x06_count\"}\n\x0cResetRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12(\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x13\n\x0bto_position\x18\x04 \x01(\x03\x12\x0e\n\x06reason\x18\x05 \x01(\t\"p\n\rResetResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05names\x18\x02 \x03(\t\x12\x1d\n\x10\x65vents_to_replay\x18\x03 \x01(\x05H\x01\x88\x01\x01\x42\x08\n\x06_countB\x13\n\x11_events_to_replay\"\x91\x01\n\x11PrioritizeRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12(\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x15\n\x08priority\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x05 \x01(\tB\x0b\n\t_priority\"A\n\x12PrioritizeResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05names\x18\x02 \x03(\tB\x08\n\x06_count\"=\n\x0bSkipRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\"&\n\x0cSkipResponse\x12\x16\n\x0e\x64\x65\x61\x64_letter_id\x18\x01 \x01(\t\"M\n\x11TrimSourceRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x18\n\x10through_position\x18\x02 \x01(\x03\x12\x0e\n\x06reason\x18\x03 \x01(\t\"d\n\x12TrimSourceResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0ftrimmed_through\x18\x02 \x01(\x03H\x01\x88\x01\x01\x42\x08\n\x06_countB\x12\n\x10_trimmed_throughb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,41 +38,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STREAMFILTER']._serialized_start=99
   _globals['_STREAMFILTER']._serialized_end=363
   _globals['_STREAM']._serialized_start=366
-  _globals['_STREAM']._serialized_end=804
-  _globals['_EVENT']._serialized_start=807
-  _globals['_EVENT']._serialized_end=1118
-  _globals['_EVENT_HEADERSENTRY']._serialized_start=1055
-  _globals['_EVENT_HEADERSENTRY']._serialized_end=1101
-  _globals['_LISTBLOCKEDREQUEST']._serialized_start=1120
-  _globals['_LISTBLOCKEDREQUEST']._serialized_end=1221
-  _globals['_LISTBLOCKEDRESPONSE']._serialized_start=1223
-  _globals['_LISTBLOCKEDRESPONSE']._serialized_end=1306
-  _globals['_LISTSTREAMSREQUEST']._serialized_start=1308
-  _globals['_LISTSTREAMSREQUEST']._serialized_end=1409
-  _globals['_LISTSTREAMSRESPONSE']._serialized_start=1411
-  _globals['_LISTSTREAMSRESPONSE']._serialized_end=1494
-  _globals['_GETEVENTREQUEST']._serialized_start=1496
-  _globals['_GETEVENTREQUEST']._serialized_end=1547
-  _globals['_GETEVENTRESPONSE']._serialized_start=1549
-  _globals['_GETEVENTRESPONSE']._serialized_end=1601
-  _globals['_UNBLOCKREQUEST']._serialized_start=1603
-  _globals['_UNBLOCKREQUEST']._serialized_end=1709
-  _globals['_UNBLOCKRESPONSE']._serialized_start=1711
-  _globals['_UNBLOCKRESPONSE']._serialized_end=1773
-  _globals['_RESETREQUEST']._serialized_start=1775
-  _globals['_RESETREQUEST']._serialized_end=1900
-  _globals['_RESETRESPONSE']._serialized_start=1902
-  _globals['_RESETRESPONSE']._serialized_end=2014
-  _globals['_PRIORITIZEREQUEST']._serialized_start=2017
-  _globals['_PRIORITIZEREQUEST']._serialized_end=2162
-  _globals['_PRIORITIZERESPONSE']._serialized_start=2164
-  _globals['_PRIORITIZERESPONSE']._serialized_end=2229
-  _globals['_SKIPREQUEST']._serialized_start=2231
-  _globals['_SKIPREQUEST']._serialized_end=2292
-  _globals['_SKIPRESPONSE']._serialized_start=2294
-  _globals['_SKIPRESPONSE']._serialized_end=2332
-  _globals['_TRIMSOURCEREQUEST']._serialized_start=2334
-  _globals['_TRIMSOURCEREQUEST']._serialized_end=2411
-  _globals['_TRIMSOURCERESPONSE']._serialized_start=2413
-  _globals['_TRIMSOURCERESPONSE']._serialized_end=2513
+  _globals['_STREAM']._serialized_end=825
+  _globals['_EVENT']._serialized_start=828
+  _globals['_EVENT']._serialized_end=1163
+  _globals['_EVENT_HEADERSENTRY']._serialized_start=1100
+  _globals['_EVENT_HEADERSENTRY']._serialized_end=1146
+  _globals['_LISTBLOCKEDREQUEST']._serialized_start=1165
+  _globals['_LISTBLOCKEDREQUEST']._serialized_end=1266
+  _globals['_LISTBLOCKEDRESPONSE']._serialized_start=1268
+  _globals['_LISTBLOCKEDRESPONSE']._serialized_end=1351
+  _globals['_LISTSTREAMSREQUEST']._serialized_start=1353
+  _globals['_LISTSTREAMSREQUEST']._serialized_end=1454
+  _globals['_LISTSTREAMSRESPONSE']._serialized_start=1456
+  _globals['_LISTSTREAMSRESPONSE']._serialized_end=1539
+  _globals['_GETEVENTREQUEST']._serialized_start=1541
+  _globals['_GETEVENTREQUEST']._serialized_end=1592
+  _globals['_GETEVENTRESPONSE']._serialized_start=1594
+  _globals['_GETEVENTRESPONSE']._serialized_end=1646
+  _globals['_UNBLOCKREQUEST']._serialized_start=1648
+  _globals['_UNBLOCKREQUEST']._serialized_end=1754
+  _globals['_UNBLOCKRESPONSE']._serialized_start=1756
+  _globals['_UNBLOCKRESPONSE']._serialized_end=1818
+  _globals['_RESETREQUEST']._serialized_start=1820
+  _globals['_RESETREQUEST']._serialized_end=1945
+  _globals['_RESETRESPONSE']._serialized_start=1947
+  _globals['_RESETRESPONSE']._serialized_end=2059
+  _globals['_PRIORITIZEREQUEST']._serialized_start=2062
+  _globals['_PRIORITIZEREQUEST']._serialized_end=2207
+  _globals['_PRIORITIZERESPONSE']._serialized_start=2209
+  _globals['_PRIORITIZERESPONSE']._serialized_end=2274
+  _globals['_SKIPREQUEST']._serialized_start=2276
+  _globals['_SKIPREQUEST']._serialized_end=2337
+  _globals['_SKIPRESPONSE']._serialized_start=2339
+  _globals['_SKIPRESPONSE']._serialized_end=2377
+  _globals['_TRIMSOURCEREQUEST']._serialized_start=2379
+  _globals['_TRIMSOURCEREQUEST']._serialized_end=2456
+  _globals['_TRIMSOURCERESPONSE']._serialized_start=2458
+  _globals['_TRIMSOURCERESPONSE']._serialized_end=2558
 # @@protoc_insertion_point(module_scope)

@@ -112,6 +112,7 @@ class Stream(_message.Message):
     BLOCKED_POSITION_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     CLAIMED_AT_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique across all queues."""
     source: _builtins.str
@@ -130,6 +131,8 @@ class Stream(_message.Message):
     """It has stopped, and waits for an operator."""
     blocked_position: _builtins.int
     """The position of the event that it is blocked on."""
+    fingerprint: _builtins.str
+    """The group that `error` belongs to."""
     @_builtins.property
     def next_attempt_at(self) -> _timestamp_pb2.Timestamp:
         """When its backoff ends. Unset unless it is backing off."""
@@ -164,10 +167,11 @@ class Stream(_message.Message):
         blocked_position: _builtins.int = ...,
         error: _common_pb2.Error | None = ...,
         claimed_at: _timestamp_pb2.Timestamp | None = ...,
+        fingerprint: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "claimed_at", b"claimed_at", "error", b"error", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "blocked_position", b"blocked_position", "claimed_at", b"claimed_at", "error", b"error", "name", b"name", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "queue", b"queue", "source", b"source", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_attempt", b"_attempt", "_blocked", b"_blocked", "_priority", b"_priority", "_waiting", b"_waiting", "_watermark", b"_watermark", "attempt", b"attempt", "blocked", b"blocked", "blocked_at", b"blocked_at", "blocked_position", b"blocked_position", "claimed_at", b"claimed_at", "error", b"error", "fingerprint", b"fingerprint", "name", b"name", "next_attempt_at", b"next_attempt_at", "priority", b"priority", "queue", b"queue", "source", b"source", "waiting", b"waiting", "watermark", b"watermark"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__attempt: _TypeAlias = _typing.Literal["attempt"]  # noqa: Y015
     _WhichOneofArgType__attempt: _TypeAlias = _typing.Literal["_attempt", b"_attempt"]  # noqa: Y015
@@ -227,6 +231,7 @@ class Event(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     APPENDED_AT_FIELD_NUMBER: _builtins.int
     PAYLOAD_HIDDEN_FIELD_NUMBER: _builtins.int
+    HEADERS_HIDDEN_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     """The log that holds it."""
     position: _builtins.int
@@ -241,9 +246,11 @@ class Event(_message.Message):
     """The key it was appended with."""
     payload_hidden: _builtins.bool
     """The caller may not see payloads, so it was left out."""
+    headers_hidden: _builtins.bool
+    """The caller may not read errors, so header values and the key were left out."""
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """The producer's headers."""
+        """The producer's headers. Their values are empty when `headers_hidden` is set."""
 
     @_builtins.property
     def appended_at(self) -> _timestamp_pb2.Timestamp:
@@ -261,10 +268,11 @@ class Event(_message.Message):
         idempotency_key: _builtins.str = ...,
         appended_at: _timestamp_pb2.Timestamp | None = ...,
         payload_hidden: _builtins.bool = ...,
+        headers_hidden: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_payload_text", b"_payload_text", "appended_at", b"appended_at", "payload_text", b"payload_text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_payload_text", b"_payload_text", "appended_at", b"appended_at", "headers", b"headers", "idempotency_key", b"idempotency_key", "name", b"name", "payload", b"payload", "payload_hidden", b"payload_hidden", "payload_text", b"payload_text", "position", b"position", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_payload_text", b"_payload_text", "appended_at", b"appended_at", "headers", b"headers", "headers_hidden", b"headers_hidden", "idempotency_key", b"idempotency_key", "name", b"name", "payload", b"payload", "payload_hidden", b"payload_hidden", "payload_text", b"payload_text", "position", b"position", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__payload_text: _TypeAlias = _typing.Literal["payload_text"]  # noqa: Y015
     _WhichOneofArgType__payload_text: _TypeAlias = _typing.Literal["_payload_text", b"_payload_text"]  # noqa: Y015

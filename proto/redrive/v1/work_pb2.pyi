@@ -212,6 +212,10 @@ class ReportedLetter(_message.Message):
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     EARLIER_FAILURES_FIELD_NUMBER: _builtins.int
     IMPORT_KEY_FIELD_NUMBER: _builtins.int
+    DISCARDED_FIELD_NUMBER: _builtins.int
+    STREAM_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    REPLACED_PAYLOAD_FIELD_NUMBER: _builtins.int
     payload: _builtins.bytes
     """Any bytes, up to 1 MiB."""
     kind: _common_pb2.Kind.ValueType
@@ -233,8 +237,17 @@ class ReportedLetter(_message.Message):
     import_key: _builtins.str
     """Marks the letter as a copy from a file, and names it in place of `idempotency_key`, which
     copies may then share. A copy is never a new death: with the `id` of an item of this queue,
-    in any state, it is a duplicate. Up to 255 bytes.
+    in any state, it is a duplicate, and so is a copy of a letter that was handled or erased and has
+    since been deleted. Up to 255 bytes.
     """
+    discarded: _builtins.bool
+    """For a new letter from an export: it is stored as discarded."""
+    stream: _builtins.str
+    """For a new letter from an export: it is a parked event of this stream."""
+    position: _builtins.int
+    """With `stream`, its position in the source."""
+    replaced_payload: _builtins.bytes
+    """For a new letter from an export: the payload that last failed, if it has been edited since."""
     @_builtins.property
     def headers(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Passed to the handler. Up to 100 headers and 64 KiB in all."""
@@ -267,12 +280,18 @@ class ReportedLetter(_message.Message):
         attempts: _builtins.int = ...,
         earlier_failures: _abc.Iterable[_dead_letters_pb2.Failure] | None = ...,
         import_key: _builtins.str = ...,
+        discarded: _builtins.bool = ...,
+        stream: _builtins.str = ...,
+        position: _builtins.int = ...,
+        replaced_payload: _builtins.bytes | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "failed_at", b"failed_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_replaced_payload", b"_replaced_payload", "error", b"error", "failed_at", b"failed_at", "replaced_payload", b"replaced_payload"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "earlier_failures", b"earlier_failures", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "import_key", b"import_key", "kind", b"kind", "name", b"name", "payload", b"payload"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replaced_payload", b"_replaced_payload", "attempts", b"attempts", "discarded", b"discarded", "earlier_failures", b"earlier_failures", "envelope", b"envelope", "error", b"error", "failed_at", b"failed_at", "fingerprint", b"fingerprint", "headers", b"headers", "id", b"id", "idempotency_key", b"idempotency_key", "import_key", b"import_key", "kind", b"kind", "name", b"name", "payload", b"payload", "position", b"position", "replaced_payload", b"replaced_payload", "stream", b"stream"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__replaced_payload: _TypeAlias = _typing.Literal["replaced_payload"]  # noqa: Y015
+    _WhichOneofArgType__replaced_payload: _TypeAlias = _typing.Literal["_replaced_payload", b"_replaced_payload"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__replaced_payload) -> _WhichOneofReturnType__replaced_payload | None: ...
 
 Global___ReportedLetter: _TypeAlias = ReportedLetter  # noqa: Y015
 
