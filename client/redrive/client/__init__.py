@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from redrive.client.api.client import AsyncClient, Client
+    from redrive.client.api.repairs import Repair
     from redrive.client.api.streams import StreamChange
     from redrive.client.api.tasks import AsyncTask, Pace, Task
     from redrive.client.errors import (
@@ -60,6 +61,7 @@ __all__ = [
     "Pace",
     "PermissionDeniedError",
     "RedriveError",
+    "Repair",
     "ResourceExhaustedError",
     "RetryableError",
     "StreamChange",
@@ -98,6 +100,7 @@ _MODULES = {
     "UnavailableError": "errors",
     "DeadLetterFilter": "values.filters",
     "StreamFilter": "values.filters",
+    "Repair": "api.repairs",
     "StreamChange": "api.streams",
     "AsyncTask": "api.tasks",
     "Pace": "api.tasks",

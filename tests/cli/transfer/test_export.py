@@ -129,7 +129,7 @@ def test_an_interrupted_export_leaves_the_old_file_alone(redrive, bury, tmp_path
     bury()
     path = tmp_path / "out.jsonl"
     path.write_text("old")
-    monkeypatch.setattr(exporting, "losses_of", interrupt)
+    monkeypatch.setattr(exporting, "caveats_of", interrupt)
     assert redrive("export", path, "--force").code == 130
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 

@@ -47,7 +47,7 @@ class BaseClient(Work[Mode]):
             ca_file: The authorities to trust. Defaults to $REDRIVE_CA_FILE, then the public ones.
             cert_file: This client's certificate, for mutual TLS. Defaults to $REDRIVE_CERT_FILE.
             key_file: Its key. Defaults to $REDRIVE_KEY_FILE, then to `cert_file`.
-            timeout: The deadline of each call.
+            timeout: The deadline of each call. A payload search, erase or revert gets an hour more.
             retry_for: How long a call that is safe to repeat waits out an unavailable server.
         """
         address = resolve_address(address)

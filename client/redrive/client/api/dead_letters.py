@@ -1,9 +1,10 @@
-"""`client.dead_letters`: see what failed, and bring it back or set it aside."""
+"""`client.dead_letters`: see what failed, mend it, and bring it back or set it aside."""
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Unpack
 
+from redrive.client.api.repairs import Repair, Repairer, RepairFunction
 from redrive.client.api.tasks import BaseTask, Pace, pace_message, start_task
 from redrive.client.calls.batches import MAX_ENTRIES, in_batches
 from redrive.client.calls.operations import Mode, Resource, iteration, operation, pages, unary
@@ -21,10 +22,11 @@ from redrive.client.values.fields import (
     payload_bytes,
 )
 from redrive.client.values.filters import DeadLetterFilter, dead_letter_filter, unique_names
-from redrive.v1 import common_pb2, redrives_pb2
+from redrive.v1 import common_pb2, mending_pb2, redrives_pb2
 from redrive.v1 import dead_letters_pb2 as messages
 
 _STATES = Choices(common_pb2.ItemState, "ITEM_STATE_")
+_NOT_NARROWING = {"all", "discarded"}
 
 
 class DeadLetters(Resource[Mode]):
@@ -138,6 +140,7 @@ class DeadLetters(Resource[Mode]):
         limit: int | None = None,
         include_parked: bool = False,
         include_held: bool = False,
+        to_queue: str | None = None,
         **filter: Unpack[DeadLetterFilter],
     ) -> Plan[redrives_pb2.PreviewRedriveResponse]:
         """Shows what a redrive would move. `client.redrives.start` runs its token.
@@ -149,10 +152,12 @@ class DeadLetters(Resource[Mode]):
             limit=limit,
             include_parked=include_parked,
             include_held=include_held,
+            to_queue=to_queue,
         )
-        return unary(
-            self._transport, self._transport.recovery.PreviewRedrive, request, repeatable=True
-        )
+        method = self._transport.recovery.PreviewRedrive
+        preview = yield from unary(self._transport, method, request, repeatable=True)
+        self._transport.searches.previewed(request.filter, preview.preview_token)
+        return preview
 
     @operation
     def redrive(
@@ -160,6 +165,7 @@ class DeadLetters(Resource[Mode]):
         *,
         limit: int | None = None,
         include_parked: bool = False,
+        to_queue: str | None = None,
         unguarded: bool = False,
         pace: Pace | None = None,
         request_id: str = "",
@@ -171,6 +177,7 @@ class DeadLetters(Resource[Mode]):
             filter=self._filter(filter),
             limit=limit,
             include_parked=include_parked,
+            to_queue=to_queue,
             unguarded=unguarded,
             pace=pace_message(pace),
             request_id=request_id,
@@ -182,6 +189,7 @@ class DeadLetters(Resource[Mode]):
     def discard(
         self,
         ids: Names | NotGiven = NOT_GIVEN,
+        /,
         *,
         reason: str = "",
         **filter: Unpack[DeadLetterFilter],
@@ -194,6 +202,7 @@ class DeadLetters(Resource[Mode]):
     def restore(
         self,
         ids: Names | NotGiven = NOT_GIVEN,
+        /,
         *,
         reason: str = "",
         **filter: Unpack[DeadLetterFilter],
@@ -201,6 +210,65 @@ class DeadLetters(Resource[Mode]):
         """Makes discarded letters dead letters again, and returns how many changed."""
         request = messages.RestoreRequest(reason=reason)
         return self._change(self._transport.recovery.Restore, request, ids, filter)
+
+    @operation
+    def repair(
+        self,
+        function: RepairFunction,
+        *,
+        confirm: Callable[[Repair], bool] = lambda _: True,
+        dry_run: bool = False,
+        reason: str = "",
+        on_problem: Callable[[str, str], object] | None = None,
+        on_progress: Callable[[Repair], object] | None = None,
+        **filter: Unpack[DeadLetterFilter],
+    ) -> Plan[Repair]:
+        """Replaces each payload with `function(payload)`. The letters stay dead.
+
+        A letter is left alone if the function raises or returns nothing, and `on_problem` gets its
+        id and why. Nothing is stored until every letter is through, and `confirm` has agreed.
+        """
+        chosen = self._filter(filter)
+        # The letters are read by an export, to which an empty filter means everything.
+        if not (chosen.all or {each.name for each, _ in chosen.ListFields()} - _NOT_NARROWING):
+            raise InvalidArgumentError("the filter is empty; narrow it, or pass all=True")
+        if chosen.discarded:
+            raise InvalidArgumentError("restore discarded letters first", field="discarded")
+        repairer = Repairer(self._transport, function, reason, on_problem, on_progress)
+        return repairer.run(chosen, (lambda _: False) if dry_run else confirm)
+
+    @operation
+    def revert(
+        self,
+        ids: Names | NotGiven = NOT_GIVEN,
+        /,
+        *,
+        dry_run: bool = False,
+        reason: str = "",
+        **filter: Unpack[DeadLetterFilter],
+    ) -> Plan[int]:
+        """Puts back the payloads from before the last edit, and returns how many changed."""
+        request = mending_pb2.RevertRequest(
+            filter=self._filter(filter, ids), dry_run=dry_run, reason=reason
+        )
+        method = self._transport.recovery.Revert
+        return (yield from unary(self._transport, method, request, repeatable=dry_run)).count
+
+    @operation
+    def erase(
+        self,
+        ids: Names | NotGiven = NOT_GIVEN,
+        /,
+        *,
+        dry_run: bool = False,
+        reason: str = "",
+        **filter: Unpack[DeadLetterFilter],
+    ) -> Plan[mending_pb2.EraseResponse]:
+        """Destroys the contents of dead, discarded and finished items, for good."""
+        request = mending_pb2.EraseRequest(
+            filter=self._filter(filter, ids), dry_run=dry_run, reason=reason
+        )
+        return unary(self._transport, self._transport.recovery.Erase, request, repeatable=dry_run)
 
     def _change(
         self,
@@ -213,6 +281,8 @@ class DeadLetters(Resource[Mode]):
             request.ids[:] = batch
             return [(yield from unary(self._transport, method, request, repeatable=False)).count]
 
+        if ids is NOT_GIVEN and filter.keys() == {"ids"}:
+            ids, filter = filter["ids"], {}
         if ids is NOT_GIVEN:
             request.filter.CopyFrom(self._filter(filter))
             return sum((yield from send([])))
@@ -220,7 +290,11 @@ class DeadLetters(Resource[Mode]):
             request.kind = self._kind_number
         return sum((yield from in_batches(unique_names(ids, "ids", filter), send)))
 
-    def _filter(self, given: DeadLetterFilter) -> messages.DeadLetterFilter:
+    def _filter(
+        self, given: DeadLetterFilter, ids: Names | NotGiven = NOT_GIVEN
+    ) -> messages.DeadLetterFilter:
+        if ids is not NOT_GIVEN:
+            given = {"ids": unique_names(ids, "ids", given)}
         return dead_letter_filter(given, self._kind)
 
 
@@ -242,3 +316,52 @@ class AllDeadLetters(DeadLetters[Mode]):
         request = messages.DiscardRequest(preview_token=preview_token, reason=reason)
         method = self._transport.recovery.Discard
         return (yield from unary(self._transport, method, request, repeatable=False)).count
+
+    @operation
+    def erase_previewed(
+        self, preview_token: str, *, reason: str = ""
+    ) -> Plan[mending_pb2.EraseResponse]:
+        """Erases no more than a dry run of `erase` counted."""
+        if not preview_token:
+            raise InvalidArgumentError("preview_token is empty", field="preview_token")
+        request = mending_pb2.EraseRequest(preview_token=preview_token, reason=reason)
+        return unary(self._transport, self._transport.recovery.Erase, request, repeatable=False)
+
+    # Nor are these: an edit or a note names no kind.
+    @operation
+    def edit(
+        self,
+        payloads: Mapping[str, Payload],
+        *,
+        versions: Mapping[str, str] | None = None,
+        reason: str = "",
+    ) -> Plan[builtins.list[mending_pb2.EditResult]]:
+        """Replaces the payloads of dead letters, by id, and returns a result for each.
+
+        `versions` has each one's `payload_version`, to leave alone those changed since.
+        """
+
+        def send(batch: builtins.list[mending_pb2.PayloadEdit]) -> Plan[Iterable[Any]]:
+            request = mending_pb2.EditRequest(edits=batch, reason=reason)
+            method = self._transport.recovery.Edit
+            return (yield from unary(self._transport, method, request, repeatable=False)).results
+
+        edits = (
+            mending_pb2.PayloadEdit(
+                id=id, payload=payload_bytes(payload), payload_version=(versions or {}).get(id, "")
+            )
+            for id, payload in payloads.items()
+        )
+        return in_batches(edits, send)
+
+    @operation
+    def set_note(
+        self, fingerprint: str, note: str, *, queue: str | None = None, reason: str = ""
+    ) -> Plan[messages.GroupNote | None]:
+        """Sets the note that is shown with a group. An empty one clears it."""
+        request = messages.SetGroupNoteRequest(
+            fingerprint=fingerprint, note=note, queue=queue, reason=reason
+        )
+        method = self._transport.recovery.SetGroupNote
+        response = yield from unary(self._transport, method, request, repeatable=False)
+        return response.note if response.HasField("note") else None

@@ -59,6 +59,10 @@ class BaseTask(Generic[Mode]):
     """Of the letters forwarded, those that came back after their watch."""
     taken_back: int
     """Held letters that were discarded or left dead untried. They do not count as moved."""
+    to_queue: str = field(repr=False)
+    """Empty when each letter goes back to its own queue."""
+    filter_hidden: bool = field(repr=False)
+    """The values that `filter` searched for read "(hidden)"."""
     pause_cause: PauseCause | None
     detail: str
     rate: float = field(repr=False)
@@ -257,6 +261,8 @@ def snapshot(
         held=task.held,
         returned_late=task.returned_late,
         taken_back=task.taken_back,
+        to_queue=task.to_queue,
+        filter_hidden=task.filter_hidden,
         pause_cause=_PAUSE_CAUSES.name(task.pause_cause),
         detail=task.detail,
         rate=task.rate,

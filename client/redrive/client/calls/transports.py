@@ -23,6 +23,7 @@ from redrive.client.calls.plans import (
     Sleep,
     Step,
 )
+from redrive.client.calls.searches import Searches
 from redrive.client.calls.settings import Settings
 from redrive.client.calls.status import typed_error
 from redrive.v1.queues_pb2_grpc import QueueServiceStub
@@ -37,6 +38,7 @@ class Transport:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.searches = Searches()
         self._metadata = (("authorization", f"Bearer {settings.token}"),) if settings.token else ()
 
     @cached_property
@@ -52,7 +54,7 @@ class Transport:
         return QueueServiceStub(cast(grpc.Channel, self.servers))
 
     def _send(self, step: Call | Open) -> Any:
-        deadline = self.settings.timeout + step.wait
+        deadline = self.settings.timeout + step.wait + self.searches.extra_seconds(step.request)
         return step.method(step.request, timeout=deadline, metadata=self._metadata)
 
 

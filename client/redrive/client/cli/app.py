@@ -18,6 +18,7 @@ from redrive.client.cli.commands import (
     bridge,
     confirm,
     letters,
+    mending,
     queues,
     redrives,
     streams,
@@ -53,6 +54,7 @@ _PANELS = {
         letters.restore,
         confirm.confirm,
     ],
+    "Mend and erase": [mending.repair, mending.note, mending.erase],
     "Queues and streams": [queues.queues, audit.audit, webhook.webhook],
     "Files": [transfer.import_letters, transfer.export_letters],
 }

@@ -127,6 +127,8 @@ def _take_shared(
 
 def _refuse_unusable(context: typer.Context, values: dict[str, Any]) -> None:
     for parameter in context.command.params:
+        if parameter.name == "program":  # Its arguments are its own business, as in `tr -d " "`.
+            continue
         value = values.get(parameter.name or "")
         label = parameter.opts[0] if parameter.opts[0].startswith("-") else "an argument"
         for text in value if isinstance(value, list) else [value]:

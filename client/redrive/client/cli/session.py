@@ -12,9 +12,12 @@ from rich.text import Text
 
 from redrive.client.cli.exits import Declined, UsageError
 from redrive.client.cli.flags.connection import Connection
-from redrive.client.cli.text import shell_word
+from redrive.client.cli.text import HOW_TO_SEE, shell_word
+from redrive.client.values.hidden import holds_hidden
 
 if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
     from redrive.client import Client
     from redrive.client.calls.settings import Settings
     from redrive.v1.queues_pb2 import Queue
@@ -40,6 +43,7 @@ class Session:
         self.stdout = PlainConsole(quiet=json)
         self.stderr = PlainConsole(stderr=True)
         self._cleanup = cleanup
+        self._explained = False
 
     @cached_property
     def client(self) -> "Client":
@@ -86,8 +90,7 @@ class Session:
         # Beside the question, where it is seen even if standard output goes to a program.
         for part in preview:
             self.stderr.print(part)
-        if not (sys.stdin and sys.stdin.isatty()):
-            raise UsageError("there is no terminal to ask on; add --yes to go ahead")
+        self.require_terminal()
         self.stderr.print(f"{question} [y/N] ", style="bold", end="")
         answer = ""
         try:
@@ -97,6 +100,16 @@ class Session:
                 self.stderr.print()
         if answer.strip().lower() not in ("y", "yes"):
             raise Declined("nothing was changed")
+
+    def require_terminal(self) -> None:
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise UsageError("there is no terminal to ask on; add --yes to go ahead")
+
+    def explain_hidden(self, *shown: "Message") -> None:
+        """If the server left error text out of these, says how to get it: once, at the end."""
+        if not (self.json or self._explained) and any(map(holds_hidden, shown)):
+            self._explained = True
+            self._cleanup.callback(self.stderr.print, HOW_TO_SEE, style="dim")
 
     def require_queue(self, name: str | None) -> None:
         """A mistyped queue matches nothing, and must not be mistaken for a healthy one."""

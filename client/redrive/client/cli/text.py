@@ -4,6 +4,10 @@ import re
 import shlex
 from datetime import datetime, timedelta
 
+HOW_TO_SEE = (
+    "This token may not read error text, header values or keys. For one that may, ask an admin"
+    " for `redrive-server token create` with --see-errors."
+)
 _SPAN_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 
 

@@ -8,8 +8,7 @@ from difflib import get_close_matches
 from redrive.client.transfer.exact_json import Json, Number, compact
 from redrive.client.transfer.problems import BadRecord, quoted
 
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,10})(\.0+)?")
-_LARGEST_COUNT = 2**31 - 1
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,19})(\.0+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,13 +37,13 @@ class Fields:
         value = self._members.get(name)
         return "" if value is None else _text(self.path(name), value)
 
-    def count(self, name: str) -> int:
+    def count(self, name: str, largest: int = 2**31 - 1) -> int:
         if not (text := self.text(name)):
             return 0
         match = _WHOLE_NUMBER.fullmatch(text)
-        if match is None or int(match[1]) > _LARGEST_COUNT:
+        if match is None or int(match[1]) > largest:
             raise BadRecord(
-                f"{self.path(name)} {quoted(text)} must be a whole number, 0 to {_LARGEST_COUNT}"
+                f"{self.path(name)} {quoted(text)} must be a whole number, 0 to {largest}"
             )
         return int(match[1])
 

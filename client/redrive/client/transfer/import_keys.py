@@ -26,12 +26,12 @@ class ImportKeys:
         self._seen.close()
 
     def next_for(self, queue: str, letter: Letter) -> str:
-        """Empty for a record that has its own idempotency key."""
+        """Never empty: without a key, the server forgets a letter once it has deleted it."""
         if letter.id:
             # The payload keeps apart other systems' ids, which may be as plain as 1, 2, 3.
             return f"import:{_digest([letter.id, _first_payload(letter)])}"
         if letter.idempotency_key:
-            return ""
+            return letter.idempotency_key  # What earlier imports, and reports, were known by.
         digest = _digest([queue, *_content(letter)])
         return f"import:{digest}:{self._count(digest)}"
 
@@ -46,10 +46,12 @@ class ImportKeys:
 
 
 def _first_payload(letter: Letter) -> bytes:
-    """The same in every export of a letter, even after a retry has replaced its payload."""
+    """The same in every export of a letter, even after its payload has been replaced."""
     for failure in letter.earlier_failures:
         if failure.HasField("replaced_payload"):
             return failure.replaced_payload
+    if letter.replaced_payload is not None:
+        return letter.replaced_payload
     return payload_bytes(letter.payload)
 
 

@@ -15,11 +15,13 @@ from redrive.client.errors import (
     UnauthenticatedError,
     is_out_of_scope,
 )
+from redrive.client.transfer.caveats import Caveat
 from redrive.client.transfer.import_keys import ImportKeys
-from redrive.client.transfer.losses import Loss
 from redrive.client.transfer.problems import BadRecord, BrokenFile
 from redrive.client.transfer.record_reader import Record, RecordReader
 from redrive.client.transfer.splitting import RecordText
+from redrive.client.values.credentials import envelope_for, is_credential
+from redrive.client.values.entries import Letter
 from redrive.v1 import work_pb2
 
 # At four bytes a character, with room for the keys, the client never has to split a batch. A
@@ -41,7 +43,7 @@ class ImportCounts:
     refused: int = 0
     unconfirmed: int = 0
     """Sent in a call that was never answered."""
-    losses: Counter[Loss] = field(default_factory=Counter)
+    caveats: Counter[Caveat] = field(default_factory=Counter)
 
 
 class Importer:
@@ -80,12 +82,14 @@ class Importer:
 
     def _add(self, source: RecordText, keys: ImportKeys) -> None:
         try:
-            queue, letter, losses = self._reader.read(source)
+            record = self._reader.read(source)
         except BadRecord as problem:
             self._refuse(source, str(problem))
         else:
-            letter = replace(letter, import_key=keys.next_for(queue, letter))
-            self._batch[queue].append((source, Record(queue, letter, losses)))
+            # From the record as it was written, which is what earlier imports knew it by.
+            key = keys.next_for(record.queue, record.letter)
+            letter = replace(_without_credential_headers(record), import_key=key)
+            self._batch[record.queue].append((source, record._replace(letter=letter)))
 
     def _flush(self) -> None:
         try:
@@ -117,7 +121,7 @@ class Importer:
         for (source, record), result in zip(entries, results, strict=True):
             if result.outcome == work_pb2.REPORT_OUTCOME_CREATED:
                 self.counts.imported += 1
-                self.counts.losses.update(record.losses)
+                self.counts.caveats.update(record.caveats)
             elif result.outcome == work_pb2.REPORT_OUTCOME_DUPLICATE:
                 self.counts.already_there += 1
             else:
@@ -126,3 +130,15 @@ class Importer:
 
     def _refuse(self, source: RecordText, reason: str) -> None:
         self._refusals.append(Refusal(source.line, source.element, reason))
+
+
+def _without_credential_headers(record: Record) -> Letter:
+    letter = record.letter
+    headers = dict(letter.headers or {})
+    # An export imports whole. Only a bridge's envelope is known to have its headers already.
+    if record.is_exported and not letter.envelope.startswith(b'{"broker":'):
+        return letter
+    credentials = {name: headers.pop(name) for name in list(headers) if is_credential(name)}
+    if not credentials:
+        return letter
+    return replace(letter, headers=headers, envelope=letter.envelope or envelope_for(credentials))

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import NamedTuple, get_args
 
 from redrive.client.transfer import exact_json
+from redrive.client.transfer.caveats import Caveat
 from redrive.client.transfer.fields import Fields
-from redrive.client.transfer.losses import Loss
 from redrive.client.transfer.problems import BadRecord, quoted
 from redrive.client.transfer.splitting import RecordText
 from redrive.client.transfer.times import TimeReader
@@ -21,6 +21,7 @@ _RECORD_FIELDS = frozenset(
     {
         *("queue", "kind", "name", "headers", "idempotency_key"),
         *("payload", "payload_base64", "envelope_base64"),
+        *("replaced_payload", "replaced_payload_base64"),
         *("error", "failed_at", "attempts", "fingerprint", "earlier_failures"),
         *("id", "state", "stream", "position", "failures_omitted"),
     }
@@ -35,7 +36,9 @@ _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 class Record(NamedTuple):
     queue: str
     letter: Letter
-    losses: list[Loss]
+    caveats: list[Caveat]
+    is_exported: bool
+    """Redrive's own export wrote it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +59,17 @@ class RecordReader:
         if queue != queue.strip():
             # It would make a look-alike queue that no worker claims from.
             raise BadRecord(f"queue {quoted(queue)} has white space around it; remove that")
-        return Record(queue, letter, _losses(fields))
+        is_exported = all(map(fields.text, ("id", "state", "fingerprint")))
+        return Record(queue, letter, _caveats(fields, letter), is_exported)
 
     def _letter(self, fields: Fields) -> Letter:
         payload = fields.payload("payload")
         if payload is None and not fields.is_null("payload"):
             raise BadRecord('there is no payload; add "payload" or "payload_base64"')
+        stream = fields.text("stream")
+        position = fields.count("position", 2**63 - 1) if stream else 0
+        if stream and not position:
+            raise BadRecord('a parked event needs a "position"; add it, or --ignore-field stream')
         return Letter(
             b"null" if payload is None else payload,
             self._error(fields),
@@ -75,6 +83,10 @@ class RecordReader:
             id=fields.text("id"),
             attempts=fields.count("attempts"),
             earlier_failures=self._earlier_failures(fields.get("earlier_failures")),
+            discarded=_is_discarded(fields),
+            stream=stream,
+            position=position,
+            replaced_payload=fields.payload("replaced_payload"),
         )
 
     def _error(self, owner: Fields) -> Error:
@@ -125,16 +137,20 @@ def _kind(text: str) -> Kind:
     return kind
 
 
-def _losses(fields: Fields) -> list[Loss]:
+def _is_discarded(fields: Fields) -> bool:
     state = fields.text("state")
     if state not in ("", "dead", "discarded"):
         raise BadRecord(
             f"state {quoted(state)} must be dead or discarded; "
             "pass --ignore-field state to import it as a dead letter"
         )
+    return state == "discarded"
+
+
+def _caveats(fields: Fields, letter: Letter) -> list[Caveat]:
     found = {
-        Loss.DISCARDED: state == "discarded",
-        Loss.PARKED: fields.text("stream") or fields.text("position"),
-        Loss.SHORTENED_HISTORY: fields.count("failures_omitted"),
+        Caveat.DISCARDED: letter.discarded,
+        Caveat.PARKED: letter.stream,
+        Caveat.SHORTENED_HISTORY: fields.count("failures_omitted"),
     }
-    return [loss for loss, applies in found.items() if applies]
+    return [caveat for caveat, applies in found.items() if applies]

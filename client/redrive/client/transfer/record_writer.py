@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 
-from redrive.client.transfer.losses import Loss
+from redrive.client.transfer.caveats import Caveat
 from redrive.client.values.fields import KINDS
 from redrive.v1.common_pb2 import ITEM_STATE_DISCARDED, Error
 from redrive.v1.dead_letters_pb2 import DeadLetter, Failure
@@ -39,17 +39,19 @@ def record_line(letter: DeadLetter) -> bytes:
         "failures_omitted": letter.failure_count - len(letter.failures),
     }
     record.update((name, value) for name, value in occasional.items() if value)
+    if letter.failures and letter.failures[-1].HasField("replaced_payload"):
+        record.update(_payload("replaced_payload", letter.failures[-1].replaced_payload))
     line = _UNSAFE_BARE.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode(record))
     return f"{line}\n".encode()
 
 
-def losses_of(letter: DeadLetter) -> list[Loss]:
+def caveats_of(letter: DeadLetter) -> list[Caveat]:
     found = {
-        Loss.DISCARDED: letter.state == ITEM_STATE_DISCARDED,
-        Loss.PARKED: letter.stream,
-        Loss.SHORTENED_HISTORY: letter.failure_count > len(letter.failures),
+        Caveat.DISCARDED: letter.state == ITEM_STATE_DISCARDED,
+        Caveat.PARKED: letter.stream,
+        Caveat.SHORTENED_HISTORY: letter.failure_count > len(letter.failures),
     }
-    return [loss for loss, applies in found.items() if applies]
+    return [caveat for caveat, applies in found.items() if applies]
 
 
 def _payload(name: str, payload: bytes) -> dict[str, str]:

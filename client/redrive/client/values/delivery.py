@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
+from redrive.client.values.credentials import credentials_in
 from redrive.client.values.fields import KINDS, Kind
 
 if TYPE_CHECKING:
@@ -52,8 +53,9 @@ class Delivery:
 
     @property
     def headers(self) -> Mapping[str, str]:
+        """With any credentials that an import moved to the envelope."""
         # A copy, because a protobuf map invents an entry for each missing key it is asked for.
-        return MappingProxyType(dict(self._message.headers))
+        return MappingProxyType(dict(self._message.headers) | credentials_in(self.envelope))
 
     @property
     def envelope(self) -> bytes:

@@ -62,6 +62,10 @@ class Letter:
     attempts: int = 0
     earlier_failures: Sequence[Failure] = field(default=(), repr=False)
     import_key: str = ""
+    discarded: bool = False
+    stream: str = ""
+    position: int = 0
+    replaced_payload: bytes | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +124,10 @@ def letter_message(letter: Letter) -> work_pb2.ReportedLetter:
         attempts=letter.attempts,
         earlier_failures=letter.earlier_failures,
         import_key=letter.import_key,
+        discarded=letter.discarded,
+        stream=letter.stream,
+        position=letter.position,
+        replaced_payload=letter.replaced_payload,
     )
 
 

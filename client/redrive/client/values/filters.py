@@ -1,5 +1,6 @@
 """Keywords that choose dead letters and streams. A mistake raises, and never widens a filter."""
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, TypedDict
@@ -7,6 +8,9 @@ from typing import Any, TypedDict
 from redrive.client.errors import InvalidArgumentError
 from redrive.client.values.fields import KINDS, Kind, Names, Span, duration, name_list, timestamp
 from redrive.v1 import dead_letters_pb2, streams_pb2
+
+# On the wire an empty list of ids narrows nothing, so it goes as an id that no letter has.
+_NO_LETTER = "none"
 
 
 class DeadLetterFilter(TypedDict, total=False):
@@ -24,6 +28,9 @@ class DeadLetterFilter(TypedDict, total=False):
     failed_within: Span
     discarded: bool
     all: bool
+    ids: Names
+    payload_contains: str
+    payload_fields: Mapping[str, str | int | float | bool]
 
 
 class StreamFilter(TypedDict, total=False):
@@ -43,8 +50,14 @@ def dead_letter_filter(
     kind = fields.get("kind", scope)
     if scope is not None and kind != scope:
         raise InvalidArgumentError(f"this scope holds only the kind {scope!r}", field="kind")
-    if "headers" in fields and not fields["headers"]:
-        raise InvalidArgumentError("headers is empty; leave it out to match any", field="headers")
+    for name in ("headers", "payload_fields"):
+        if name in fields and not fields[name]:
+            raise InvalidArgumentError(f"{name} is empty; leave it out to match any", field=name)
+    if "ids" in fields:
+        fields["ids"] = unique_names(fields["ids"], "ids", {}) or [_NO_LETTER]
+    fields["payload_fields"] = {
+        path: _field_text(value) for path, value in fields.get("payload_fields", {}).items()
+    }
     fields["kind"] = KINDS.number(kind, "kind")
     fields["failed_within"] = duration(fields.get("failed_within"), "failed_within")
     for bound in ("failed_after", "failed_before"):
@@ -61,6 +74,12 @@ def unique_names(names: Names, field: str, given_filter: Mapping[str, object]) -
     if given_filter:
         raise TypeError(f"give {field} or filter fields, not both: got {', '.join(given_filter)}")
     return list(dict.fromkeys(name_list(names, field)))
+
+
+def _field_text(value: object) -> str:
+    if not isinstance(value, str | int | float):
+        raise TypeError(f"payload_fields takes text, numbers or bools, not {type(value).__name__}")
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _checked(given: Mapping[str, object], known: Mapping[str, object]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from redrive.client.bridges import frameworks
 from redrive.client.bridges.broker import Broker, DeadMessage, Receiver, log
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.bridges.core.returns import Returns
+from redrive.client.values.credentials import is_credential
 from redrive.client.values.fields import Kind
 from redrive.v1.work_pb2 import (
     REPORT_OUTCOME_CREATED,
@@ -114,7 +115,9 @@ class Inbound:
 
 
 def _readable(headers: Mapping[str, str]) -> dict[str, str]:
-    kept = (name for name in headers if not frameworks.is_failure_header(name))
+    kept = (
+        name for name in headers if not (frameworks.is_failure_header(name) or is_credential(name))
+    )
     return {
         _clip(name, _MAX_NAME_BYTES): _clip(headers[name], _MAX_VALUE_BYTES)
         for name in islice(kept, _MAX_HEADERS)

@@ -19,6 +19,7 @@ from redrive.client.bridges.broker import (
 )
 from redrive.client.bridges.core.leases import renewing
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
+from redrive.client.values.credentials import credentials_in
 from redrive.v1.work_pb2 import Settlement
 
 LONGEST_WATCH = timedelta(days=14)
@@ -90,7 +91,7 @@ class Outbound:
     def _outgoing(self, delivery: Delivery) -> Outgoing:
         if delivery.stream and not delivery.parked:
             raise Undeliverable("NotForABridge", "a bridge cannot keep a stream's order")
-        if not delivery.envelope:
+        if not delivery.envelope or credentials_in(delivery.envelope):
             return Outgoing(delivery, None)
         try:
             envelope = json.loads(delivery.envelope)

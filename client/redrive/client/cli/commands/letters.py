@@ -17,6 +17,7 @@ from redrive.client.cli.output.advice import (
     unfinished_tasks,
 )
 from redrive.client.cli.output.listing import SCREENFUL, Limit, page_size, show_entries
+from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe, span_text
 from redrive.client.cli.views import letters as views
@@ -44,16 +45,21 @@ def groups(
     noun = "discarded letter" if discarded else "dead letter"
     if session.json:
         found = letters.groups(**chosen)
+        as_record = partial(record, without={"histogram"})
         if not show_entries(
-            session, found, limit, partial(record, without={"histogram"}), views.group_rows
+            session, found, limit, as_record, views.group_rows, is_search=filter.searches
         ):
             session.require_queue(filter.queue)
         return
-    summary = letters.summary(top=limit or SCREENFUL, histogram_buckets=_TREND_BUCKETS, **chosen)
+    with searching(session, filter.searches):
+        summary = letters.summary(
+            top=limit or SCREENFUL, histogram_buckets=_TREND_BUCKETS, **chosen
+        )
     if not summary.groups:
         _say_none(session, filter, noun)
         suggest_what_is_left(session, filter, letters=False)
         return
+    session.explain_hidden(summary)
     span = span_text(moment(summary.histogram_end) - moment(summary.histogram_start))
     session.say(f"{counted(summary.count, noun)}\n", style="bold")
     session.say(views.group_rows(summary.groups, f"LAST {span}"))
@@ -100,7 +106,9 @@ def list_letters(
     letters = session.client.dead_letters.list(
         newest_first=True, page_size=page_size(session, limit), **chosen
     )
-    if newest := show_entries(session, letters, limit, views.summary_record, views.letter_rows):
+    if newest := show_entries(
+        session, letters, limit, views.summary_record, views.letter_rows, is_search=filter.searches
+    ):
         session.suggest("See the newest one's payload and trace", "show", newest.id)
     else:
         _say_none(session, filter, "discarded letter" if discarded else "dead letter")
@@ -114,6 +122,7 @@ def show(
     letter = session.client.dead_letters.get(id)
     session.emit(record(letter))
     session.say(*views.whole_letter(letter))
+    session.explain_hidden(letter)
     match choice(letter, "state"):
         case "dead" if may(session, "retry", letter.queue):
             session.say("")
@@ -168,12 +177,14 @@ def discard(
         _report(session, "Discarded", count, ids, "dead")
     else:
         chosen = filter.fields_for_change(all)
-        preview = letters.preview(include_parked=True, include_held=True, **chosen)
+        with searching(session, filter.searches):
+            preview = letters.preview(include_parked=True, include_held=True, **chosen)
         count = 0
         if preview.count:
             question = f"Discard {counted(preview.count, 'dead letter')}?"
             session.confirm(question, *views.preview(preview), yes=yes)
-            count = letters.discard_previewed(preview.preview_token, reason=reason or "")
+            with searching(session, filter.searches, "Discarding"):
+                count = letters.discard_previewed(preview.preview_token, reason=reason or "")
         _report(session, "Discarded", count)
     if count and ids and may(session, "restore", None):
         session.suggest("To undo", "restore", *ids)
@@ -193,7 +204,8 @@ def restore(
     else:
         chosen = filter.fields_for_change(all)
         session.require_queue(filter.queue)
-        count = letters.restore(reason=reason or "", **chosen)
+        with searching(session, filter.searches, "Restoring"):
+            count = letters.restore(reason=reason or "", **chosen)
     _report(session, "Restored", count, ids or (), "discarded")
     if count and ids and may(session, "retry", None):
         session.suggest("Try again", "retry", *ids)
@@ -210,7 +222,9 @@ def _list_items(
     items = session.client.dead_letters.list(
         state=state, page_size=page_size(session, limit), **filter.fields()
     )
-    if first := show_entries(session, items, limit, views.summary_record, views.item_rows):
+    if first := show_entries(
+        session, items, limit, views.summary_record, views.item_rows, is_search=filter.searches
+    ):
         session.suggest("See the first one's payload", "show", first.id)
     else:
         _say_none(session, filter, f"{state} item")

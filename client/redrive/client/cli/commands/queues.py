@@ -34,7 +34,15 @@ if TYPE_CHECKING:
     from redrive.client import Task
     from redrive.v1.queues_pb2 import Queue
 
-_TOTALS = ("dead", "blocked_streams", "pending", "processing", "discarded", "redriven_failing")
+_TOTALS = (
+    "dead",
+    "blocked_streams",
+    "pending",
+    "processing",
+    "discarded",
+    "erased",
+    "redriven_failing",
+)
 
 
 def _setting(metavar: str | None, help: str, *names: str, **more: Any) -> Any:
@@ -77,6 +85,7 @@ def status(
         session.say("", running)
     if tasks:
         session.say("", task_rows(tasks[:SCREENFUL]))
+        session.explain_hidden(*(each.to_message() for each in tasks[:SCREENFUL]))
     if totals["dead"] or totals["blocked_streams"] or tasks or stuck:
         session.say("")
         suggest_what_is_left(session)

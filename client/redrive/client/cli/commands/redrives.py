@@ -19,6 +19,7 @@ from redrive.client.cli.output.advice import (
 )
 from redrive.client.cli.output.following import follow, task_record
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
+from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted, safe
 from redrive.client.cli.views import letters as letter_views
@@ -71,6 +72,9 @@ def start(
     include_parked: Annotated[
         bool, typer.Option("--include-parked", help="Also skipped stream events, out of order.")
     ] = False,
+    to_queue: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Deliver to this queue, not their own.")
+    ] = None,
     unguarded: Annotated[
         bool, typer.Option("--unguarded", help="No canary, and no pause if letters fail.")
     ] = False,
@@ -88,20 +92,24 @@ def start(
     8 nothing matched.
     """
     chosen, wanted_pace = filter.fields_for_change(all), pace.pace()
-    preview = session.client.dead_letters.preview(
-        limit=limit, include_parked=include_parked, **chosen
-    )
+    with searching(session, filter.searches):
+        preview = session.client.dead_letters.preview(
+            limit=limit, include_parked=include_parked, to_queue=to_queue, **chosen
+        )
+    session.explain_hidden(preview)
     others = unfinished_tasks(session, filter)
-    twin = next((each for each in others if _covers(each, chosen, limit, include_parked)), None)
+    same_way = (each for each in others if each.to_queue == (to_queue or ""))
+    twin = next((each for each in same_way if _covers(each, chosen, limit, include_parked)), None)
     if twin and not dry_run:
         return _join(session, twin, detach)
 
     shown = [*letter_views.preview(preview), *_caveats(preview, others)]
+    where = f" to queue {safe(to_queue)}" if to_queue else ""
     if dry_run or not preview.count:
         session.say(*shown)
         if dry_run:
             session.emit(record(preview, without={"preview_token"}))
-            session.say(f"Would redrive {counted(preview.count, 'letter')}.")
+            session.say(f"Would redrive {counted(preview.count, 'letter')}{where}.")
         if others and (preview.held_left_out or not dry_run):
             suggest_for_task(session, max(others, key=lambda each: each.held))
         elif not dry_run:
@@ -109,16 +117,17 @@ def start(
         raise typer.Exit(ExitCode.OK if preview.count else ExitCode.NOTHING_MATCHED)
 
     how = "with no guard" if unguarded else "a canary first"
-    session.confirm(f"Redrive {counted(preview.count, 'letter')}, {how}?", *shown, yes=yes)
+    session.confirm(f"Redrive {counted(preview.count, 'letter')}{where}, {how}?", *shown, yes=yes)
     try:
-        task = session.client.redrives.start(
-            preview.preview_token, unguarded=unguarded, pace=wanted_pace, reason=reason or ""
-        )
+        with searching(session, filter.searches, "Starting"):
+            task = session.client.redrives.start(
+                preview.preview_token, unguarded=unguarded, pace=wanted_pace, reason=reason or ""
+            )
     except AlreadyExistsError as error:
         # Someone else started it while the question was open.
         return _join(session, session.client.redrives.get(error.metadata["task_id"]), detach)
     session.say(f"Started redrive {task.id}.{'' if detach else ' Ctrl-C leaves it running.'}")
-    return _follow_or_leave(session, task, detach)
+    return _follow_or_leave(session, task, detach, filter)
 
 
 @command
@@ -254,16 +263,19 @@ def _join(session: Session, task: "Task", detach: bool) -> None:
     _follow_or_leave(session, task, detach and task.state != "paused")
 
 
-def _follow_or_leave(session: Session, task: "Task", detach: bool) -> None:
+def _follow_or_leave(
+    session: Session, task: "Task", detach: bool, filter: LetterFilter | None = None
+) -> None:
     if detach:
         session.emit(task_record(task))
         session.say(*views.by_group(task), "")
         suggest_for_task(session, task)
     else:
-        follow(session, task)
+        follow(session, task, filter=filter)
 
 
 def _report(session: Session, task: "Task", *news: str) -> None:
     session.emit(task_record(task))
+    session.explain_hidden(task.to_message())
     session.say(*news, views.standing(task), "")
     suggest_for_task(session, task)

@@ -244,6 +244,7 @@ def _show_with_event(session: Session, stream: "Stream") -> None:
     event = session.client.streams.event(stream.source, stream.blocked_position)
     session.emit(record(stream) | {"event": record(event)})
     session.say(_blocked_view([stream]), *payload(event), *trace(stream.error.trace), "")
+    session.explain_hidden(stream)
     where = positional(stream.name, str(stream.blocked_position))
     if may(session, "skip", stream.queue):
         session.suggest("If the event itself is bad, park it and go on", "streams", "skip", *where)
@@ -261,6 +262,7 @@ def _blocked_view(streams: Sequence["Stream"]) -> RenderableType:
             ("  Blocked", f"{ago(moment(stream.blocked_at))}, at {where}"),
             ("  Waiting", behind),
             ("  Error", headline(stream.error)),
+            ("  Group", stream.fingerprint),
         ]
         parts += [Text(safe(stream.name), "bold"), facts(pairs)]
     return Group(*parts)

@@ -39,6 +39,8 @@ def explain(
         case errors.PermissionDeniedError() if errors.is_out_of_scope(error):
             if "--queue" in flags and not error.metadata.keys() & {"queue", "source"}:
                 message += "; give --queue with one name that `redrive queues` lists"
+        case errors.PermissionDeniedError() if error.metadata.get("action") == "read_errors":
+            message += "" if "--see-errors" in message else ", or a token made with --see-errors"
         case errors.NotFoundError() if error.reason in _LISTED_BY:
             message += f"; `redrive {_LISTED_BY[error.reason]}` shows those you can see"
     return CommandError(message)

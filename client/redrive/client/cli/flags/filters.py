@@ -22,6 +22,9 @@ RENAMED_FIELDS = {
     "until": "failed_before",
     "key": "idempotency_key",
     "header": "headers",
+    "id": "ids",
+    "payload": "payload_contains",
+    "field": "payload_fields",
 }
 
 
@@ -68,9 +71,19 @@ class LetterFilter(Flags):
     name: Annotated[str | None, filter_flag("NAME", "With the producer's label NAME.")] = None
     key: Annotated[str | None, filter_flag("KEY", "With this idempotency key.")] = None
     header: Annotated[list[str] | None, filter_flag("K=V", "With this header. Repeatable.")] = None
+    id: Annotated[list[str] | None, filter_flag("ID", "Among these ids. Repeatable.")] = None
+    payload: Annotated[str | None, filter_flag("TEXT", "The payload holds this text.")] = None
+    field: Annotated[
+        list[str] | None, filter_flag("PATH=VALUE", "As in customer.id=42. Repeatable.")
+    ] = None
 
     def __post_init__(self) -> None:
         self.fields()  # Refuses a bad value before anything connects.
+
+    @property
+    def searches(self) -> bool:
+        """Whether the server must read payloads, which can take long."""
+        return bool(self.payload or self.field)
 
     def fields(self) -> "DeadLetterFilter":
         """The keywords for `client.dead_letters` methods."""
@@ -78,6 +91,8 @@ class LetterFilter(Flags):
         since = self.since and parse_when(self.since, "--since")
         given = {RENAMED_FIELDS.get(flag, flag): value for flag, value in vars(self).items()}
         given["headers"] = parse_headers(self.header) if self.header else None
+        if self.field:
+            given["payload_fields"] = _pairs(self.field, "--field", "a path", "customer.id=42")
         given["failed_after"], given["failed_before"] = start, end
         if isinstance(since, timedelta):
             # Sent as a span, so that running the same command twice joins the same redrive.
@@ -110,11 +125,15 @@ def time_range(since: str | None, until: str | None) -> tuple[datetime | None, d
 
 
 def parse_headers(pairs: list[str]) -> dict[str, str]:
-    headers: dict[str, str] = {}
+    return _pairs(pairs, "--header", "a name", "tenant=acme")
+
+
+def _pairs(pairs: list[str], flag: str, first: str, example: str) -> dict[str, str]:
+    found: dict[str, str] = {}
     for pair in pairs:
         name, _, value = pair.partition("=")
         if not (name and value):
-            raise UsageError("--header needs a name and a value, as in tenant=acme")
-        if headers.setdefault(name, value) != value:
-            raise UsageError(f"--header gives {name!r} two values; give one")
-    return headers
+            raise UsageError(f"{flag} needs {first} and a value, as in {example}")
+        if found.setdefault(name, value) != value:
+            raise UsageError(f"{flag} gives {name!r} two values; give one")
+    return found

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from redrive.client.cli.flags.filters import LetterFilter
+from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted
 from redrive.client.errors import PermissionDeniedError
+from redrive.client.values.hidden import HIDDEN
 
 if TYPE_CHECKING:
     from redrive.client import Task
@@ -69,7 +71,8 @@ def suggest_what_is_left(
         dead = {name: each.dead for name, each in counts.items() if each.dead}
         blocked = {name: n for name, each in counts.items() if (n := each.blocked_streams)}
         # Streams have no kind, label or header, so a command about them could not keep those.
-        if blocked and not (filter.kind or filter.name or filter.key or filter.header):
+        about_letters = filter.kind or filter.name or filter.key or filter.header or filter.id
+        if blocked and not (about_letters or filter.searches):
             _suggest_streams(session, blocked, unblock=not dead)
         if letters and dead:
             _suggest_groups(session, dead, filter)
@@ -96,7 +99,9 @@ def _suggest_groups(session: Session, dead: dict[str, int], filter: LetterFilter
         for queue in [None, worst] if len(dead) > 1 else [worst]:
             narrowed = replace(filter, queue=queue, kind=kind)  # type: ignore[arg-type]
             with suppress(PermissionDeniedError):
-                if count := session.client.dead_letters.summary(top=1, **narrowed.fields()).count:
+                with searching(session, filter.searches):
+                    count = session.client.dead_letters.summary(top=1, **narrowed.fields()).count
+                if count:
                     purpose = f"{counted(count, 'letter')} {_are(count)} dead. See why"
                     return session.suggest(purpose, "groups", *narrowed.words())
                 if kind == filter.kind:
@@ -109,8 +114,10 @@ def _may_overlap(task: "Task", filter: LetterFilter) -> bool:
 
     ours, theirs = dead_letter_filter(filter.fields(), None), task.filter
     for field in ("queue", "kind", "name", "idempotency_key"):
-        if len({getattr(ours, field), getattr(theirs, field)} - {"", 0}) > 1:
+        if len({getattr(ours, field), getattr(theirs, field)} - {"", 0, HIDDEN}) > 1:
             return False
+    if ours.ids and theirs.ids and set(ours.ids).isdisjoint(theirs.ids):
+        return False
     groups = task.groups
     if filter.queue and groups and len(groups) == task.group_count:
         return any(each.queue == filter.queue and each.state != "finished" for each in groups)

@@ -10,25 +10,25 @@ from redrive.client.cli.exits import CommandError
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
+from redrive.client.transfer.caveats import Caveat, caveat_counts, caveat_warnings
 from redrive.client.transfer.export_file import atomic_private_file
-from redrive.client.transfer.losses import Loss, loss_counts, loss_warnings
-from redrive.client.transfer.record_writer import losses_of, record_line
+from redrive.client.transfer.record_writer import caveats_of, record_line
 from redrive.client.values.filters import DeadLetterFilter
 
 
 def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwrite: bool) -> None:
     if file == "-":
-        count, losses = _write(session, sys.stdout.buffer, filter)
+        count, caveats = _write(session, sys.stdout.buffer, filter)
     else:
         try:
             with atomic_private_file(Path(file), overwrite=overwrite) as output:
-                count, losses = _write(session, output, filter)
+                count, caveats = _write(session, output, filter)
         except OSError as error:
             raise CommandError(f"cannot write {file}: {error.strerror}") from None
 
-    for warning in loss_warnings(losses):
+    for warning in caveat_warnings(caveats):
         session.stderr.print(warning, style="yellow")
-    summary = {"event": "summary", "exported": count, **loss_counts(losses)}
+    summary = {"event": "summary", "exported": count, **caveat_counts(caveats)}
     sentence = f"Exported {counted(count, 'letter')}"
     if file == "-":
         # Standard output holds records and nothing else.
@@ -40,20 +40,21 @@ def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwri
 
 def _write(
     session: Session, output: BinaryIO, filter: DeadLetterFilter
-) -> tuple[int, Counter[Loss]]:
+) -> tuple[int, Counter[Caveat]]:
     letters = session.client.dead_letters
     count = 0
-    losses: Counter[Loss] = Counter()
+    caveats: Counter[Caveat] = Counter()
     # Records that go to the screen would tear the bar.
     with progress_bar(session.stderr, shown=not output.isatty()) as bar:
-        task = bar.add_task("counting", total=None)
-        if not bar.disable:
+        task = bar.add_task("searching", total=None)
+        # Counting first would double the time of a search.
+        if not (bar.disable or filter.keys() & {"payload_contains", "payload_fields"}):
             bar.update(task, total=letters.summary(top=1, **filter).count)
         for count, letter in enumerate(letters.export(**filter), start=1):
             output.write(record_line(letter))
-            losses.update(losses_of(letter))
+            caveats.update(caveats_of(letter))
             bar.update(task, completed=count, description=f"{count:,} exported")
     output.flush()
     if not count:
         session.require_queue(filter.get("queue"))
-    return count, losses
+    return count, caveats

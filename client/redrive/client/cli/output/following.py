@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.live import Live
 
 from redrive.client.cli.exits import ExitCode
+from redrive.client.cli.flags.filters import LetterFilter
 from redrive.client.cli.output.advice import suggest_for_task, suggest_what_is_left
 from redrive.client.cli.output.progress_log import ProgressLog
 from redrive.client.cli.session import Session
@@ -32,8 +34,17 @@ def task_record(task: "Task") -> dict[str, Any]:
     return record(task.to_message())
 
 
-def follow(session: Session, task: "Task", *, await_results: bool = False) -> None:
-    """Ends the command with the task's exit code. Ctrl-C leaves the task running."""
+def follow(
+    session: Session,
+    task: "Task",
+    *,
+    await_results: bool = False,
+    filter: LetterFilter | None = None,
+) -> None:
+    """Ends the command with the task's exit code. Ctrl-C leaves the task running.
+
+    `filter` is the one it was started with, which the server hides once it has ended.
+    """
     try:
         task = _show(session, task, _snapshots(task, await_results))
     except KeyboardInterrupt:
@@ -43,7 +54,7 @@ def follow(session: Session, task: "Task", *, await_results: bool = False) -> No
             if action in task.allowed_actions:
                 session.suggest(purpose, action, task.id, console=session.stderr)
         raise
-    _conclude(session, task)
+    _conclude(session, task, filter.lasting() if filter else views.lasting_filter_of(task))
     raise typer.Exit(exit_code(task))
 
 
@@ -76,10 +87,14 @@ def _show(session: Session, task: "Task", snapshots: Iterator["Task"]) -> "Task"
     return task
 
 
-def _conclude(session: Session, task: "Task") -> None:
+def _conclude(session: Session, task: "Task", filter: LetterFilter | None) -> None:
+    session.explain_hidden(task.to_message())
     session.say("", ending(task), style=_ENDING_STYLES.get(exit_code(task), "bold yellow"))
     if task.finished and task.failed_again and (error := task.leading_error):
         session.say(f"Most often: {safe(headline(error))}")
     suggest_for_task(session, task)
-    if task.finished and not task.in_flight:
-        suggest_what_is_left(session, views.filter_of(task).lasting())
+    if filter and task.finished and not task.in_flight:
+        suggest_what_is_left(session, filter)
+        if task.to_queue and filter.queue not in (None, task.to_queue):
+            # Those that died again now belong to the other queue.
+            suggest_what_is_left(session, replace(filter, queue=task.to_queue))

@@ -15,8 +15,8 @@ from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
 from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
+from redrive.client.transfer.caveats import caveat_counts, caveat_warnings
 from redrive.client.transfer.importer import ImportCounts, Importer, Refusal
-from redrive.client.transfer.losses import loss_counts, loss_warnings
 from redrive.client.transfer.problems import BrokenFile
 from redrive.client.transfer.record_reader import RecordReader
 from redrive.client.transfer.splitting import split_records
@@ -93,7 +93,7 @@ def _describe(counts: ImportCounts) -> str:
 
 
 def _summarize(session: Session, counts: ImportCounts, finished: bool) -> None:
-    for warning in loss_warnings(counts.losses):
+    for warning in caveat_warnings(counts.caveats):
         session.stderr.print(warning, style="yellow")
     session.emit(
         {
@@ -103,7 +103,7 @@ def _summarize(session: Session, counts: ImportCounts, finished: bool) -> None:
             "refused": counts.refused,
             "unconfirmed": counts.unconfirmed,
             "finished": finished,
-            **loss_counts(counts.losses),
+            **caveat_counts(counts.caveats),
         }
     )
     session.say(f"{_describe(counts)}.")

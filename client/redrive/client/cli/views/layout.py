@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from redrive.client.cli.text import safe
+from redrive.client.values.hidden import HIDDEN
 
 if TYPE_CHECKING:
     from google.protobuf.timestamp_pb2 import Timestamp
@@ -39,7 +40,8 @@ def since(timestamp: "Timestamp") -> timedelta:
 
 
 def headline(error: "Error") -> str:
-    return ": ".join(part for part in (error.type, error.message) if part)
+    message = " ".join([*error.codes, HIDDEN]) if error.hidden else error.message
+    return ": ".join(part for part in (error.type, message) if part)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from rich.text import Text
 from redrive.client.cli.text import ago, counted, local_time, safe, safe_lines, span_text
 from redrive.client.cli.views.layout import (
     Cell,
+    Indented,
     Row,
     facts,
     headline,
@@ -18,6 +19,7 @@ from redrive.client.cli.views.layout import (
     since,
 )
 from redrive.client.cli.views.records import choice, record
+from redrive.client.values.hidden import HIDDEN
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter, DeadLetterGroup
@@ -33,7 +35,7 @@ _BINARY_SHOWN = 64
 # The API leaves these out of lists, so their zeros would mislead.
 _NOT_IN_LISTS = {
     *("payload", "payload_text", "payload_hidden", "headers", "envelope"),
-    *("failures", "failure_count", "idempotency_key"),
+    *("failures", "failure_count", "idempotency_key", "headers_hidden", "payload_version"),
 }
 
 
@@ -54,10 +56,19 @@ def group_rows(groups: Sequence["DeadLetterGroup"], trend_title: str = "") -> Re
             *([sparkline(group.histogram)] if trend_title else []),
             ", ".join(group.queues),
         ]
-        return Row(cells, headline(group.sample_error).strip() or _NO_ERROR)
+        return Row(cells, headline(group.sample_error).strip() or _NO_ERROR, [*_note(group)])
 
     titles = ["GROUP", "LETTERS", "BEGAN", "LATEST", *filter(None, [trend_title]), "QUEUES"]
     return rows_with_notes(titles, [row(group) for group in groups])
+
+
+def _note(group: "DeadLetterGroup") -> Iterator[RenderableType]:
+    if group.HasField("note"):
+        note = group.note
+        about = f" on {note.queue}" if note.queue else ""
+        said = f"Note{about} by {note.identity}, {ago(moment(note.noted_at))}: {note.text}"
+        # Further in than a suggested command, which a wrapped line could otherwise pass for.
+        yield Indented(Indented(Text(safe(said), "yellow")))
 
 
 def preview(shown: "PreviewRedriveResponse") -> Iterator[RenderableType]:
@@ -134,14 +145,22 @@ def whole_letter(letter: "DeadLetter") -> Iterator[RenderableType]:
             ("Group", letter.fingerprint),
             ("Key", letter.idempotency_key),
             ("Parked", letter.stream and f"position {letter.position} of {letter.stream}"),
-            *(("Header", f"{name}: {value}") for name, value in sorted(letter.headers.items())),
+            *(
+                ("Header", f"{name}: {HIDDEN if letter.headers_hidden else value}")
+                for name, value in sorted(letter.headers.items())
+            ),
         ]
     )
+    if choice(letter, "state") == "erased":
+        yield "\nIts payload, headers, errors and history were erased."
+        return
     yield from payload(letter)
     if failures := letter.failures[-_FAILURES_SHOWN:]:
         of_all = f"The last {len(failures)} of " if letter.failure_count > len(failures) else ""
         yield section(f"{of_all}{counted(letter.failure_count, 'failure')}")
         yield facts((local_time(moment(each.failed_at)), headline(each.error)) for each in failures)
+        if any(each.HasField("replaced_payload") for each in letter.failures):
+            yield Text("The payload has been replaced; --json has the earlier ones.", "dim")
         yield from trace(failures[-1].error.trace)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from redrive.client.cli.text import counted, safe, span_text
+from redrive.client.cli.text import HOW_TO_SEE, counted, safe, span_text
 from redrive.client.cli.views.counts import counts_of
 from redrive.client.cli.views.endings import ending
 from redrive.client.cli.views.groups import parts_of
 from redrive.client.cli.views.layout import headline, moment
 from redrive.client.cli.views.tasks import pace_text, scope_text
+from redrive.client.values.hidden import holds_hidden
 
 if TYPE_CHECKING:
     from redrive.client import Task
@@ -41,6 +42,8 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
     yield f"- **Who:** {code(task.started_by)}"
     yield f"- **Why:** {code(task.reason) if task.reason else 'no reason was given'}"
     yield f"- **Filter:** {code(scope_text(task))}"
+    if task.filter_hidden:
+        yield "- **Searched values:** hidden after the end, and from tokens without the right"
     yield f"- **Guard:** {'off' if task.unguarded else 'on'}"
     yield f"- **Pace:** {pace_text(task)}"
     yield f"- **Started:** {_utc(task.started_at)}"
@@ -58,6 +61,8 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
         yield f"{letters} failed again with {code(headline(error))}"
     if task.group_count:
         yield from ("", "### By group", "", *_by_group(task))
+    if holds_hidden(task.to_message()):
+        yield from ("", HOW_TO_SEE)
     yield from ("", "### Timeline", "")
     if timeline is None:
         yield "This token may not read the audit trail."

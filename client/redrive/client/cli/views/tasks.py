@@ -15,6 +15,7 @@ from redrive.client.cli.views.endings import ending, exit_code
 from redrive.client.cli.views.groups import part_rows, parts_of
 from redrive.client.cli.views.layout import Cell, Indented, Row, rows_with_notes
 from redrive.client.cli.views.records import record
+from redrive.client.values.hidden import HIDDEN
 
 if TYPE_CHECKING:
     from redrive.client import Task
@@ -23,6 +24,7 @@ _STATE_STYLES = {"running": "cyan", "paused": "yellow", "completed": "green", "c
 _PARTS_SHOWN = 10
 _PARTS_IN_A_LIST = 5
 _LONGEST_REMARK = 400
+_IDS_NAMED = 3
 
 
 def remarks(task: "Task", *, whole: bool = False) -> str:
@@ -77,17 +79,24 @@ def pace_text(task: "Task") -> str:
 
 
 def scope_text(task: "Task") -> str:
-    """The flags that would start the task again."""
-    words = flag_words(_filter_flags(task)) or ["--all"]
+    """The task's flags, to read. Some values may be hidden or left out, so never to suggest."""
+    flags = _filter_flags(task)
+    ids = flags["id"] or []
+    words = flag_words(flags | {"id": ids[:_IDS_NAMED]}) or ["--all"]
+    words += ["--to-queue", task.to_queue] if task.to_queue else []
     words += ["--limit", str(task.limit)] if task.limit else []
     words += ["--include-parked"] if task.include_parked else []
-    return " ".join(map(shell_word, words))
+    more = f" (and {counted(len(ids) - _IDS_NAMED, 'more id')})" if ids[_IDS_NAMED:] else ""
+    return " ".join(map(shell_word, words)) + more
 
 
-def filter_of(task: "Task") -> LetterFilter:
-    given = _filter_flags(task)
+def lasting_filter_of(task: "Task") -> LetterFilter | None:
+    """None if it would need a value that the server has hidden."""
+    given = _filter_flags(task) | {"error": None}
+    if task.filter_hidden and any(HIDDEN in word for word in flag_words(given)):
+        return None
     try:
-        return LetterFilter(**given)
+        return LetterFilter(**given).lasting()
     except UsageError:
         # The API takes some values that the flags refuse, such as a time in the future.
         return LetterFilter(queue=given["queue"], kind=given["kind"])
@@ -115,7 +124,8 @@ def task_rows(tasks: Sequence["Task"]) -> RenderableType:
 
 def _filter_flags(task: "Task") -> dict[str, Any]:
     given = record(task.filter, without={"all", "discarded"})
-    given["headers"] = [f"{name}={value}" for name, value in given["headers"].items()] or None
+    for pairs in ("headers", "payload_fields"):
+        given[pairs] = [f"{name}={value}" for name, value in given[pairs].items()]
     if seconds := given.pop("failed_within"):
         in_hours = seconds % 3_600 == 0
         given["failed_after"] = f"{seconds / 3_600:.0f}h" if in_hours else f"{seconds:.15g}s"

@@ -1,0 +1,18 @@
+"""What the server leaves out for a token that may not read errors."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+
+HIDDEN = "(hidden)"
+
+
+def holds_hidden(message: "Message") -> bool:
+    for field, value in message.ListFields():
+        if field.name in ("hidden", "headers_hidden"):
+            return True
+        is_nested = field.message_type and not field.message_type.GetOptions().map_entry
+        if is_nested and any(map(holds_hidden, value if field.is_repeated else [value])):
+            return True
+    return False
