@@ -22,6 +22,7 @@ ORDERLY = {
 }
 # Stored with everything that the confined tokens may not see, and never put in a request.
 MARK = "classified"
+MAPS = ("headers", "payload_fields")
 ODD_TEXT = [
     "",
     " ",
@@ -56,7 +57,9 @@ class Generator:
     def _fill(self, message, oddness):
         for field in message.DESCRIPTOR.fields:
             likely = field.name in ("queue", "source", "id", "ids", "receipt", "position", "done")
-            likely |= field.is_repeated and field.name != "headers"
+            likely |= field.is_repeated and field.name not in MAPS
+            likely &= field.name != "ids" or "Filter" not in message.DESCRIPTOR.name
+            likely |= field.name == "fingerprint" and "Note" in message.DESCRIPTOR.name
             likely |= field.name == "name" and "Filter" not in message.DESCRIPTOR.name
             likely |= field.name in ("seconds", "kind", "priority", "pace", "max_rate")
             if self.random.random() > (0.8 if likely else 0.4 if field.name == "filter" else 0.15):
@@ -65,7 +68,7 @@ class Generator:
 
     def _set(self, message, field, oddness):
         target = getattr(message, field.name)
-        if field.name == "headers":
+        if field.name in MAPS:
             target[self.random.choice(["k", *ODD_TEXT])] = self.random.choice(["v", *ODD_TEXT])
         elif field.is_repeated:
             for _ in range(self.random.randint(1, 2)):
@@ -131,6 +134,7 @@ def build_world(api):
         "receipt": receipts,
         "preview_token": previews,
         "queue": ["mine", "mine", "theirs"],
+        "to_queue": ["mine", "theirs"],
         "source": ["ours", "log"],
         "name": ["mine", "theirs", "s1", "s2"],
         "stream": ["s1", "s2"],
@@ -161,7 +165,7 @@ def storm(caller, generator):
     """Yields each RPC's name and what it answered. A call that hangs misses its deadline."""
     names = [*METHODS] * REQUESTS_PER_RPC
     generator.random.shuffle(names)
-    names.sort(key="Cancel".__eq__)  # Last, or no task would be left for the other calls.
+    names.sort(key=("Cancel", "Erase").__contains__)  # Last, or nothing would be left for the rest.
     for name in names:
         request = generator.fill(GetMessageClass(METHODS[name].input_type)())
         if name == "Claim" and 0 <= request.wait.seconds <= 60:

@@ -7,7 +7,12 @@ from tests.support.api import BROADCAST, DEAD, EFFECT, METHODS, PROCESSING, Api,
 
 WORK = {name for name, method in METHODS.items() if method.containing_service.name == "WorkService"}
 READS = {name for name in METHODS if name.startswith(("List", "Get", "Group", "Watch", "Preview"))}
-ALLOWED = {"viewer": READS, "worker": WORK, "operator": {*METHODS} - WORK, "admin": {*METHODS}}
+ALLOWED = {
+    "viewer": READS,
+    "worker": WORK,
+    "operator": {*METHODS} - WORK - {"Erase"},
+    "admin": {*METHODS},
+}
 
 
 def test_every_rpc_has_an_access_rule():

@@ -12,7 +12,7 @@ import pytest
 
 from redrive.store.callers import Caller
 from redrive.store.letters import discarding
-from redrive.store.letters.discarding import LetterChoice
+from redrive.store.letters.changing import LetterChoice
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.values import Content, Error
 from redrive.store.work import reports

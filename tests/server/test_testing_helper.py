@@ -20,7 +20,7 @@ def test_reset_misses_no_table(api, server):
     server.create_token("extra", "viewer")
     api.bury(idempotency_key="k")
     api.bury()
-    api.task_when(api.start(request_id="r"), moved=2)
+    api.task_when(api.start(filter={"error_contains": "broke"}, request_id="r"), moved=2)
     api.finish(api.claim(1))
     api.settle(api.claim(1), forwarded={"destination": "there"})
     api.subscribe(events=1)

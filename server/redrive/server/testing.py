@@ -87,11 +87,13 @@ class ThrowawayServer:
         queues: Iterable[str] = (),
         sources: Iterable[str] = (),
         kinds: Iterable[Kind | str] = (),
+        *,
+        see_errors: bool = False,
     ) -> str:
         if any(isinstance(limit, str) for limit in (queues, sources, kinds)):
             raise TypeError("queues, sources and kinds are lists, not single strings")
         as_kinds = tuple(Kind[kind.upper()] if isinstance(kind, str) else kind for kind in kinds)
-        identity = Identity(name, Role(role), tuple(queues), tuple(sources), as_kinds)
+        identity = Identity(name, Role(role), tuple(queues), tuple(sources), as_kinds, see_errors)
         return tokens.create(self.database, Caller("test"), identity)
 
     def advance(self, span: timedelta) -> None:

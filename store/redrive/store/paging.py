@@ -43,9 +43,13 @@ class Pager(Generic[Position]):
         self.after: Position = self._read(request.token, start) if request.token else start
 
     def fill(
-        self, candidates: Iterable[tuple[Position, T]], weigh: Callable[[T], int] = lambda _: 0
+        self,
+        candidates: Iterable[tuple[Position, T]],
+        weigh: Callable[[T], int] = lambda _: 0,
+        stopped_at: Position | None = None,
     ) -> Page[T]:
-        """Takes what fits. Offer one more than `size`, so that the last page can be told."""
+        """Takes what fits. Offer one more than `size`, so that the last page can be told, or else
+        say where the search for candidates stopped."""
         entries: list[T] = []
         room = RESPONSE_BUDGET
         last = self.after
@@ -55,7 +59,7 @@ class Pager(Generic[Position]):
                 return Page(entries, self._token(last))
             entries.append(entry)
             last = position
-        return Page(entries, "")
+        return Page(entries, "" if stopped_at is None else self._token(stopped_at))
 
     def _token(self, position: Position) -> str:
         text = json.dumps([self.name, position], ensure_ascii=False)

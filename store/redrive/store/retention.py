@@ -2,10 +2,19 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, and_, delete, exists, select
 
+from redrive.store import spent_keys
 from redrive.store.db.database import Transaction, reads, writes
-from redrive.store.db.schema import ITEM_IS_FINISHED, contents, failures, item_is, item_keys, items
+from redrive.store.db.schema import (
+    ITEM_IS_FINISHED,
+    contents,
+    edits,
+    failures,
+    item_is,
+    item_keys,
+    items,
+)
 from redrive.store.db.schema import queues as queue_table
 from redrive.store.db.sql import among
 from redrive.store.limits import MAX_ENTRIES, MIB, check_span
@@ -26,7 +35,10 @@ class Retention:
     @property
     def by_state(self) -> dict[ItemState, Micros]:
         finished = dict.fromkeys((ItemState.DONE, ItemState.FORWARDED), self.finished)
-        return {**finished, ItemState.DISCARDED: self.discarded}
+        return {
+            **finished,
+            **dict.fromkeys((ItemState.DISCARDED, ItemState.ERASED), self.discarded),
+        }
 
 
 @reads
@@ -53,7 +65,17 @@ def delete_batch(tx: Transaction, retention: Retention, queue: str, state: ItemS
     for number, size in tx.execute(oldest).all():
         if (room := room - size) >= 0:
             numbers.append(number)
-    for column in (item_keys.c.item, failures.c.item, contents.c.item, items.c.number):
+    if state in (ItemState.DONE, ItemState.FORWARDED):
+        # An export of a letter that was discarded may be meant to bring it back.
+        chosen = among(items.c.number, numbers)
+        spent_keys.remember(tx, chosen, with_ids=and_(chosen, items.c.redriven))
+    for column in (
+        item_keys.c.item,
+        edits.c.item,
+        failures.c.item,
+        contents.c.item,
+        items.c.number,
+    ):
         tx.execute(delete(column.table).where(among(column, numbers)))
     return len(numbers)
 

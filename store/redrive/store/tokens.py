@@ -37,6 +37,8 @@ class Identity:
     queues: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     kinds: tuple[Kind, ...] = ()
+    see_errors: bool = False
+    """Lets a viewer read error text, header values and keys."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +75,10 @@ def create(
     for field, globs in (("queue", identity.queues), ("source", identity.sources)):
         for glob in globs:
             check_name(field, glob)
+    if identity.see_errors and identity.role is not Role.VIEWER:
+        raise InvalidArgument(
+            "see-errors", "is for viewers; operators and admins see errors anyway"
+        )
     if lifetime is not None:
         check_span("expires_in", lifetime, SECOND, 100 * 365 * DAY)
     secret = new_secret()
@@ -141,6 +147,7 @@ def _insert(
         "sources": identity.sources,
         "kinds": [kind.name.lower() for kind in identity.kinds],
         "by_certificate": by_certificate,
+        **({"see_errors": True} if identity.see_errors else {}),
     }
     row = {
         "digest": digest_of(secret),
@@ -156,6 +163,8 @@ def _insert(
 
 def _grant(tx: Transaction, row: Any) -> Grant:
     kinds = tuple(Kind[kind.upper()] for kind in row.kinds)
-    identity = Identity(row.name, Role(row.role), tuple(row.queues), tuple(row.sources), kinds)
+    identity = Identity(
+        row.name, Role(row.role), tuple(row.queues), tuple(row.sources), kinds, row.see_errors
+    )
     expired = row.expires_at is not None and row.expires_at <= tx.now
     return Grant(identity, row.by_certificate, row.created_at, row.expires_at, expired)

@@ -30,6 +30,7 @@ class ItemState(IntEnum):
     DONE = 4
     FORWARDED = 5
     DISCARDED = 6
+    ERASED = 7
 
 
 class StreamState(IntEnum):

@@ -25,9 +25,12 @@ class Resource(StrEnum):
 class Action(StrEnum):
     READ = "read"
     READ_PAYLOAD = "read_payload"
+    READ_ERRORS = "read_errors"
     RETRY = "retry"
     DISCARD = "discard"
     RESTORE = "restore"
+    ERASE = "erase"
+    NOTE = "note"
     REDRIVE = "redrive"
     CANCEL = "cancel"
     PAUSE = "pause"
@@ -74,6 +77,7 @@ _OPERATOR_ACTIONS = frozenset(
         *(Action.READ, Action.READ_PAYLOAD, Action.RETRY, Action.DISCARD, Action.RESTORE),
         *(Action.REDRIVE, Action.CANCEL, Action.PAUSE, Action.RESUME, Action.UPDATE),
         *(Action.UNBLOCK, Action.RESET, Action.PRIORITIZE, Action.SKIP, Action.TRIM),
+        *(Action.READ_ERRORS, Action.NOTE),
     }
 )
 ROLE_ACTIONS: dict[Role | None, frozenset[Action]] = {
@@ -88,7 +92,8 @@ ROLE_ACTIONS: dict[Role | None, frozenset[Action]] = {
 def role_policy(request: AccessRequest) -> bool:
     """The role gives the actions. An identity with any queue or source glob has only those."""
     identity = request.identity
-    if request.action not in ROLE_ACTIONS[identity.role]:
+    granted = request.action is Action.READ_ERRORS and identity.see_errors
+    if request.action not in ROLE_ACTIONS[identity.role] and not granted:
         return False
     if identity.kinds and request.kind not in identity.kinds:
         return False

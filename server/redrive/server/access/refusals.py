@@ -45,3 +45,14 @@ def of_scope(identity: Identity, action: Action, scope: Scope) -> PermissionDeni
         action,
         scope,
     )
+
+
+def of_search(identity: Identity, action: Action) -> PermissionDenied:
+    if action is Action.READ_PAYLOAD:
+        what, remedy = "payloads", "the role operator"
+    else:
+        what, remedy = "error text, header values or keys", "a token made with --see-errors"
+    who = quoted(identity.name)
+    return PermissionDenied(
+        f"{who} may not read {what} here, and so may not search them; that needs {remedy}", action
+    )

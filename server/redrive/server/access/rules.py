@@ -21,6 +21,8 @@ class Rule:
 
     action: Action
     resources: tuple[Resource, ...]
+    also: Action | None = None
+    """A second action that is needed."""
 
     @property
     def concerns_sources(self) -> bool:
@@ -45,7 +47,8 @@ class Rule:
                 through_stream = resource is Resource.SOURCES and scope.queue is not None
                 if through_stream and Resource.STREAMS not in self.resources:
                     resource = Resource.STREAMS
-                requests.append(
-                    AccessRequest(identity, self.action, resource, scope.queue, scope.source, kind)
-                )
+                requests += [
+                    AccessRequest(identity, action, resource, scope.queue, scope.source, kind)
+                    for action in filter(None, (self.action, self.also))
+                ]
         return requests

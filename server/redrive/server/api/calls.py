@@ -1,21 +1,24 @@
 """What a handler is given, and how it declares its RPC and its access rule."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from redrive.server.access import Action, Credentials, Identity, Resource, role_policy
+from redrive.server.access import Action, Credentials, Identity, Resource, refusals, role_policy
 from redrive.server.access.authentication import Authenticator
 from redrive.server.access.reach import Reach
 from redrive.server.access.rights import Rights
-from redrive.server.access.rules import Rule
+from redrive.server.access.rules import DEAD_LETTERS, Rule
 from redrive.server.executors import Executors
 from redrive.server.metrics import Metrics
 from redrive.server.settings import Settings
 from redrive.server.waiting.long_polls import LongPolls
 from redrive.server.waiting.watching import Watchers
+from redrive.server.wire import requests
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Database, Transaction
+from redrive.store.letters.filters import DeadLetterFilter
+from redrive.v1 import dead_letters_pb2
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -84,9 +87,35 @@ class Call:
         return CheckedDatabase(self._parts.database, self.rights)
 
     def may_see_payloads(self, scope: Scope) -> bool:
-        return self.rights.under(replace(self.rights.rule, action=Action.READ_PAYLOAD)).allows(
-            scope
+        return self._may(Action.READ_PAYLOAD, scope)
+
+    def may_see_errors(self, *scopes: Scope) -> bool:
+        """And header values and keys. They are kept back for the payloads that they may quote."""
+        return all(
+            self._may(Action.READ_ERRORS, scope) or self.may_see_payloads(scope) for scope in scopes
         )
+
+    def letter_filter(self, message: dead_letters_pb2.DeadLetterFilter) -> DeadLetterFilter:
+        """The only way to read one: a filter must not test for what its caller may not see."""
+        filter = requests.unchecked_letter_filter(message)
+        if action := self.missing_for(filter):
+            filter.check()
+            self.caller.require(filter.scope)
+            raise refusals.of_search(self.rights.identity, action)
+        return filter
+
+    def missing_for(self, filter: DeadLetterFilter) -> Action | None:
+        """The right that the caller lacks to search for the filter's values, or to read them."""
+        if filter.searches_payloads and not self.may_see_payloads(filter.scope):
+            return Action.READ_PAYLOAD
+        if filter.searches_errors and not self.may_see_errors(filter.scope):
+            return Action.READ_ERRORS
+        return None
+
+    def _may(self, action: Action, scope: Scope) -> bool:
+        of_streams = self._rule.concerns_sources
+        rule = Rule(action, self._rule.resources if of_streams else DEAD_LETTERS)
+        return self.rights.under(rule).allows(scope)
 
     def allowed_actions(
         self, methods: Iterable[str], scope: Scope, *, any_kind: bool = False
@@ -104,12 +133,12 @@ HANDLERS: dict[str, tuple[Callable[..., Any], Rule]] = {}
 
 
 def rpc(
-    method: str, action: Action, resource: Resource, *more: Resource
+    method: str, action: Action, resource: Resource, *more: Resource, also: Action | None = None
 ) -> Callable[[Handler], Handler]:
     """Declares a handler. A plain function runs in a thread; an async one, on the event loop."""
 
     def register(handler: Handler) -> Handler:
-        HANDLERS[method] = (handler, Rule(action, (resource, *more)))
+        HANDLERS[method] = (handler, Rule(action, (resource, *more), also))
         return handler
 
     return register

@@ -25,7 +25,7 @@ from redrive.server.settings import Settings
 from redrive.store import tokens
 from redrive.store.db.migrate import schema_problems
 from redrive.store.errors import StoreError
-from redrive.store.queues.erasing import erase_queue
+from redrive.store.queues.removing import remove_queue
 from redrive.v1 import work_pb2, work_pb2_grpc
 
 _CALL_TIMEOUT_SECONDS = 10
@@ -137,7 +137,7 @@ async def _round_trip(settings: Settings) -> str:
         except grpc.aio.AioRpcError as error:
             raise _Problem(error.details()) from None
         finally:
-            erase_queue(server.parts.database, queue)
+            remove_queue(server.parts.database, queue)
     if [each.payload for each in claimed.deliveries] != [item.payload] or settled.rejected:
         raise _Problem("the item that was enqueued did not come back")
     return "an item was enqueued, claimed and settled over gRPC"

@@ -55,10 +55,14 @@ def create(
             "--certificate", help="Give the rights to client certificates that bear NAME instead."
         ),
     ] = False,
+    see_errors: Annotated[
+        bool,
+        typer.Option("--see-errors", help="Let a viewer read error text, header values and keys."),
+    ] = False,
 ) -> None:
     """Print a new token. Only its hash is stored, so it cannot be shown again."""
     kinds = tuple(Kind[each.name] for each in kind or ())
-    identity = Identity(name, role, tuple(queue or ()), tuple(source or ()), kinds)
+    identity = Identity(name, role, tuple(queue or ()), tuple(source or ()), kinds, see_errors)
     lifetime = None if expires_in is None else parse_span("expires-in", expires_in)
     with _migrated(settings) as database:
         secret = tokens.create(
@@ -116,7 +120,7 @@ def _describe(grant: Grant) -> tuple[str, ...]:
         expires = f"{datetime.fromtimestamp(grant.expires_at // SECOND, UTC):%Y-%m-%d %H:%M} UTC"
     return (
         f"{identity.name} (certificate)" if grant.by_certificate else identity.name,
-        str(identity.role),
+        f"{identity.role} (sees errors)" if identity.see_errors else str(identity.role),
         ",".join(identity.queues) or unnamed,
         ",".join(identity.sources) or unnamed,
         ",".join(kind.name.lower() for kind in identity.kinds) or "all",

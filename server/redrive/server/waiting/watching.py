@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from redrive.server.errors import Overloaded, ShuttingDown
 from redrive.server.executors import Executors
 from redrive.server.waiting.wakeups import Wakeups, wait_for
-from redrive.server.wire import responses
+from redrive.server.wire import task_responses
 from redrive.store import topics
-from redrive.store.callers import SUPERVISOR, Caller, Scope
+from redrive.store.callers import SUPERVISOR, Caller
 from redrive.store.db.database import Database
 from redrive.store.errors import NotFound
 from redrive.store.limits import check_name
 from redrive.store.redrives import progress
 from redrive.store.redrives.pace import Pace
+from redrive.store.redrives.progress import TaskStatus
 from redrive.store.values import RedriveState
 from redrive.v1.redrives_pb2 import RedriveTask
 
@@ -31,9 +32,24 @@ _FINAL = (RedriveState.COMPLETED, RedriveState.CANCELLED)
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading:
-    task: RedriveTask
-    scope: Scope
+class Reading:
+    status: TaskStatus = field(compare=False)
+    whole: RedriveTask
+    """With nothing hidden. It tells whether the task has changed."""
+    _others: dict[tuple[bool, bool], RedriveTask] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, status: TaskStatus) -> "Reading":
+        return cls(status, task_responses.task(status, errors=True, searches=True))
+
+    def message(self, *, errors: bool, searches: bool) -> RedriveTask:
+        """Shared by all its watchers, so do not change it."""
+        if errors and searches:
+            return self.whole
+        if (errors, searches) not in self._others:
+            shown = task_responses.task(self.status, errors=errors, searches=searches)
+            self._others[errors, searches] = shown
+        return self._others[errors, searches]
 
 
 @dataclass
@@ -41,14 +57,14 @@ class _Feed:
     """Holds only the latest reading, so a slow watcher skips ahead and costs nothing."""
 
     watchers: int = 0
-    latest: _Reading | Exception | None = None
+    latest: Reading | Exception | None = None
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     next_read_done: asyncio.Event = field(default_factory=asyncio.Event)
     read_now: asyncio.Event = field(default_factory=asyncio.Event)
     reader: asyncio.Task[None] | None = None
 
-    def current(self) -> _Reading:
-        if isinstance(self.latest, _Reading):
+    def current(self) -> Reading:
+        if isinstance(self.latest, Reading):
             return self.latest
         raise (self.latest or ShuttingDown()).with_traceback(None)
 
@@ -76,7 +92,7 @@ class Watchers:
         current_caller: Callable[[], Awaitable[Caller]],
         *,
         end_on_pause: bool,
-    ) -> AsyncGenerator[RedriveTask]:
+    ) -> AsyncGenerator[Reading]:
         check_name("id", id)
         ending = (*_FINAL, RedriveState.PAUSED) if end_on_pause else _FINAL
         feed = self._feeds.setdefault(id, _Feed())
@@ -93,8 +109,8 @@ class Watchers:
                 changed, reading, now = feed.changed, feed.current(), time.monotonic()
                 if reading is not sent or now - sent_at >= HEARTBEAT_SECONDS:
                     sent, sent_at = reading, now
-                    yield reading.task
-                    if int(reading.task.state) in ending:
+                    yield reading
+                    if reading.status.task.state in ending:
                         return
                 await wait_for(changed, _RECHECK_SECONDS)
                 if time.monotonic() - checked_at >= _RECHECK_SECONDS:
@@ -126,7 +142,7 @@ class Watchers:
                 busy_rest = min(cost + feed.watchers * _REST_PER_WATCHER, HEARTBEAT_SECONDS)
                 await wait_for(feed.read_now, max(idle_rest, busy_rest))
 
-    async def _try_reading(self, id: str) -> _Reading | Exception:
+    async def _try_reading(self, id: str) -> Reading | Exception:
         if self.closing:
             return ShuttingDown("the server is shutting down; the task goes on, so watch it again")
         try:
@@ -134,11 +150,11 @@ class Watchers:
         except Exception as error:
             return error
 
-    def _read(self, id: str) -> _Reading:
+    def _read(self, id: str) -> Reading:
         found = progress.get(self._database, SUPERVISOR, id, self._pace)
-        return _Reading(responses.task(found), found.task.selection.filter.scope)
+        return Reading.of(found)
 
 
 def _check_rights(caller: Caller, id: str, feed: _Feed) -> None:
-    if not caller.may_touch(feed.current().scope):
+    if not caller.may_touch(feed.current().status.task.selection.filter.scope):
         raise NotFound("redrive", id)

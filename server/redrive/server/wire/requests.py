@@ -74,9 +74,16 @@ def refuse_unknown_fields(field: str, message: Message) -> None:
         )
 
 
-def letter_filter(message: dead_letters_pb2.DeadLetterFilter) -> DeadLetterFilter:
+def unchecked_letter_filter(message: dead_letters_pb2.DeadLetterFilter) -> DeadLetterFilter:
     refuse_unknown_fields("filter", message)
-    texts = ("queue", "name", "fingerprint", "error_contains", "idempotency_key")
+    texts = (
+        "queue",
+        "name",
+        "fingerprint",
+        "error_contains",
+        "idempotency_key",
+        "payload_contains",
+    )
     return DeadLetterFilter(
         **{name: optional(message, name) for name in texts},
         kind=enum("filter.kind", Kind, message.kind),
@@ -86,17 +93,22 @@ def letter_filter(message: dead_letters_pb2.DeadLetterFilter) -> DeadLetterFilte
         failed_within=span(message, "failed_within", "filter."),
         discarded=optional(message, "discarded"),
         all=message.all,
+        ids=list(message.ids),
+        payload_fields=dict(message.payload_fields),
     )
 
 
 def wanted(
     request: redrives_pb2.PreviewRedriveRequest | redrives_pb2.RedriveRequest,
+    filter: DeadLetterFilter,
 ) -> LetterRequest:
+    refuse_unknown_fields("request", request)
     return LetterRequest(
-        letter_filter(request.filter),
+        filter,
         optional(request, "limit"),
         request.include_parked,
         getattr(request, "include_held", False),
+        optional(request, "to_queue"),
     )
 
 

@@ -8,22 +8,20 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from redrive.store.audit import AuditEvent
 from redrive.store.items.deliveries import Delivery
-from redrive.store.letters.filters import DeadLetterFilter
+from redrive.store.items.fingerprint import codes_in
+from redrive.store.letters.editing import version_of
 from redrive.store.letters.groups import Group
+from redrive.store.letters.notes import Note
 from redrive.store.letters.reading import DeadLetter
 from redrive.store.queues.listing import Queue
-from redrive.store.redrives.group_progress import GroupStatus
-from redrive.store.redrives.outcomes import Outcome
-from redrive.store.redrives.progress import TaskStatus
 from redrive.store.streams.listing import Stream
 from redrive.store.streams.sources import Event
-from redrive.store.values import SECOND, Error, ItemState, Micros
+from redrive.store.values import SECOND, Content, Error, ItemState, Micros
 from redrive.v1 import (
     audit_pb2,
     common_pb2,
     dead_letters_pb2,
     queues_pb2,
-    redrives_pb2,
     streams_pb2,
     work_pb2,
 )
@@ -53,10 +51,18 @@ def enum(value: int | None) -> Any:
     return value
 
 
-def error(value: Error | None) -> common_pb2.Error | None:
+def error(value: Error | None, visible: bool) -> common_pb2.Error | None:
     if value is None:
         return None
+    if not visible:
+        return common_pb2.Error(type=value.type, hidden=True, codes=codes_in(value.message))
     return common_pb2.Error(type=value.type, message=value.message, trace=value.trace)
+
+
+def _headers(content: Content, visible: bool) -> dict[str, Any]:
+    if visible:
+        return {"headers": content.headers, "idempotency_key": content.idempotency_key}
+    return {"headers": dict.fromkeys(content.headers, ""), "headers_hidden": True}
 
 
 def as_text(payload: bytes) -> str | None:
@@ -95,7 +101,9 @@ def claimed(deliveries: Sequence[Delivery]) -> work_pb2.ClaimResponse:
     return response
 
 
-def dead_letter(letter: DeadLetter, *, payloads: bool = False) -> dead_letters_pb2.DeadLetter:
+def dead_letter(
+    letter: DeadLetter, *, errors: bool, payloads: bool = False
+) -> dead_letters_pb2.DeadLetter:
     message = dead_letters_pb2.DeadLetter(
         id=letter.id,
         queue=letter.queue,
@@ -103,118 +111,51 @@ def dead_letter(letter: DeadLetter, *, payloads: bool = False) -> dead_letters_p
         name=letter.name,
         state=enum(letter.state),
         attempts=letter.attempts,
-        error=error(letter.failures[-1].error if letter.failures else letter.error),
+        error=error(letter.failures[-1].error if letter.failures else letter.error, errors),
         fingerprint=letter.fingerprint or "",
         failed_at=moment(letter.failed_at),
         stream=letter.stream or "",
         position=letter.position or 0,
         due_at=moment(letter.due_at),
         claimed_at=moment(letter.claimed_at),
+        **(_headers(letter.content, errors) if letter.content else {}),
     )
     if letter.content is None:
         return message
-    message.headers.update(letter.content.headers)
-    message.idempotency_key = letter.content.idempotency_key
     message.failure_count = letter.failure_count
     for failure in letter.failures:
         message.failures.add(
             attempt=failure.attempt,
-            error=error(failure.error),
+            error=error(failure.error, errors),
             failed_at=moment(failure.failed_at),
             replaced_payload=failure.replaced_payload if payloads else None,
         )
     if payloads:
         message.payload, message.envelope = letter.content.payload, letter.content.envelope
+        message.payload_version = version_of(letter.content.payload)
     else:
         message.payload_hidden = True
     return message
 
 
-def group(value: Group) -> dead_letters_pb2.DeadLetterGroup:
+def note(value: Note | None) -> dead_letters_pb2.GroupNote | None:
+    if value is None:
+        return None
+    return dead_letters_pb2.GroupNote(
+        text=value.text, queue=value.queue, identity=value.identity, noted_at=moment(value.noted_at)
+    )
+
+
+def group(value: Group, *, errors: bool) -> dead_letters_pb2.DeadLetterGroup:
     return dead_letters_pb2.DeadLetterGroup(
         fingerprint=value.fingerprint,
         count=count(value.count),
-        sample_error=error(value.sample_error),
+        sample_error=error(value.sample_error, errors),
         queues=value.queues,
         first_failed_at=moment(value.first_failed_at),
         last_failed_at=moment(value.last_failed_at),
         histogram=value.histogram,
-    )
-
-
-def letter_filter(filter: DeadLetterFilter) -> dead_letters_pb2.DeadLetterFilter:
-    times: dict[str, Any] = {
-        "failed_after": moment(filter.failed_after),
-        "failed_before": moment(filter.failed_before),
-        "failed_within": span(filter.failed_within),
-    }
-    return dead_letters_pb2.DeadLetterFilter(**(filter.to_json() | times))
-
-
-def task(progress: TaskStatus) -> redrives_pb2.RedriveTask:
-    value, pace = progress.task, progress.pace
-    return redrives_pb2.RedriveTask(
-        id=value.id,
-        state=enum(value.state),
-        filter=letter_filter(value.selection.filter),
-        limit=value.selection.limit,
-        include_parked=value.selection.include_parked,
-        unguarded=value.unguarded,
-        pace=redrives_pb2.Pace(
-            batch_size=pace.batch_size, batch_pause=span(pace.batch_pause), max_rate=pace.max_rate
-        ),
-        moved=count(value.moved),
-        remaining=count(progress.remaining),
-        in_flight=count(value.in_flight),
-        recovered=count(value.recovered),
-        forwarded=count(value.forwarded),
-        failed_again=count(value.failed_again),
-        parked_left_out=count(value.parked_left_out),
-        pause_cause=enum(value.pause_cause),
-        detail=progress.detail,
-        started_by=value.started_by,
-        reason=value.reason,
-        started_at=moment(value.started_at),
-        finished_at=moment(value.finished_at),
-        rate=round(progress.rate, 3),
-        time_left=span(progress.time_left and -(-progress.time_left // SECOND) * SECOND),
-        leading_error=error(progress.leading_error),
-        leading_error_count=count(progress.leading_error_count),
-        groups=map(_task_group, progress.groups),
-        group_count=count(progress.group_count),
-        held=count(value.held),
-        taken_back=count(value.taken_back),
-        returned_late=count(value.returned_late),
-        held_left_out=count(value.held_left_out),
-    )
-
-
-def _task_group(status: GroupStatus) -> redrives_pb2.RedriveGroup:
-    value = status.group
-    return redrives_pb2.RedriveGroup(
-        queue=value.queue,
-        fingerprint=value.fingerprint,
-        sample_error=error(status.sample_error),
-        state=enum(status.state),
-        detail=status.detail,
-        failing=status.failing,
-        moved=count(value.moved),
-        remaining=count(status.remaining),
-        in_flight=count(value.in_flight),
-        held=count(value.held),
-        recovered=count(value.recovered),
-        forwarded=count(value.forwarded),
-        failed_again=count(value.failed_again),
-        returned_late=count(value.returned_late),
-    )
-
-
-def outcome(value: Outcome) -> redrives_pb2.RedriveOutcome:
-    return redrives_pb2.RedriveOutcome(
-        id=value.id,
-        result=enum(value.result),
-        decided_at=moment(value.decided_at),
-        error=error(value.error),
+        note=note(value.note),
     )
 
 
@@ -242,7 +183,7 @@ def queue(value: Queue) -> queues_pb2.Queue:
     )
 
 
-def stream(value: Stream) -> streams_pb2.Stream:
+def stream(value: Stream, *, errors: bool) -> streams_pb2.Stream:
     blocked = value.blocked_at is not None
     return streams_pb2.Stream(
         name=value.name,
@@ -257,17 +198,17 @@ def stream(value: Stream) -> streams_pb2.Stream:
         blocked_at=moment(value.blocked_at),
         blocked_position=value.watermark + 1 if blocked else 0,
         claimed_at=moment(value.claimed_at),
-        error=error(value.error),
+        error=error(value.error, errors),
+        fingerprint=value.fingerprint,
     )
 
 
-def event(value: Event, *, payloads: bool) -> streams_pb2.Event:
+def event(value: Event, *, errors: bool, payloads: bool) -> streams_pb2.Event:
     return streams_pb2.Event(
         source=value.source,
         position=value.position,
         name=value.content.name,
-        headers=value.content.headers,
-        idempotency_key=value.content.idempotency_key,
+        **_headers(value.content, errors),
         appended_at=moment(value.appended_at),
         payload=value.content.payload if payloads else b"",
         payload_text=as_text(value.content.payload) if payloads else None,

@@ -79,7 +79,9 @@ def kill(
     recorded = _record(tx, [(item.number, death) for item, death in dying])
     rows = []
     for (item, death), last_failure in zip(dying, recorded, strict=True):
-        stays = results.died(item, death.failure.error, death.fingerprint, held=held)
+        stays = results.died(
+            item, death.failure.error, death.fingerprint, last_failure["failure"], held=held
+        )
         task = {"redrive": item.redrive if stays else None, "held": held}
         rows.append({"item": item.number, **dead, **task, **_died_of(death, last_failure)})
     tx.execute(_UPDATE_ONE, rows)

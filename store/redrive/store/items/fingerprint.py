@@ -3,12 +3,14 @@
 import functools
 import hashlib
 import re
+from http import HTTPStatus
 
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
 from redrive.store.values import Error
 
 _READ = 400
 _BLANK = "#"
+_FAILURE_STATUSES = {status for status in HTTPStatus if status >= HTTPStatus.MULTIPLE_CHOICES}
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
@@ -106,3 +108,23 @@ def cause_in(message: str) -> tuple[str, ...]:
 def _ends(text: str, length: int) -> str:
     """A cause is named at the start or at the end; the middle is the data it happened to."""
     return text if len(text) <= 2 * length else f"{text[:length]} {text[-length:]}"
+
+
+def codes_in(message: str) -> list[str]:
+    """HTTP statuses, errnos and the like. Not the names and bare numbers that could be data."""
+    found = _CODES.finditer(_ends(message, _READ))
+    return sorted({code for match in found if (code := _safe_code(match))})
+
+
+def _safe_code(match: re.Match[str]) -> str | None:
+    if status := match[1] or match[2] or match[3]:
+        # "code 417" may be a card's.
+        is_bare = match[1] and match[0].lower().startswith("code")
+        return status if int(status) in _FAILURE_STATUSES and not is_bare else None
+    return match[4] or match[5]
+
+
+def public_name(error: Error, cause: str) -> str:
+    """Names an error in what viewers read and what is kept for good."""
+    name = Error(" ".join([error.type or "an error", *codes_in(error.message)])).headline
+    return f"{name} (cause {cause})"

@@ -11,6 +11,7 @@ from redrive.store import topics
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import failures, items, outcomes, tallies
 from redrive.store.db.sql import at_addresses
+from redrive.store.items.fingerprint import public_name
 from redrive.store.items.locking import Item
 from redrive.store.limits import clip_error
 from redrive.store.values import Error, ItemState, Micros, RedriveResult
@@ -31,8 +32,8 @@ _COPY_OUTCOMES = insert(outcomes).from_select(_OUTCOME_COLUMNS, _OUTCOMES)
 _COPY_FAILURES = (
     insert(outcomes)
     .from_select(
-        [*_OUTCOME_COLUMNS, "fingerprint", "error_type", "error_message"],
-        _OUTCOMES.add_columns(items.c.fingerprint, failures.c.error_type, failures.c.error_message)
+        [*_OUTCOME_COLUMNS, "fingerprint", "error_type", "failure"],
+        _OUTCOMES.add_columns(items.c.fingerprint, failures.c.error_type, failures.c.number)
         .join_from(items, failures, failures.c.number == items.c.failure)
         .where(FAILED_IN_ITS_TASK),
     )
@@ -83,9 +84,9 @@ class Results:
         if item.redrive is not None and item.round is not None:
             self._tallies[_key(item)].failed[fingerprint] += 1
             if fingerprint not in self._headlines:
-                self._headlines[fingerprint] = error.headline
+                self._headlines[fingerprint] = public_name(error, fingerprint)
 
-    def died(self, item: Item, error: Error, fingerprint: str, *, held: bool) -> bool:
+    def died(self, item: Item, error: Error, fingerprint: str, failure: int, *, held: bool) -> bool:
         """Returns whether it stays with its task, whose guard decides later what to make of it."""
         if item.state == ItemState.FORWARDED and item.due_at <= self._tx.now:
             # Its watch has ended, though no sweep may have said so yet.
@@ -100,7 +101,6 @@ class Results:
             self._tallies[_key(item)].counts.update(held=1, to_move_again=int(held))
             return True
         self._tallies[_key(item)].counts["failed_again"] += 1
-        kept = clip_error(error)
         self._failed_again.append(
             {
                 "redrive": item.redrive,
@@ -109,8 +109,8 @@ class Results:
                 "decided_at": self._tx.now,
                 "result": RedriveResult.FAILED_AGAIN,
                 "fingerprint": fingerprint,
-                "error_type": kept.type,
-                "error_message": kept.message,
+                "error_type": clip_error(error).type,
+                "failure": failure,
             }
         )
         return False

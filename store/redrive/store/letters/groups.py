@@ -11,8 +11,10 @@ from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import failures, item_is, items
 from redrive.store.db.sql import among, constant
+from redrive.store.letters import notes, search
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.limits import MAX_NAME_BYTES, check_range, error_size
+from redrive.store.letters.notes import Note
+from redrive.store.limits import MAX_NAME_BYTES, MAX_TEXT_BYTES, check_range, error_size
 from redrive.store.paging import Page, Pager, PageRequest
 from redrive.store.values import Error, ItemState, Micros
 
@@ -28,6 +30,7 @@ class Group:
     queues: Sequence[str]
     first_failed_at: Micros
     last_failed_at: Micros
+    note: Note | None
     histogram: Sequence[int] = ()
 
 
@@ -45,7 +48,7 @@ def group_letters(
     filter.check()
     check_range("histogram_buckets", buckets, 0, _MAX_BUCKETS)
     caller.require(filter.scope)
-    conditions = filter.conditions(tx.now)
+    conditions = search.run(tx, filter, tx.now).conditions(tx.now)
     groups = largest_groups(tx, filter.state, conditions, page)
     return _with_histograms(tx, conditions, groups, buckets) if buckets and groups.count else groups
 
@@ -85,13 +88,18 @@ def largest_groups(
         by_cause[row.fingerprint].append(row)
     latest = [max(row.death for row in cause) for cause in by_cause.values()]
     samples = _sample_errors(tx, state, latest)
-    groups = [_group(cause, samples[name]) for name, cause in by_cause.items()]
-    groups.sort(key=lambda group: (-group.count, group.fingerprint))
-    fitting = pager.fill(
-        enumerate(groups, start=pager.after + 1),
-        lambda group: error_size(group.sample_error) + (len(group.queues) + 2) * MAX_NAME_BYTES,
+    noted = notes.latest(
+        tx, {name: {row.queue for row in cause} for name, cause in by_cause.items()}
     )
+    groups = [_group(cause, samples[name], noted.get(name)) for name, cause in by_cause.items()]
+    groups.sort(key=lambda group: (-group.count, group.fingerprint))
+    fitting = pager.fill(enumerate(groups, start=pager.after + 1), _size)
     return Groups(fitting, rows[0].total if rows else 0)
+
+
+def _size(group: Group) -> int:
+    note = MAX_TEXT_BYTES + 2 * MAX_NAME_BYTES if group.note else 0
+    return error_size(group.sample_error) + (len(group.queues) + 2) * MAX_NAME_BYTES + note
 
 
 def _sample_errors(tx: Transaction, state: ItemState, deaths: Sequence[int]) -> dict[str, Error]:
@@ -103,7 +111,7 @@ def _sample_errors(tx: Transaction, state: ItemState, deaths: Sequence[int]) -> 
     return {fingerprint: Error(type, message) for fingerprint, type, message in tx.execute(query)}
 
 
-def _group(parts: Sequence[Any], sample: Error) -> Group:
+def _group(parts: Sequence[Any], sample: Error, note: Note | None) -> Group:
     fullest = sorted(parts, key=lambda part: (-part.letters, part.queue))
     return Group(
         fingerprint=parts[0].fingerprint,
@@ -112,6 +120,7 @@ def _group(parts: Sequence[Any], sample: Error) -> Group:
         queues=[part.queue for part in fullest[:_QUEUES_SHOWN]],
         first_failed_at=min(part.first for part in parts),
         last_failed_at=max(part.last for part in parts),
+        note=note,
     )
 
 

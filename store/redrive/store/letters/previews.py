@@ -1,20 +1,18 @@
 """Shows what a change would take, with a signed token that holds it to exactly that."""
 
-import base64
-import hmac
-import json
 from dataclasses import dataclass, replace
 
 from sqlalchemy import func, select
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import installation, items, queues
-from redrive.store.errors import InvalidArgument, quoted
+from redrive.store.db.schema import items, queues
+from redrive.store.errors import quoted
+from redrive.store.letters import search, signing
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group, largest_groups
 from redrive.store.letters.selection import LeftOut, Selection, count_left_out
-from redrive.store.limits import check_range
+from redrive.store.limits import check_name, check_range
 from redrive.store.paging import PageRequest
 from redrive.store.queues import settings as queue_settings
 from redrive.store.values import ItemState
@@ -30,6 +28,7 @@ class LetterRequest:
     limit: int | None = None
     include_parked: bool = False
     include_held: bool = False
+    to_queue: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,15 +45,19 @@ def select_requested(tx: Transaction, caller: Caller, wanted: LetterRequest) -> 
     if wanted.limit is not None:
         check_range("limit", wanted.limit, 1, 2**31 - 1)
     caller.require(wanted.filter.scope)
-    if wanted.filter.queue is not None:
-        queue_settings.require(tx, wanted.filter.queue)
-    return Selection.of(
+    if wanted.to_queue is not None:
+        check_name("to_queue", wanted.to_queue)
+        caller.require(wanted.filter.scope._replace(queue=wanted.to_queue))
+    for queue in filter(None, (wanted.filter.queue, wanted.to_queue)):
+        queue_settings.require(tx, queue)
+    selection = Selection.of(
         tx,
         wanted.filter,
         wanted.limit,
         include_parked=wanted.include_parked,
         include_held=wanted.include_held,
     )
+    return replace(selection, to_queue=wanted.to_queue)
 
 
 @reads
@@ -62,19 +65,16 @@ def preview(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Preview:
     selection = select_requested(tx, caller, wanted).cut_to_limit(tx)
     groups = largest_groups(tx, ItemState.DEAD, selection.conditions(), PageRequest())
     shown = replace(selection, most=groups.count)
-    body = base64.urlsafe_b64encode(json.dumps(shown.to_json()).encode()).decode()
-    token = f"{body}.{_signature(tx, body)}"
+    token = signing.sign(tx, shown.to_json())
     left_out = count_left_out(tx, shown)
     return Preview(groups.count, groups.page.entries, left_out, token, _order_warning(tx, shown))
 
 
 def select_previewed(tx: Transaction, caller: Caller, token: str) -> Selection:
-    body, _, signature = token.partition(".")
-    if not hmac.compare_digest(signature.encode(), _signature(tx, body).encode()):
-        raise InvalidArgument("preview_token", "is not one that PreviewRedrive returned here")
-    selection = Selection.from_json(json.loads(base64.urlsafe_b64decode(body)))
-    caller.require(selection.filter.scope)
-    return selection
+    selection = Selection.from_json(signing.read(tx, token, "PreviewRedrive"))
+    caller.require(*selection.scopes)
+    searched = search.run(tx, selection.filter, selection.as_of, as_previewed=True)
+    return replace(selection, filter=searched)
 
 
 def _order_warning(tx: Transaction, selection: Selection) -> str:
@@ -94,8 +94,3 @@ def _order_warning(tx: Transaction, selection: Selection) -> str:
         " several causes. The guard tries each cause apart, so it keeps their order only within a"
         " cause. An unguarded redrive keeps all of it."
     )
-
-
-def _signature(tx: Transaction, body: str) -> str:
-    secret = tx.execute(select(installation.c.secret)).scalar_one()
-    return hmac.new(secret.encode(), body.encode(), "sha256").hexdigest()[:32]

@@ -6,14 +6,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import contents, failures, items
+from redrive.store.db.schema import contents, failures, item_is, items
 from redrive.store.db.sql import among
 from redrive.store.errors import NotFound
 from redrive.store.items import locking
+from redrive.store.letters import search
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.limits import MAX_NAME_BYTES, RESPONSE_BUDGET, check_name, error_size
 from redrive.store.paging import Page, Pager, PageRequest
@@ -67,8 +68,8 @@ def list_letters(
     newest_first: bool = False,
 ) -> Page[DeadLetter]:
     pager = Pager("latest letters", page, 2**63 - 1) if newest_first else Pager("letters", page, 0)
-    rows = _page_of_rows(tx, caller, filter, pager, newest_first)
-    return pager.fill(((row.death, _summary(row)) for row in rows), summary_size)
+    rows, stopped_at = _page_of_rows(tx, caller, filter, pager, newest_first)
+    return pager.fill(((row.death, _summary(row)) for row in rows), summary_size, stopped_at)
 
 
 @reads
@@ -76,7 +77,7 @@ def export(
     tx: Transaction, caller: Caller, filter: DeadLetterFilter, page: PageRequest
 ) -> Page[DeadLetter]:
     pager = Pager("export", page, start=0)
-    rows = _page_of_rows(tx, caller, filter, pager, newest_first=False)
+    rows, stopped_at = _page_of_rows(tx, caller, filter, pager, newest_first=False)
     histories = _history_sizes(tx, [row.number for row in rows])
 
     def size(row: Any) -> int:
@@ -85,7 +86,7 @@ def export(
         sent = sum(entry.size + _FRAMING_PER_FAILURE for entry in (*history, *history[-1:]))
         return int(row.size + sent + _NAMES_SIZE)
 
-    fitting = pager.fill(((row.death, row) for row in rows), size)
+    fitting = pager.fill(((row.death, row) for row in rows), size, stopped_at)
     return Page(_whole(tx, fitting.entries, histories, payload_copies=1), fitting.next_token)
 
 
@@ -110,23 +111,28 @@ def summaries(tx: Transaction, numbers: Sequence[int]) -> dict[int, DeadLetter]:
 
 def _page_of_rows(
     tx: Transaction, caller: Caller, filter: DeadLetterFilter, pager: Pager[int], newest_first: bool
-) -> list[Any]:
+) -> tuple[list[Any], int | None]:
+    """The rows, and where a search stopped short."""
     filter.check()
     caller.require(filter.scope)
     death = items.c.death
+
     # Chosen before the joins, so that no plan can join more rows than one page.
-    chosen = (
-        select(items.c.number)
-        .where(*filter.conditions(tx.now))
-        .where(death < pager.after if newest_first else death > pager.after)
-        .order_by(death.desc() if newest_first else death)
-        .limit(pager.size + 1)
-    )
-    with tx.walking_indexes() if filter.is_indexed else nullcontext():
-        numbers = tx.execute(chosen).scalars().all()
+    def candidates(last: Any) -> Select[int, int]:
+        after = last.death if last else pager.after
+        return (
+            select(items.c.number, death)
+            .where(item_is(filter.state), *filter.apart_from_payloads(tx.now))
+            .where(death < after if newest_first else death > after)
+            .order_by(death.desc() if newest_first else death)
+        )
+
+    with tx.walking_indexes() if filter.is_indexed or filter.searches_payloads else nullcontext():
+        chosen, stopped = search.one_page(tx, filter, candidates, pager.size + 1)
+    numbers = [row.number for row in chosen]
     with tx.walking_indexes():
         rows = tx.execute(_SUMMARIES.where(among(items.c.number, numbers))).all()
-    return sorted(rows, key=lambda row: row.death, reverse=newest_first)
+    return sorted(rows, key=lambda row: row.death, reverse=newest_first), stopped and stopped.death
 
 
 def _summary(row: Any) -> DeadLetter:

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select, update
-
 from redrive.store import audit, topics
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, writes
-from redrive.store.db.schema import audit_events, contents, failures, items
+from redrive.store.db.schema import audit_events, items
 from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument, NotFound
 from redrive.store.items import locking
 from redrive.store.items.results import Results
 from redrive.store.items.revival import revival
+from redrive.store.letters import editing
 from redrive.store.limits import MAX_PAYLOAD_BYTES, check_bytes, check_ids
 from redrive.store.values import ItemState, Kind
 
@@ -62,7 +61,7 @@ def retry(
                 tx, caller, "dead_letter.retry", reason, subject=id, scope=item.scope, detail=detail
             )
     if payload is not None and revived:
-        _replace_payload(tx, revived[ids[0]], payload)
+        editing.replace_payload(tx, revived[ids[0]], payload)
     # A letter that a task holds stays with it, so that the task learns how it ends.
     tallies = Results(tx)
     tallies.retried_by_hand([found[id] for id in revived])
@@ -71,17 +70,3 @@ def retry(
     tx.execute(revival(tx.now, redriven=False).where(chosen))
     tx.insert(audit_events, list(audit_rows.values()))
     return results
-
-
-def _replace_payload(tx: Transaction, number: int, payload: bytes) -> None:
-    """The old payload moves into the history, beside the failure that it caused."""
-    its_content = contents.c.item == number
-    old = tx.execute(select(contents.c.payload).where(its_content)).scalar_one()
-    tx.execute(update(contents).where(its_content).values(payload=payload))
-    resize = update(items).values(size=items.c.size + len(payload) - len(old))
-    last = tx.execute(resize.where(items.c.number == number).returning(items.c.failure)).scalar()
-    tx.execute(
-        update(failures)
-        .where(failures.c.number == last)
-        .values(replaced_payload=old, size=failures.c.size + len(old))
-    )

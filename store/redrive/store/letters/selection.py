@@ -1,13 +1,17 @@
 """A filter pinned to a moment, and the bounded batches in which its letters are taken."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Update, exists, false, func, select
+from sqlalchemy import ColumnElement, Update, exists, false, func, literal, select
 
+from redrive.store.callers import Scope
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items
+from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_letters
+from redrive.store.db.sql import Name
+from redrive.store.letters import search
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.values import Micros
 
@@ -33,6 +37,9 @@ class Selection:
     include_held: bool = False
     discarded_by: Micros | None = None
     """For discarded letters, which keep their death numbers: when the last was discarded."""
+    to_queue: str | None = None
+    listed_for: int | None = None
+    """The task whose list in `task_letters` takes the place of the filter's searches."""
 
     @classmethod
     def of(
@@ -53,7 +60,7 @@ class Selection:
         last_discard = select(func.max(items.c.due_at)).where(in_state)
         discarded_by = tx.execute(last_discard).scalar() if filter.discarded else None
         return cls(
-            filter,
+            search.run(tx, filter, tx.now),
             limit,
             include_parked,
             tx.now,
@@ -64,12 +71,40 @@ class Selection:
             discarded_by,
         )
 
+    @property
+    def scopes(self) -> list[Scope]:
+        """Where its letters are, and where they go."""
+        there = [self.filter.scope._replace(queue=self.to_queue)] if self.to_queue else []
+        return [self.filter.scope, *there]
+
+    @property
+    def destination(self) -> ColumnElement[str]:
+        """The queue that each letter is delivered to."""
+        return items.c.queue if self.to_queue is None else literal(self.to_queue, Name)
+
+    @property
+    def by_group(self) -> list[ColumnElement[str]]:
+        """What tells a task's groups apart. The guard judges the queue that handles the letters."""
+        return [items.c.fingerprint] if self.to_queue else [items.c.fingerprint, items.c.queue]
+
     def conditions(self) -> list[ColumnElement[bool]]:
         return [*self.matching(), items.c.death <= self.cutoff]
 
     def matching(self) -> list[ColumnElement[bool]]:
         """The conditions without the cutoff."""
-        found = self.filter.conditions(self.as_of)
+        if self.listed_for is None:
+            found = self.filter.conditions(self.as_of)
+        else:
+            its_row = (
+                task_letters.c.redrive == self.listed_for,
+                task_letters.c.death == items.c.death,
+            )
+            is_listed = exists().where(*its_row)
+            found = [
+                item_is(self.filter.state),
+                *self.filter.apart_from_searches(self.as_of),
+                is_listed,
+            ]
         if not self.include_parked:
             found.append(items.c.parked == false())
         if not self.include_held:
@@ -136,6 +171,9 @@ class LeftOut(NamedTuple):
 def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) -> Batch:
     """Up to `size` letters after `cursor`, oldest death first. A size of 0 only looks ahead."""
     horizon = selection.cutoff if selection.filter.is_indexed else look_ahead(tx, selection, cursor)
+    if (found := selection.filter.found) is not None:
+        near = found[bisect(found, cursor) : bisect(found, horizon)]
+        selection = replace(selection, filter=replace(selection.filter, found=near))
     ahead = [*selection.matching(), items.c.death > cursor]
     in_order = select(items.c.death).where(*ahead, items.c.death <= horizon)
     beyond = tx.execute(in_order.order_by(items.c.death).offset(size).limit(1)).scalar()
@@ -152,7 +190,7 @@ def count_after(tx: Transaction, selection: Selection, cursor: int, most: int | 
 
 def first_queue(tx: Transaction, selection: Selection) -> str | None:
     in_order = select(items.c.queue).where(*selection.conditions()).order_by(items.c.death)
-    return selection.filter.queue or tx.execute(in_order.limit(1)).scalar()
+    return selection.to_queue or selection.filter.queue or tx.execute(in_order.limit(1)).scalar()
 
 
 def count_left_out(tx: Transaction, selection: Selection) -> LeftOut:

@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Select, func, literal, select, tuple_
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import item_is, items
 from redrive.store.db.sql import Number
 from redrive.store.errors import InvalidArgument
-from redrive.store.letters import reading
+from redrive.store.letters import reading, search
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.reading import DeadLetter
 from redrive.store.paging import Page, Pager, PageRequest
@@ -45,14 +45,18 @@ def list_items(
     filter.check()
     caller.require(filter.scope)
     pager, order = Pager(f"{'-' * reverse}{state.name}", page, start=""), _ORDER[state]
-    _is_dead, *narrowing = filter.conditions(tx.now)
-    query = select(*order).where(item_is(state), *narrowing).limit(pager.size + 1)
-    if pager.after:
-        query = query.where(_beyond(pager.after, state, filter, reverse))
+    query = select(*order).where(item_is(state), *filter.apart_from_payloads(tx.now))
+    query = query.order_by(*(column.desc() if reverse else column for column in order))
+
+    def candidates(last: Any) -> Select[*tuple[Any, ...]]:
+        after = _position(last) if last else pager.after
+        return query.where(_beyond(after, state, filter, reverse)) if after else query
+
     with tx.walking_indexes():
-        keys = tx.execute(query.order_by(*(c.desc() if reverse else c for c in order))).all()
+        keys, stopped = search.one_page(tx, filter, candidates, pager.size + 1)
     found = reading.summaries(tx, [key[-1] for key in keys])
-    return pager.fill(((_position(key), found[key[-1]]) for key in keys), reading.summary_size)
+    entries = ((_position(key), found[key[-1]]) for key in keys)
+    return pager.fill(entries, reading.summary_size, stopped and _position(stopped))
 
 
 def _position(key: Any) -> str:

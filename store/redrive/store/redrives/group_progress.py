@@ -113,9 +113,13 @@ def _most_urgent(task: Task, rows: GuardRows) -> Select[int]:
 
 def _recount(tx: Transaction, task: Task) -> dict[int, int]:
     causes = (
-        select(items.c.queue, items.c.fingerprint, func.count().label("letters"))
+        select(
+            task.selection.destination.label("queue"),
+            items.c.fingerprint,
+            func.count().label("letters"),
+        )
         .where(*task.selection.conditions())
-        .group_by(items.c.fingerprint, items.c.queue)
+        .group_by(*task.selection.by_group)
         .subquery()
     )
     in_its_queue = select(_g.number).where(_g.redrive == task.number, _g.queue == causes.c.queue)

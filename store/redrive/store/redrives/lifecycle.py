@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from redrive.store import ids
 from redrive.store.callers import Caller
 from redrive.store.db import waits
 from redrive.store.db.database import Transaction, Transactions, reads, writes
-from redrive.store.db.schema import redrive_requests, redrives
+from redrive.store.db.schema import items, redrive_requests, redrives, task_letters
 from redrive.store.errors import (
     AlreadyExists,
     Contention,
@@ -30,6 +31,9 @@ from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace, Speed
 from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import RedriveState
+
+_LISTED_AT_ONCE = 50_000
+_UNLISTED = {"listed_for": None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,8 @@ class _Chosen(NamedTuple):
     left_out: LeftOut
     first_queue: str | None
     groups: list[Group]
+    found: Sequence[int]
+    """The death numbers that a search found."""
 
 
 def start(database: Transactions, caller: Caller, request: StartRequest) -> Started:
@@ -106,6 +112,7 @@ def _pause(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: bool
 @writes
 def resume(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
     task = _lock_unfinished(tx, caller, id, "resumed")
+    caller.require(*task.selection.scopes)
     if task.state is RedriveState.PAUSED:
         task.state, task.pause_cause, task.pause_detail = RedriveState.RUNNING, None, ""
         task.met_lock = False
@@ -166,10 +173,14 @@ def _select(tx: Transaction, caller: Caller, request: StartRequest) -> _Chosen:
     else:
         selection = select_requested(tx, caller, request.letters)
     left_out = count_left_out(tx, selection)
+    if not request.unguarded:
+        selection = selection.cut_to_limit(tx)
+    found = array("q")
+    if selection.filter.is_search:
+        found.extend(tx.execute(select(items.c.death).where(*selection.conditions())).scalars())
     if request.unguarded:
-        return _Chosen(selection, left_out, first_queue(tx, selection), [])
-    selection = selection.cut_to_limit(tx)
-    return _Chosen(selection, left_out, None, planning.groups_of(tx, selection))
+        return _Chosen(selection, left_out, first_queue(tx, selection), [], found)
+    return _Chosen(selection, left_out, None, planning.groups_of(tx, selection), found)
 
 
 @writes
@@ -179,6 +190,8 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
     if request.request_id and (earlier := _requested_before(tx, request.request_id, digest)):
         return Started(earlier, joined=True)
     number = tx.take_numbers(1)[0]
+    if selection.filter.is_search:
+        selection = replace(selection, listed_for=number)
     task = Task(
         number=number,
         id=ids.new_id(number),
@@ -200,7 +213,15 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
     # The unique index on active_digest decides between two callers at the same instant.
     if tx.insert_if_absent(redrives, [task.to_row()]):
         guard_rows.insert(tx, number, chosen.groups)
-        facts = {"limit": selection.most, "unguarded": task.unguarded, "pace": _describe(task.pace)}
+        for start in range(0, len(chosen.found), _LISTED_AT_ONCE):
+            some = chosen.found[start : start + _LISTED_AT_ONCE]
+            tx.insert(task_letters, [{"redrive": number, "death": death} for death in some])
+        facts: dict[str, object] = {
+            "limit": selection.most,
+            "unguarded": task.unguarded,
+            "pace": _describe(task.pace),
+        }
+        facts |= {"to_queue": selection.to_queue} if selection.to_queue else {}
         tasks.announce(tx, task, caller, "redrive.start", request.reason, **facts)
     else:
         task = _join(tx, task)
@@ -241,7 +262,8 @@ def _join(tx: Transaction, wanted: Task) -> Task:
         # A caller who leaves the pace out accepts the task's.
         "pace": wanted.pace.over(active.pace) != active.pace,
         "preview": (active.previewed or wanted.previewed)
-        and active.selection.to_json() != wanted.selection.to_json(),
+        and active.selection.to_json() | _UNLISTED != wanted.selection.to_json() | _UNLISTED,
+        "to_queue": active.selection.to_queue != wanted.selection.to_queue,
     }
     if differing := [name for name, differs in differences.items() if differs]:
         raise AlreadyExists(

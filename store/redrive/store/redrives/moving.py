@@ -21,8 +21,8 @@ _QUEUES_REMEMBERED = 20
 _MOST_QUEUES_IN_A_BATCH = 20
 
 _ITS_GROUP = func.coalesce(
-    group_of(bindparam("task"), items.c.fingerprint).scalar_subquery(),
-    group_of(bindparam("task"), OTHER_CAUSES).scalar_subquery(),
+    group_of(bindparam("task"), bindparam("guarded_queue"), items.c.fingerprint).scalar_subquery(),
+    group_of(bindparam("task"), bindparam("guarded_queue"), OTHER_CAUSES).scalar_subquery(),
 )
 
 
@@ -32,7 +32,7 @@ def move_unguarded(tx: Transaction, task: Task, default_pace: Pace) -> bool:
     size = pace.letters_per_batch if tx.now >= task.next_batch_at else 0
     batch = next_batch(tx, task.selection, task.cursor, task.selection.room(task.moved, size))
     task.cursor = batch.cursor
-    if (named := task.selection.filter.queue) is not None:
+    if (named := task.selection.to_queue or task.selection.filter.queue) is not None:
         its_queues = {named}
     else:
         its_queues = set(tx.execute(select(items.c.queue).where(*batch.conditions)).scalars().all())
@@ -61,13 +61,15 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
     for _, (queue, room) in zip(range(_MOST_QUEUES_IN_A_BATCH), turns, strict=False):
         name, queue.served_at = queue.queue, tx.now
         rows.searched.add(name)
-        in_queue = replace(task.selection, filter=replace(task.selection.filter, queue=name))
+        in_queue = task.selection
+        if in_queue.to_queue is None:
+            in_queue = replace(in_queue, filter=replace(in_queue.filter, queue=name))
         groups = rows.groups_in(name)
         allowance = Allowance(queue, groups, min(room, pace.letters_per_batch - count))
         picker = Picker(tx, task.number, in_queue, queue, allowance)
         for pick in picker.picks(groups, ordered=rows.status[name].ordered):
             if pick.counts:
-                count += _move_pick(tx, task, pick)
+                count += _move_pick(tx, task, name, pick)
                 tx.wake(topics.queue(name))
             for group in pick.counts.keys() | pick.exhausted:
                 exhausted = group in pick.exhausted
@@ -80,23 +82,26 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
         _rest(tx, task, pace, count)
 
 
-def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
+def _move_pick(tx: Transaction, task: Task, queue: str, pick: Pick) -> int:
     count = pick.counts.total()
     move = _move(tx, task).values(round=task.round).where(*pick.conditions)
+    named: dict[str, object] = {"task": task.number}
     if pick.source == "unmoved":
         task.moved += count
         only, *others = pick.counts
         move = move.values(task_group=_ITS_GROUP if others else only.number)
+        named |= {"guarded_queue": queue} if others else {}
     else:
         task.held -= count
-    if tx.execute(move, {"task": task.number}).rowcount != count:
+    if tx.execute(move, named).rowcount != count:
         raise Contention  # Someone took one of them first, so the groups' counts would be wrong.
     return count
 
 
 def _move(tx: Transaction, task: Task) -> Update:
     """The UPDATE that a redrive runs."""
-    return revival(tx.now, redriven=True).values(redrive=bindparam("task", task.number))
+    move = revival(tx.now, redriven=True).values(redrive=bindparam("task", task.number))
+    return move.values(queue=task.selection.to_queue) if task.selection.to_queue else move
 
 
 def _rest(tx: Transaction, task: Task, pace: Pace, moved: int) -> None:

@@ -43,7 +43,7 @@ class Picker:
     tx: Transaction
     task: int
     selection: Selection
-    """Narrowed to the queue."""
+    """Narrowed to the letters that go to the queue."""
     queue: QueueGuard
     allowance: Allowance
 
@@ -79,13 +79,14 @@ class Picker:
         # Indexes hold a queue's letters in order, and a cause's. Other searches pass over letters.
         whole_queue = len(wanted) == self.queue.active_groups and not self.queue.stopped_groups
         one_cause = len(wanted) == 1 and OTHER_CAUSES not in by_cause
-        if not (self.selection.filter.is_indexed and (whole_queue or one_cause)):
+        by_cause_index = one_cause and self.selection.filter.queue is not None
+        if not (self.selection.filter.is_indexed and (whole_queue or by_cause_index)):
             horizon = look_ahead(self.tx, self.selection, after)
         ahead = [*self.selection.matching(), items.c.death > after]
         if one_cause or not whole_queue:
             of_them: ColumnElement[bool] = items.c.fingerprint.in_(by_cause)
             if OTHER_CAUSES in by_cause:
-                of_them |= ~group_of(self.task, items.c.fingerprint).exists()
+                of_them |= ~group_of(self.task, self.queue.queue, items.c.fingerprint).exists()
             ahead.append(of_them)
 
         def owner(fingerprint: str) -> Group:
@@ -165,11 +166,10 @@ class Picker:
         return pick
 
 
-def group_of(task: Any, fingerprint: Any) -> Select[int]:
-    """A group's number, in the queue of the item that the outer statement is on."""
+def group_of(task: Any, queue: Any, fingerprint: Any) -> Select[int]:
     return select(task_groups.c.number).where(
         task_groups.c.redrive == task,
-        task_groups.c.queue == items.c.queue,
+        task_groups.c.queue == queue,
         task_groups.c.fingerprint == fingerprint,
     )
 

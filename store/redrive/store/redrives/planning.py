@@ -22,11 +22,11 @@ def groups_of(tx: Transaction, selection: Selection) -> list[Group]:
     size = func.count()
     causes = (
         select(
-            *(items.c.queue, items.c.fingerprint, size.label("size")),
+            *(selection.destination.label("queue"), items.c.fingerprint, size.label("size")),
             func.min(items.c.death).label("first"),
         )
         .where(*selection.conditions())
-        .group_by(items.c.fingerprint, items.c.queue)
+        .group_by(*selection.by_group)
         .subquery()
     )
     is_large = causes.c.size > CANARY

@@ -2,26 +2,19 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, select, union_all
+from sqlalchemy import select
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import (
-    ITEM_IS_RESERVED,
-    OUTCOME_IS_FAILURE,
-    failures,
-    items,
-    outcomes,
-    redrives,
-)
-from redrive.store.items.results import FAILED_IN_ITS_TASK
+from redrive.store.db.schema import redrives
 from redrive.store.letters.selection import count_after
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest, newest_first
-from redrive.store.redrives import group_progress, remarks, tallies, tasks
+from redrive.store.redrives import group_progress, remarks, tallies, task_errors, tasks
 from redrive.store.redrives.group_progress import GroupStatus
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace
+from redrive.store.redrives.task_errors import TaskErrors
 from redrive.store.redrives.tasks import Task
 from redrive.store.values import SECOND, Error, Micros, RedriveState
 
@@ -39,8 +32,7 @@ class TaskStatus:
     detail: str
     rate: float
     time_left: Micros | None
-    leading_error: Error | None
-    leading_error_count: int
+    errors: TaskErrors
     groups: list[GroupStatus]
     group_count: int
 
@@ -69,9 +61,14 @@ def list_tasks(
 
 
 def _size(status: TaskStatus) -> int:
-    size = _TASK_BYTES + len(f"{status.task.selection.filter}{status.detail}".encode())
+    spelled_out = status.errors.spelled_out
+    size = _TASK_BYTES + len(f"{status.task.selection.filter}{spelled_out(status.detail)}".encode())
     for each in status.groups:
-        size += _GROUP_BYTES + len(each.detail.encode()) + error_size(each.sample_error or Error())
+        size += (
+            _GROUP_BYTES
+            + len(spelled_out(each.detail).encode())
+            + error_size(each.sample_error or Error())
+        )
     return size
 
 
@@ -86,10 +83,9 @@ def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
     rate = task.speed.rate_at(tx.now) if task.state is RedriveState.RUNNING else 0.0
     to_go = task.moved - task.progress + remaining
     rows = GuardRows(tx, task.number)
-    leading: tuple[Error | None, int] = None, 0
-    if task.failed_again or task.held:
-        with tx.walking_indexes():
-            leading = _leading_error(tx, task)
+    groups, group_count = group_progress.read(tx, task, rows, waiting, remaining)
+    windows = [window for queue in rows.queues.values() for window in (queue.overall, queue.shared)]
+    windows += [each.group.own for each in groups if each.group.own]
     return TaskStatus(
         task,
         task.pace_in_force(default_pace),
@@ -97,30 +93,7 @@ def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
         remarks.on_task(tx, task, rows, remaining),
         rate,
         round(to_go / rate * SECOND) if rate else None,
-        *leading,
-        *group_progress.read(tx, task, rows, waiting, remaining),
+        task_errors.read(tx, task, windows),
+        groups,
+        group_count,
     )
-
-
-def _leading_error(tx: Transaction, task: Task) -> tuple[Error | None, int]:
-    decided = [outcomes.c.redrive == task.number, OUTCOME_IS_FAILURE]
-    held = [items.c.redrive == task.number, ITEM_IS_RESERVED, FAILED_IN_ITS_TASK]
-    causes = union_all(
-        select(outcomes.c.fingerprint).where(*decided), select(items.c.fingerprint).where(*held)
-    ).subquery()
-    by_count = select(causes.c.fingerprint, func.count()).group_by(causes.c.fingerprint)
-    commonest = by_count.order_by(func.count().desc(), causes.c.fingerprint).limit(1)
-    top = tx.execute(commonest).first()
-    if top is None:
-        return None, 0
-    cause, count = top
-    samples = (
-        select(outcomes.c.error_type, outcomes.c.error_message)
-        .where(*decided, outcomes.c.fingerprint == cause)
-        .order_by(outcomes.c.item.desc()),
-        select(failures.c.error_type, failures.c.error_message)
-        .join(items, items.c.failure == failures.c.number)
-        .where(*held, items.c.fingerprint == cause),
-    )
-    sample = tx.execute(samples[0].limit(1)).first() or tx.execute(samples[1].limit(1)).one()
-    return Error(*sample), count

@@ -1,7 +1,7 @@
 """A task's row, as a value that an operation changes and saves."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -130,6 +130,9 @@ def finish(
 ) -> None:
     task.state, task.finished_at, task.active_digest = state, tx.now, None
     task.pause_cause, task.pause_detail = None, ""
+    if (filter := task.selection.filter).is_search:
+        hidden = filter.with_searches_hidden()
+        task.selection = replace(task.selection, filter=hidden, listed_for=task.number)
     action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
     announce(tx, task, caller, action, reason)
 

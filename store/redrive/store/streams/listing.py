@@ -1,11 +1,14 @@
 """Shows streams as operators see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+from sqlalchemy import case
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import streams
+from redrive.store.items.fingerprint import fingerprint
 from redrive.store.limits import MAX_NAME_BYTES, error_size
 from redrive.store.paging import Page, Pager, PageRequest
 from redrive.store.streams.filters import StreamChoice, StreamFilter, matching
@@ -26,6 +29,7 @@ class Stream:
     next_attempt_at: Micros | None
     blocked_at: Micros | None
     error: Error | None
+    fingerprint: str
     claimed_at: Micros | None
 
 
@@ -34,27 +38,34 @@ def list_streams(
     tx: Transaction, caller: Caller, filter: StreamFilter, page: PageRequest, *, only_blocked: bool
 ) -> Page[Stream]:
     pager = Pager("streams", page, start="")
-    with_trace = ("error_trace",) if filter.stream is not None else ()
+    with_trace = filter.stream is not None
+    # An error with no message is grouped by its trace.
+    trace = (
+        streams.c.error_trace
+        if with_trace
+        else case((streams.c.error_message == "", streams.c.error_trace))
+    )
     rows = matching(
         tx,
         caller,
         StreamChoice(filter=filter),
-        *(streams.c[name] for name in (*_SHOWN, "error_message", "claimed_at", *with_trace)),
+        *(streams.c[name] for name in (*_SHOWN, "error_message", "claimed_at")),
+        trace.label("error_trace"),
         only_blocked=only_blocked,
         after=pager.after,
         fetch=pager.size + 1,
     )
     return pager.fill(
-        ((row.name, _stream(tx, row)) for row in rows),
+        ((row.name, _stream(tx, row, with_trace)) for row in rows),
         lambda stream: 3 * MAX_NAME_BYTES + error_size(stream.error or Error()),
     )
 
 
-def _stream(tx: Transaction, row: Any) -> Stream:
+def _stream(tx: Transaction, row: Any, with_trace: bool) -> Stream:
     backing_off = row.state == StreamState.BACKING_OFF and row.due_at > tx.now
     error = None
     if row.error_type is not None:
-        error = Error(row.error_type, row.error_message, getattr(row, "error_trace", ""))
+        error = Error(row.error_type, row.error_message, row.error_trace or "")
     return Stream(
         name=row.name,
         source=row.source,
@@ -65,6 +76,7 @@ def _stream(tx: Transaction, row: Any) -> Stream:
         attempt=row.attempt,
         next_attempt_at=row.due_at if backing_off else None,
         blocked_at=row.due_at if row.state == StreamState.BLOCKED else None,
-        error=error,
+        error=error if with_trace or not error else replace(error, trace=""),
+        fingerprint=fingerprint(error) if error else "",
         claimed_at=row.claimed_at if row.state == StreamState.LEASED else None,
     )

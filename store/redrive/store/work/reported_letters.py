@@ -9,6 +9,7 @@ from redrive.store.limits import (
     check_bytes,
     check_content,
     check_name,
+    check_range,
     check_text,
 )
 from redrive.store.values import Content, Error, Failure, Kind, Micros
@@ -29,6 +30,10 @@ class ReportedLetter:
     earlier_failures: Sequence[Failure] = ()
     import_key: str = ""
     """Set on a copy from a file, which tells of an old death and so never causes a new one."""
+    discarded: bool = False
+    stream: str = ""
+    position: int = 0
+    replaced_payload: bytes | None = None
 
     def check(self, field: str) -> int:
         """Returns the size of its content in a response."""
@@ -36,6 +41,12 @@ class ReportedLetter:
         check_text(f"{field}.import_key", self.import_key)
         if self.fingerprint:
             check_name(f"{field}.fingerprint", self.fingerprint)
+        if self.stream:
+            check_name(f"{field}.stream", self.stream)
+            check_range(f"{field}.position", self.position, 1, 2**62)
+        check_bytes(
+            f"{field}.replaced_payload", len(self.replaced_payload or b""), MAX_PAYLOAD_BYTES
+        )
         for failure in self.earlier_failures:
             replaced = len(failure.replaced_payload or b"")
             check_bytes(f"{field}.earlier_failures.replaced_payload", replaced, MAX_PAYLOAD_BYTES)

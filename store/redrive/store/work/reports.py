@@ -1,12 +1,12 @@
 """Report: deaths that happened elsewhere. Each is a new letter, or a known item dying again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from sqlalchemy import bindparam, func, update
 
-from redrive.store import ids
+from redrive.store import ids, spent_keys
 from redrive.store.callers import Caller, Forbidden, Scope
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import contents, items
@@ -16,6 +16,7 @@ from redrive.store.items.deaths import Death
 from redrive.store.items.intake import Draft, claim_keys
 from redrive.store.items.locking import Item
 from redrive.store.items.results import Results
+from redrive.store.letters import discarding
 from redrive.store.limits import (
     check_entries,
     check_name,
@@ -104,23 +105,31 @@ def _target(
     size = letter.check(field)
     item = known.get(letter.id)
     is_ours = item is not None and item.queue == queue and letter.kind in (None, item.kind)
+    if item is not None and item.state == ItemState.ERASED and not letter.import_key:
+        item = None
     if item is not None and is_ours and caller.may_touch(item.scope):
         return item
     kind = letter.kind or Kind.MESSAGE
     if not caller.may_touch(Scope(queue, kind)):
         raise InvalidArgument(f"{field}.kind", "is not a kind that this caller may report")
-    return Draft(number, ids.new_id(number), queue, kind, letter.content, size)
+    draft = Draft(number, ids.new_id(number), queue, kind, letter.content, size)
+    return (
+        replace(draft, stream=letter.stream, position=letter.position) if letter.stream else draft
+    )
 
 
 def _drop_repeats(
     tx: Transaction, queue: str, entries: Sequence[_Entry]
 ) -> tuple[list[_Entry], dict[int, ReportResult]]:
-    """A repeat has a key that was used before, or is an imported copy of an item that is here."""
-    first_ids = {
-        each.index: each.target.id
-        for each in entries
-        if each.letter.import_key and isinstance(each.target, Item)
-    }
+    """A repeat has a key that was used before, or is an imported copy of what is or was here."""
+    copies = [each for each in entries if each.letter.import_key]
+    names = (name for each in copies for name in (each.letter.import_key, each.letter.id))
+    spent = spent_keys.owners(tx, queue, names)
+    first_ids = {}
+    for each in copies:
+        if id := spent.get(each.letter.import_key) or spent.get(each.letter.id):
+            first_ids[each.index] = id
+    # The copy of an item that is here takes its key too, which then outlasts the item.
     rest = [each for each in entries if each.index not in first_ids]
     keys = [
         (e.letter.import_key or e.letter.content.idempotency_key, e.target.number, e.target.id)
@@ -128,6 +137,7 @@ def _drop_repeats(
     ]
     owners = claim_keys(tx, queue, keys, reported=True)
     first_ids |= {each.index: id for each, id in zip(rest, owners, strict=True) if id}
+    first_ids |= {e.index: e.target.id for e in copies if isinstance(e.target, Item)}
     repeats = {index: ReportResult(ReportOutcome.DUPLICATE, id) for index, id in first_ids.items()}
     return [each for each in rest if each.index not in repeats], repeats
 
@@ -143,11 +153,10 @@ def _create(tx: Transaction, queue: str, entries: Sequence[_Entry]) -> dict[int,
     claim_keys(tx, queue, own_keys, reported=True)
     deaths.insert_dead(
         tx,
-        [
-            (draft, _death(tx, letter, letter.attempts, letter.earlier_failures))
-            for _, letter, draft in new
-        ],
+        [(draft, _death(tx, letter, letter.attempts, is_new=True)) for _, letter, draft in new],
     )
+    if discarded := [draft.number for _, letter, draft in new if letter.discarded]:
+        discarding.set_aside(tx, discarded)
     return {index: ReportResult(ReportOutcome.CREATED, draft.id) for index, _, draft in new}
 
 
@@ -174,10 +183,14 @@ def _kill_again(tx: Transaction, entries: Sequence[_Entry]) -> dict[int, ReportR
 
 
 def _death(
-    tx: Transaction, letter: ReportedLetter, attempts: int, earlier: Sequence[Failure] = ()
+    tx: Transaction, letter: ReportedLetter, attempts: int, *, is_new: bool = False
 ) -> Death:
+    """A known item has its own history."""
     failed_at = tx.now if letter.failed_at is None else min(letter.failed_at, tx.now)
-    return Death.of(Failure(max(attempts, 0), letter.error, failed_at), letter.fingerprint, earlier)
+    last = Failure(
+        max(attempts, 0), letter.error, failed_at, letter.replaced_payload if is_new else None
+    )
+    return Death.of(last, letter.fingerprint, letter.earlier_failures if is_new else ())
 
 
 def _replace_envelopes(tx: Transaction, envelopes: Sequence[tuple[int, bytes]]) -> None:

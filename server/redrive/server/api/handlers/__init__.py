@@ -1,5 +1,13 @@
 """One handler for each RPC: it reads the request, makes one store call, and answers."""
 
-from redrive.server.api.handlers import audit, dead_letters, queues, redrives, streams, work
+from redrive.server.api.handlers import (
+    audit,
+    dead_letters,
+    mending,
+    queues,
+    redrives,
+    streams,
+    work,
+)
 
-__all__ = ["audit", "dead_letters", "queues", "redrives", "streams", "work"]
+__all__ = ["audit", "dead_letters", "mending", "queues", "redrives", "streams", "work"]

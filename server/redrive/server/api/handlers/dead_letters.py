@@ -5,15 +5,15 @@ from redrive.server.access.rules import DEAD_LETTERS
 from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
 from redrive.store.callers import Scope
-from redrive.store.letters import discarding, groups, reading, retry, unfinished
-from redrive.store.letters.discarding import LetterChoice
+from redrive.store.letters import discarding, groups, notes, reading, retry, unfinished
+from redrive.store.letters.changing import LetterChoice
 from redrive.store.values import ItemState, Kind
 from redrive.v1 import dead_letters_pb2 as pb
 
 
 @rpc("ListDeadLetters", Action.READ, *DEAD_LETTERS)
 def list_dead_letters(call: Call, request: pb.ListDeadLettersRequest) -> pb.ListDeadLettersResponse:
-    filter, wanted = requests.letter_filter(request.filter), requests.page(request)
+    filter, wanted = call.letter_filter(request.filter), requests.page(request)
     if state := requests.enum("state", ItemState, request.state):
         page = unfinished.list_items(
             call.database, call.caller, state, filter, wanted, reverse=request.newest_first
@@ -23,7 +23,11 @@ def list_dead_letters(call: Call, request: pb.ListDeadLettersRequest) -> pb.List
             call.database, call.caller, filter, wanted, newest_first=request.newest_first
         )
     return pb.ListDeadLettersResponse(
-        dead_letters=map(responses.dead_letter, page.entries), next_page_token=page.next_token
+        dead_letters=[
+            responses.dead_letter(each, errors=call.may_see_errors(Scope(each.queue, each.kind)))
+            for each in page.entries
+        ],
+        next_page_token=page.next_token,
     )
 
 
@@ -31,10 +35,12 @@ def list_dead_letters(call: Call, request: pb.ListDeadLettersRequest) -> pb.List
 def export_dead_letters(
     call: Call, request: pb.ExportDeadLettersRequest
 ) -> pb.ExportDeadLettersResponse:
-    filter = requests.letter_filter(request.filter)
+    filter = call.letter_filter(request.filter)
     page = reading.export(call.database, call.caller, filter, requests.page(request))
     return pb.ExportDeadLettersResponse(
-        dead_letters=[responses.dead_letter(letter, payloads=True) for letter in page.entries],
+        dead_letters=[
+            responses.dead_letter(letter, errors=True, payloads=True) for letter in page.entries
+        ],
         next_page_token=page.next_token,
     )
 
@@ -43,8 +49,9 @@ def export_dead_letters(
 def get_dead_letter(call: Call, request: pb.GetDeadLetterRequest) -> pb.GetDeadLetterResponse:
     kind = requests.enum("kind", Kind, request.kind)
     letter = reading.get(call.database, call.caller, request.id, kind)
-    payloads = call.may_see_payloads(Scope(letter.queue, letter.kind))
-    message = responses.dead_letter(letter, payloads=payloads)
+    scope = Scope(letter.queue, letter.kind)
+    errors, payloads = call.may_see_errors(scope), call.may_see_payloads(scope)
+    message = responses.dead_letter(letter, errors=errors, payloads=payloads)
     if payloads and (text := responses.as_text(message.payload)) is not None:
         message.payload_text = text
     return pb.GetDeadLetterResponse(dead_letter=message)
@@ -54,16 +61,18 @@ def get_dead_letter(call: Call, request: pb.GetDeadLetterRequest) -> pb.GetDeadL
 def group_dead_letters(
     call: Call, request: pb.GroupDeadLettersRequest
 ) -> pb.GroupDeadLettersResponse:
+    filter = call.letter_filter(request.filter)
     found = groups.group_letters(
         call.database,
         call.caller,
-        requests.letter_filter(request.filter),
+        filter,
         requests.page(request),
         request.histogram_buckets,
     )
     start, end = found.histogram_span or (None, None)
+    errors = call.may_see_errors(filter.scope)
     return pb.GroupDeadLettersResponse(
-        groups=map(responses.group, found.page.entries),
+        groups=[responses.group(each, errors=errors) for each in found.page.entries],
         next_page_token=found.page.next_token,
         count=responses.count(found.count),
         histogram_start=responses.moment(start),
@@ -91,17 +100,28 @@ def retry_dead_letters(call: Call, request: pb.RetryRequest) -> pb.RetryResponse
 
 @rpc("Discard", Action.DISCARD, *DEAD_LETTERS)
 def discard(call: Call, request: pb.DiscardRequest) -> pb.DiscardResponse:
-    choice = _choice(request, request.preview_token)
+    choice = _choice(call, request, request.preview_token)
     count = discarding.discard(call.database, call.caller, choice, request.reason)
     return pb.DiscardResponse(count=responses.count(count))
 
 
 @rpc("Restore", Action.RESTORE, *DEAD_LETTERS)
 def restore(call: Call, request: pb.RestoreRequest) -> pb.RestoreResponse:
-    count = discarding.restore(call.database, call.caller, _choice(request), request.reason)
+    count = discarding.restore(call.database, call.caller, _choice(call, request), request.reason)
     return pb.RestoreResponse(count=responses.count(count))
 
 
-def _choice(request: pb.DiscardRequest | pb.RestoreRequest, token: str = "") -> LetterChoice:
-    filter = requests.letter_filter(request.filter) if request.HasField("filter") else None
+@rpc("SetGroupNote", Action.NOTE, *DEAD_LETTERS)
+def set_group_note(call: Call, request: pb.SetGroupNoteRequest) -> pb.SetGroupNoteResponse:
+    queue = requests.optional(request, "queue")
+    note = notes.put(
+        call.database, call.caller, request.fingerprint, queue, request.note, request.reason
+    )
+    return pb.SetGroupNoteResponse(note=responses.note(note))
+
+
+def _choice(
+    call: Call, request: pb.DiscardRequest | pb.RestoreRequest, token: str = ""
+) -> LetterChoice:
+    filter = call.letter_filter(request.filter) if request.HasField("filter") else None
     return LetterChoice(request.ids, requests.enum("kind", Kind, request.kind), filter, token)

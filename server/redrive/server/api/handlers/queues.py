@@ -11,7 +11,7 @@ from redrive.v1 import queues_pb2 as pb
 
 _ON_A_QUEUE = (
     *("Retry", "Discard", "Restore", "Redrive", "ExportDeadLetters", "UpdateQueue"),
-    *("Unblock", "Reset", "Prioritize", "Skip"),
+    *("Unblock", "Reset", "Prioritize", "Skip", "Erase"),
 )
 
 

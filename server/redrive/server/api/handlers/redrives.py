@@ -7,12 +7,12 @@ from functools import partial
 from redrive.server.access import Action, Resource
 from redrive.server.access.rules import DEAD_LETTERS
 from redrive.server.api.calls import Call, rpc
-from redrive.server.wire import requests, responses
-from redrive.store.callers import Scope
+from redrive.server.waiting.watching import Reading
+from redrive.server.wire import requests, responses, task_responses
 from redrive.store.errors import InvalidArgument
 from redrive.store.letters import previews
 from redrive.store.redrives import lifecycle, outcomes, progress
-from redrive.store.values import Kind, RedriveResult, RedriveState
+from redrive.store.values import RedriveResult, RedriveState
 from redrive.v1 import redrives_pb2 as pb
 
 _ON_A_TASK = ("Cancel", "PauseRedrive", "ResumeRedrive", "UpdateRedrive", "Redrive")
@@ -20,10 +20,12 @@ _ON_A_TASK = ("Cancel", "PauseRedrive", "ResumeRedrive", "UpdateRedrive", "Redri
 
 @rpc("PreviewRedrive", Action.READ, *DEAD_LETTERS)
 def preview_redrive(call: Call, request: pb.PreviewRedriveRequest) -> pb.PreviewRedriveResponse:
-    preview = previews.preview(call.database, call.caller, requests.wanted(request))
+    wanted = requests.wanted(request, call.letter_filter(request.filter))
+    preview = previews.preview(call.database, call.caller, wanted)
+    errors = call.may_see_errors(wanted.filter.scope)
     return pb.PreviewRedriveResponse(
         count=responses.count(preview.count),
-        groups=map(responses.group, preview.groups),
+        groups=[responses.group(each, errors=errors) for each in preview.groups],
         preview_token=preview.token,
         parked_left_out=responses.count(preview.left_out.parked),
         held_left_out=responses.count(preview.left_out.held),
@@ -33,13 +35,15 @@ def preview_redrive(call: Call, request: pb.PreviewRedriveRequest) -> pb.Preview
 
 @rpc("Redrive", Action.REDRIVE, Resource.REDRIVES, *DEAD_LETTERS)
 async def redrive(call: Call, request: pb.RedriveRequest) -> AsyncGenerator[pb.RedriveResponse]:
-    spelled_out = request.HasField("filter") or request.HasField("limit") or request.include_parked
+    given = {field.name for field, _ in request.ListFields()}
+    spelled_out = given & {"filter", "limit", "include_parked", "to_queue"}
     if request.preview_token and spelled_out:
         raise InvalidArgument(
-            "preview_token", "already holds the filter, limit and include_parked; give it alone"
+            "preview_token",
+            "already holds the filter, limit, include_parked and to_queue; give it alone",
         )
     start = lifecycle.StartRequest(
-        request.preview_token or requests.wanted(request),
+        request.preview_token or requests.wanted(request, call.letter_filter(request.filter)),
         request.unguarded,
         requests.pace(request.pace),
         request.request_id,
@@ -78,7 +82,7 @@ def list_redrives(call: Call, request: pb.ListRedrivesRequest) -> pb.ListRedrive
         call.database, call.caller, state, requests.page(request), call.settings.pace
     )
     return pb.ListRedrivesResponse(
-        tasks=[_for_caller(call, responses.task(each)) for each in page.entries],
+        tasks=[_for_caller(call, Reading.of(each)) for each in page.entries],
         next_page_token=page.next_token,
     )
 
@@ -88,11 +92,13 @@ def list_redrive_outcomes(
     call: Call, request: pb.ListRedriveOutcomesRequest
 ) -> pb.ListRedriveOutcomesResponse:
     result = requests.enum("result", RedriveResult, request.result)
-    page = outcomes.list_outcomes(
+    page, scopes = outcomes.list_outcomes(
         call.database, call.caller, request.id, result, requests.page(request)
     )
+    errors = call.may_see_errors(*scopes)
     return pb.ListRedriveOutcomesResponse(
-        outcomes=map(responses.outcome, page.entries), next_page_token=page.next_token
+        outcomes=[task_responses.outcome(each, errors=errors) for each in page.entries],
+        next_page_token=page.next_token,
     )
 
 
@@ -129,16 +135,21 @@ def update_redrive(call: Call, request: pb.UpdateRedriveRequest) -> pb.UpdateRed
 
 def _read(call: Call, id: str) -> pb.RedriveTask:
     status = progress.get(call.database, call.caller, id, call.settings.pace)
-    return _for_caller(call, responses.task(status))
+    return _for_caller(call, Reading.of(status))
 
 
-def _for_caller(call: Call, task: pb.RedriveTask) -> pb.RedriveTask:
-    """A copy, because all the watchers of a task share one message."""
-    scope = Scope(task.filter.queue or None, requests.enum("kind", Kind, task.filter.kind))
-    message = pb.RedriveTask(allowed_actions=call.allowed_actions(_ON_A_TASK, scope))
-    message.MergeFrom(task)
+def _for_caller(call: Call, reading: Reading) -> pb.RedriveTask:
+    selection = reading.status.task.selection
+    errors, searches = (
+        call.may_see_errors(*selection.scopes),
+        not call.missing_for(selection.filter),
+    )
+    message = pb.RedriveTask(
+        allowed_actions=call.allowed_actions(_ON_A_TASK, selection.filter.scope)
+    )
+    message.MergeFrom(reading.message(errors=errors, searches=searches))
     return message
 
 
-def _watch(call: Call, id: str, end_on_pause: bool) -> AsyncGenerator[pb.RedriveTask]:
+def _watch(call: Call, id: str, end_on_pause: bool) -> AsyncGenerator[Reading]:
     return call.watchers.watch(call.caller, id, call.current_caller, end_on_pause=end_on_pause)

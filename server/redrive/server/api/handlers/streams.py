@@ -6,30 +6,27 @@ from redrive.server.wire import requests, responses
 from redrive.store.errors import InvalidArgument
 from redrive.store.paging import Page
 from redrive.store.streams import changes, listing, skipping, sources, trimming
+from redrive.store.streams.filters import stream_scope
 from redrive.v1 import streams_pb2 as pb
 
 
 @rpc("ListBlocked", Action.READ, Resource.STREAMS)
 def list_blocked(call: Call, request: pb.ListBlockedRequest) -> pb.ListBlockedResponse:
     page = _list(call, request, only_blocked=True)
-    return pb.ListBlockedResponse(
-        streams=map(responses.stream, page.entries), next_page_token=page.next_token
-    )
+    return pb.ListBlockedResponse(streams=_shown(call, page), next_page_token=page.next_token)
 
 
 @rpc("ListStreams", Action.READ, Resource.STREAMS)
 def list_streams(call: Call, request: pb.ListStreamsRequest) -> pb.ListStreamsResponse:
     page = _list(call, request, only_blocked=False)
-    return pb.ListStreamsResponse(
-        streams=map(responses.stream, page.entries), next_page_token=page.next_token
-    )
+    return pb.ListStreamsResponse(streams=_shown(call, page), next_page_token=page.next_token)
 
 
 @rpc("GetEvent", Action.READ, Resource.SOURCES)
 def get_event(call: Call, request: pb.GetEventRequest) -> pb.GetEventResponse:
     event = sources.get_event(call.database, call.caller, request.source, request.position)
-    payloads = call.may_see_payloads(event.scope)
-    return pb.GetEventResponse(event=responses.event(event, payloads=payloads))
+    errors, payloads = call.may_see_errors(event.scope), call.may_see_payloads(event.scope)
+    return pb.GetEventResponse(event=responses.event(event, errors=errors, payloads=payloads))
 
 
 @rpc("Unblock", Action.UNBLOCK, Resource.STREAMS)
@@ -81,3 +78,10 @@ def _list(
     return listing.list_streams(
         call.database, call.caller, filter, requests.page(request), only_blocked=only_blocked
     )
+
+
+def _shown(call: Call, page: Page[listing.Stream]) -> list[pb.Stream]:
+    return [
+        responses.stream(each, errors=call.may_see_errors(stream_scope(each.queue, each.source)))
+        for each in page.entries
+    ]

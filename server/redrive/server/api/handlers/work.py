@@ -197,6 +197,10 @@ def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | Invalid
             message.attempts,
             earlier,
             message.import_key,
+            message.discarded,
+            message.stream,
+            message.position,
+            requests.optional(message, "replaced_payload"),
         )
     except InvalidArgument as refusal:
         return refusal

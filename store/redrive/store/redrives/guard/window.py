@@ -17,7 +17,7 @@ _MAX_DEBT = 100
 _ERRORS_KEPT = 5
 
 ErrorCount = tuple[str, str, int]
-"""A fingerprint, a line that names the error, and how often it was seen."""
+"""A fingerprint, the error's public name, and how often it was seen."""
 
 
 class Window(NamedTuple):

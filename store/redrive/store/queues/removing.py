@@ -9,7 +9,7 @@ from redrive.store.values import ItemState
 
 
 @writes
-def erase_queue(tx: Transaction, name: str) -> None:
+def remove_queue(tx: Transaction, name: str) -> None:
     """For a queue whose items had no keys, failures or streams."""
     for state in (
         item_is(ItemState.PENDING),

@@ -1,0 +1,72 @@
+"""Every table. Times are microseconds since the Unix epoch, by the database's clock.
+
+There are no foreign keys: checking one locks the parent row, and workers must never wait on a
+queue's or a task's lock.
+"""
+
+from redrive.store.db.schema.columns import metadata
+from redrive.store.db.schema.ordered import events, sources, stream_is, streams
+from redrive.store.db.schema.records import audit_events, installation, tokens
+from redrive.store.db.schema.tasks import (
+    GROUP_IS_OPEN,
+    OUTCOME_IS_FAILURE,
+    TASK_IS_RUNNING,
+    TASK_MET_LOCK,
+    handovers,
+    outcomes,
+    redrive_requests,
+    redrives,
+    tallies,
+    task_groups,
+    task_letters,
+    task_queues,
+)
+from redrive.store.db.schema.work import (
+    ITEM_IS_FINISHED,
+    ITEM_IS_RESERVED,
+    ITEM_IS_WATCHED,
+    contents,
+    edits,
+    failures,
+    item_is,
+    item_keys,
+    items,
+    notes,
+    queues,
+    spent_keys,
+)
+
+__all__ = [
+    "GROUP_IS_OPEN",
+    "ITEM_IS_FINISHED",
+    "ITEM_IS_RESERVED",
+    "ITEM_IS_WATCHED",
+    "OUTCOME_IS_FAILURE",
+    "TASK_IS_RUNNING",
+    "TASK_MET_LOCK",
+    "audit_events",
+    "contents",
+    "edits",
+    "events",
+    "failures",
+    "handovers",
+    "installation",
+    "item_is",
+    "item_keys",
+    "items",
+    "metadata",
+    "notes",
+    "outcomes",
+    "queues",
+    "redrive_requests",
+    "redrives",
+    "sources",
+    "spent_keys",
+    "stream_is",
+    "streams",
+    "tallies",
+    "task_groups",
+    "task_letters",
+    "task_queues",
+    "tokens",
+]
