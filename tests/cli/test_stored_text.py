@@ -57,8 +57,8 @@ def test_a_receipt_holds_stored_text_only_in_code_spans(redrive, task):
     blocks = MarkdownIt("commonmark").enable("table").parse(redrive("receipt", task.id).out)
     tokens = [token for block in blocks for token in (block, *(block.children or ()))]
     holders = [each.type for each in tokens if "<script>" in each.content and not each.children]
-    # The reason, the filter, the error, the group's cause and the timeline.
-    assert holders == ["code_inline"] * 5
+    # The reason, the error, the group's cause and the timeline. The filter's text is hidden.
+    assert holders == ["code_inline"] * 4
 
 
 @pytest.mark.parametrize("word", [TEXT, "it's $(date) *", "é\\\t'!f"])
