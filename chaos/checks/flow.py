@@ -40,7 +40,8 @@ def check(evidence: Evidence) -> Iterator[str]:
             yield f"the {role} of {name} stalled for {seconds:g} s, from time {since:.1f}"
     for earlier, beat in pairwise([Beat(0), *evidence.journals[Beat]]):
         if earlier.longest_silence <= _LONGEST_SILENT_TRANSACTION < beat.longest_silence:
-            yield f"a transaction was silent for {beat.longest_silence:.0f} s after {beat.statement!r}"
+            silence = beat.longest_silence
+            yield f"a transaction was silent for {silence:.0f} s after {beat.statement!r}"
 
 
 def stalls(evidence: Evidence) -> Iterator[Stall]:

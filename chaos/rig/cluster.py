@@ -15,7 +15,11 @@ from chaos.rig.freezer import Freezer
 from chaos.rig.postgres import Postgres, url_at
 
 _AIMING_SECONDS = 0.5
-_WRITERS = "pg_stat_activity WHERE application_name = 'redrive' AND backend_xid IS NOT NULL"
+# A preview takes a transaction id too, but no lock on a row.
+_WRITERS = (
+    "pg_stat_activity WHERE application_name = 'redrive' AND backend_xid IS NOT NULL AND pid IN"
+    " (SELECT pid FROM pg_locks WHERE mode IN ('RowShareLock', 'RowExclusiveLock'))"
+)
 _WRITING = f"SELECT pid FROM {_WRITERS}"
 _SILENCES = (
     f"SELECT pid, extract(epoch FROM now() - state_change), left(query, 80) FROM {_WRITERS}"

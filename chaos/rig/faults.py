@@ -50,7 +50,7 @@ class Injector:
         return name
 
     def _may_hit(self, name: str, fault: Fault, now: float) -> bool:
-        """Nothing may cut a freeze, a hang or a long fault short, and long ones come one at a time."""
+        """Nothing may cut a freeze, a hang or a long fault short. Long ones take turns."""
         ends_transactions = name == DATABASE and fault.kind is not FaultKind.FREEZE_BACKEND
         if (fault.long or ends_transactions) and now < self.long_until:
             return False
