@@ -10,6 +10,8 @@ _STEERING = ("redrive.pause", "redrive.resume", "redrive.cancel")
 _TRANSITIONS = {
     ("absent", "redrive.start"): "running",
     ("running", "redrive.pause"): "paused",
+    # By an operator, after the guard's pause had left letters pending.
+    ("paused", "redrive.pause"): "paused",
     ("paused", "redrive.resume"): "running",
     ("running", "redrive.cancel"): "cancelled",
     ("paused", "redrive.cancel"): "cancelled",

@@ -9,6 +9,7 @@ from redrive.client import AsyncClient, Client, Worker
 from redrive.server.testing import ThrowawayServer
 from tests.support.databases import empty_database
 from tests.support.processes import ServerProcess
+from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
 
 
@@ -50,3 +51,12 @@ def test_workers_and_clients_leave_a_frozen_server(tmp_path, running, monkeypatc
             eventually(lambda: client.queues.get("jobs").counts.done == 2)
             assert reading.result().name == "jobs"
     assert handled == ["before", "after"]
+
+
+def test_a_worker_does_not_take_a_slow_link_for_a_frozen_server(client, server):
+    client.enqueue_many("jobs", [b"x" * 900_000] * 3)
+    host, port = server.address.rsplit(":", 1)
+    with Proxy(host, int(port), bytes_per_second=1_000_000) as proxy:
+        with Client(f"127.0.0.1:{proxy.port}", token=server.token) as far:
+            Worker(far, "jobs", lambda _: None, lease=8).run(until_idle=True)
+        assert client.queues.get("jobs").counts.done == 3 and proxy.connections == 1

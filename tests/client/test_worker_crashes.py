@@ -79,18 +79,26 @@ def test_one_crash_leaves_its_work_running_side_by_side(client, api, server):
     assert client.queues.get("jobs").counts.done == 3
 
 
-def test_a_hung_handler_holds_a_suspect_up_for_only_one_lease(client, api, server, running):
-    client.queues.update("jobs", backoff_initial=60)
-    client.enqueue_many("jobs", ["hang", "suspect"])
+def test_a_slow_suspect_holds_up_other_work_for_one_lease_and_another_suspect_to_its_end(
+    client, api, server, running
+):
+    client.enqueue_many("jobs", ["slow", "suspect"])
     crash(api, server)
     crash(api, server)
     client.enqueue("jobs", "later")
-    over = threading.Event()
-    with running(Worker(client, "jobs", lambda each: each.text != "hang" or over.wait(), lease=1)):
+    over, began = threading.Event(), []
+
+    def handler(delivery):
+        began.append(delivery.text)
+        return delivery.text != "slow" or over.wait()
+
+    with running(Worker(client, "jobs", handler, lease=1)):
         try:
-            eventually(lambda: client.queues.get("jobs").counts.done == 2)
+            eventually(lambda: "later" in began)
+            assert began == ["slow", "later"]
         finally:
             over.set()
+        eventually(lambda: client.queues.get("jobs").counts.done == 3)
 
 
 FORKING = """

@@ -126,3 +126,21 @@ def test_a_split_batch_keeps_the_leases_of_its_rest(client):
 
     Worker(client, "jobs", handler, batch_size=4, concurrency=1, lease=1).run(until_idle=True)
     assert (len(receipts), counts(client).done) == (4, 3)
+
+
+def test_a_result_that_awaits_to_itself_is_done(client):
+    class Model:  # As Tortoise's are.
+        awaited = 0
+
+        def __await__(self):
+            self.awaited += 1
+            assert self.awaited < 100
+            return self
+            yield
+
+    async def handler(_):
+        return Model()
+
+    client.enqueue("jobs", b"")
+    Worker(client, "jobs", handler).run(until_idle=True)
+    assert counts(client).done == 1

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -121,3 +122,16 @@ def test_an_abandoned_thread_does_not_keep_the_process_alive(client, server):
     environment = clean_environment(REDRIVE_ADDRESS=server.address, REDRIVE_TOKEN=server.token)
     subprocess.run([sys.executable, "-c", program], env=environment, check=True, timeout=30)
     assert counts(client).dead == 1
+
+
+def test_an_abandoned_call_whose_lease_ran_out_does_not_start_again(client, server, hang):
+    id, calls = client.enqueue("jobs", b""), []
+
+    def handler(delivery):
+        calls.append(delivery.id)
+        server.advance(timedelta(minutes=2))
+        hang()
+
+    # With one slot, the next claim comes only after the timeout.
+    Worker(client, "jobs", handler, concurrency=1, timeout=1).run(until_idle=True)
+    assert calls == [id] and client.dead_letters.get(id).error.type == "HandlerTimeout"

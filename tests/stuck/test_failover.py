@@ -22,6 +22,7 @@ def standby_port(tmp_path, postgres_url):
         cluster.create()
         cluster.start()
         with psycopg.connect(postgres.url_at(cluster.port), autocommit=True) as connection:
+            connection.execute("SET synchronous_commit = local")
             url = make_url(postgres_url)
             if url.username != "postgres":
                 connection.execute(f'CREATE ROLE "{url.username}" LOGIN')
@@ -80,3 +81,9 @@ def test_the_address_of_several_hosts_shows_them_and_no_password():
     with closing(Database("postgresql://u:a,b%40c@[::1]:1,localhost/db?password=d")) as database:
         assert database.backend.engine.url.password == "a,b@c"
         assert database.address == "postgresql://u:***@/db?host=%3A%3A1%2Clocalhost&port=1%2C"
+
+
+@pytest.mark.parametrize("password", ["Xy,9/kQ", "12,b/c", "a,b?c"])
+def test_a_comma_in_a_password_is_no_list_of_hosts(password):
+    with closing(Database(f"postgresql://app:{password}@127.0.0.1/db")) as database:
+        assert database.address == "postgresql://app:***@127.0.0.1/db"

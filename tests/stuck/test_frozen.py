@@ -25,8 +25,8 @@ short_and_default = pytest.mark.parametrize(
 )
 
 FREEZE_INSIDE_COPY = """
-    import os, signal, psycopg
-    psycopg.Copy.write_row = lambda *_: os.kill(os.getpid(), signal.SIGSTOP)
+    import signal, psycopg
+    psycopg.Copy.write_row = lambda *_: signal.raise_signal(signal.SIGSTOP)
 """
 SHORT_BOUNDS = """
     from redrive.server import app
@@ -142,3 +142,29 @@ def test_sigterm_ends_a_server_whose_policy_blocks(tmp_path, short):
         os.kill(server.process.pid, signal.SIGTERM)
         assert server.process.wait(30) == 1
         assert "stuck" in server.log_path.read_text()
+
+
+def test_a_slow_statement_goes_on_when_no_other_connection_can_be_had(postgres_url, monkeypatch):
+    monkeypatch.setattr(postgres_link, "SILENCE_SECONDS", 0.2)
+    with relayed(postgres_url) as (url, proxy), closing(Database(url)) as database:
+
+        def sleep(tx):
+            proxy.accepting = False
+            return tx.execute(select(func.pg_sleep(1), 7)).one()[1]
+
+        assert database.run(sleep, write=False) == 7
+
+
+def test_a_log_that_nobody_reads_stops_neither_calls_nor_sigterm(tmp_path):
+    first = """
+    import fcntl, os
+    unread, pipe = os.pipe()
+    fcntl.fcntl(pipe, getattr(fcntl, "F_SETPIPE_SZ", fcntl.F_GETFD), 4096)
+    os.dup2(pipe, 2)
+    """
+    with ServerProcess(tmp_path, first=first) as server, Api(server.address, "wrong") as stranger:
+        for _ in range(100):
+            with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+                stranger.send("ListQueues", b"", timeout=10)
+        server.process.terminate()
+        assert server.process.wait(30) == 0

@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from redrive.server import executors
+from redrive.store.db import waits
+from redrive.store.letters import retry as letters
 from redrive.store.values import SECOND
-from tests.support.api import CANCELLED, COMPLETED, DEAD, FAST, PAUSED, Api, refused
+from tests.support.api import CANCELLED, COMPLETED, DEAD, FAST, PAUSED, RUNNING, Api, refused
 from tests.support.waiting import eventually
 
 ONE_ITEM = "items WHERE id = %s"
@@ -96,3 +98,41 @@ def test_a_task_whose_own_row_is_locked_holds_up_no_other(api, server, holding):
             assert api.Cancel(id=other).task.state == CANCELLED
             assert not any(call.done() for call in cancels)
         assert {call.result().task.state for call in cancels} == {CANCELLED}
+
+
+def test_a_task_does_not_complete_while_it_holds_a_locked_letter(api, holding):
+    ids = api.bury(2)
+    task = api.task_when(api.start(), moved=2).id
+    first, second = api.claim()
+    api.fail([first], non_retryable=True)
+    with holding(ONE_ITEM, ids[0]):
+        api.finish([second])
+        eventually(lambda: "has locked" in api.task(task).detail)
+        assert api.task(task).state == RUNNING
+    assert api.task_when(task, state=COMPLETED).failed_again == 1
+
+
+def test_a_hold_that_a_lock_put_off_outlasts_a_cancel(api, holding):
+    ids = api.bury(30)
+    task = api.task_when(api.start(), moved=20).id
+    with holding(ONE_ITEM, ids[0]):
+        api.PauseRedrive(id=task)
+        assert not api.Cancel(id=task).task.pause_cause
+    api.task_when(task, taken_back=20, moved=0)
+    assert api.claim() == []
+
+
+def test_calls_on_many_locked_rows_all_give_up_in_time(api, holding, monkeypatch):
+    monkeypatch.setattr(executors, "LONGEST_LOCK_WAIT", SECOND)
+    ids, tries, retry = api.bury(25), [], letters.retry
+    monkeypatch.setattr(
+        letters, "retry", lambda *a, **k: tries.append(waits.current().lock_wait) or retry(*a, **k)
+    )
+
+    def refused_retry(id):
+        with refused("UNAVAILABLE", saying="holds a lock"):
+            api.Retry(ids=[id])
+
+    with holding("items"), ThreadPoolExecutor(25) as pool:
+        list(pool.map(refused_retry, ids))
+    assert sum(tries) < 10 * SECOND

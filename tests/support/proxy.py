@@ -4,14 +4,17 @@ import select
 import socket
 import socketserver
 import threading
+import time
 from contextlib import suppress
 
 
 class Proxy(socketserver.ThreadingTCPServer):
-    def __init__(self, host, port):
+    def __init__(self, host, port, bytes_per_second=None):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.target = (host, port)
         self.port = self.server_address[1]
+        self.bytes_per_second = bytes_per_second
+        self.connections = 0
         self.accepting = True
         self.open_sockets = set()
         self.silent_sockets = set()
@@ -46,6 +49,7 @@ class Proxy(socketserver.ThreadingTCPServer):
 class _Relay(socketserver.BaseRequestHandler):
     def handle(self):
         self.server.open_sockets.add(self.request)
+        self.server.connections += 1
         try:
             if self.server.accepting:
                 with suppress(OSError), socket.create_connection(self.server.target) as upstream:
@@ -62,3 +66,5 @@ class _Relay(socketserver.BaseRequestHandler):
                     return
                 if self.request not in self.server.silent_sockets:
                     other_end[ready].sendall(data)
+                if rate := self.server.bytes_per_second:
+                    time.sleep(len(data) / rate)

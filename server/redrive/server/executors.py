@@ -52,7 +52,9 @@ class Threads:
     async def run(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return await self.run_with(Waits(), partial(work, *arguments))
 
-    async def run_with(self, waits: Waits, work: Callable[[], T]) -> T:
+    async def run_with(
+        self, waits: Waits, work: Callable[[], T], start_by: float | None = None
+    ) -> T:
         loop = asyncio.get_running_loop()
 
         def on_thread() -> T:
@@ -64,7 +66,7 @@ class Threads:
                     loop.call_soon_threadsafe(self._free.release)
 
         with self.calls.taking(1):
-            await self._free.acquire()
+            await (self._free.acquire() if start_by is None else _acquire(self._free, start_by))
             running = self._pool.submit(on_thread)
             try:
                 return await asyncio.wrap_future(running)
@@ -100,26 +102,36 @@ class WritingThreads(Threads):
                 raise RowLocked
             return work()
 
-        give_up_at = time.monotonic() + LONGEST_LOCK_WAIT / SECOND
+        locked_since = None
         while True:
             waits = Waits(BRIEF_LOCK_WAIT)
             with _unless_it_can_start_over(waits):
                 return await self.run_with(waits, first_try)
-            line = self._lines.setdefault(subject, asyncio.Lock())
+            locked_since = locked_since or time.monotonic()
             with self._locked_calls.taking(1), self._locked_bytes.taking(size):
-                while self._lines.get(subject) is line:
-                    waits = Waits(PATIENT_LOCK_WAIT)
-                    await _join(line, give_up_at)
-                    try:
-                        if self._lines.get(subject) is line:
-                            with _unless_it_can_start_over(waits):
-                                result = await self._for_locked.run_with(
-                                    waits, lambda: prepare()[1]()
-                                )
-                                self._lines.pop(subject, None)
-                                return result
-                    finally:
-                        line.release()
+                if results := await self._try_in_line(
+                    subject, lambda: prepare()[1](), locked_since
+                ):
+                    return results[0]
+
+    async def _try_in_line(self, subject: Hashable, work: Callable[[], T], since: float) -> list[T]:
+        """The result, or nothing if another call on the subject got through first."""
+        line = self._lines.setdefault(subject, asyncio.Lock())
+        give_up_at = since + LONGEST_LOCK_WAIT / SECOND
+        while True:
+            await _acquire(line, give_up_at)
+            try:
+                if self._lines.get(subject) is not line:
+                    return []
+                # Every subject's turn should come round within a second or so.
+                share = max(PATIENT_LOCK_WAIT // len(self._lines), BRIEF_LOCK_WAIT)
+                waits = Waits(share, waited=int((time.monotonic() - since) * SECOND))
+                with _unless_it_can_start_over(waits):
+                    result = await self._for_locked.run_with(waits, work, give_up_at)
+                    self._lines.pop(subject, None)
+                    return [result]
+            finally:
+                line.release()
 
     def close(self, *, wait: bool = True) -> None:
         super().close(wait=wait)
@@ -135,7 +147,7 @@ def _unless_it_can_start_over(waits: Waits) -> Iterator[None]:
             raise
 
 
-async def _join(line: asyncio.Lock, give_up_at: float) -> None:
+async def _acquire(line: asyncio.Lock | asyncio.Semaphore, give_up_at: float) -> None:
     if (left := give_up_at - time.monotonic()) > 0:
         with suppress(TimeoutError):
             async with asyncio.timeout(left):

@@ -49,6 +49,9 @@ def _keepalive(settings: Settings) -> list[tuple[str, int]]:
         ("grpc.keepalive_time_ms", max(silence, 1_100)),
         ("grpc.keepalive_timeout_ms", silence),
         ("grpc.http2.ping_timeout_ms", silence),
+        # gRPC's pings to size its window wait behind data, and would time out on a slow link.
+        ("grpc.http2.bdp_probe", 0),
+        ("grpc.http2.lookahead_bytes", 4 * 1024 * 1024),
         # A waiting claim sends nothing, and must be watched all the same.
         ("grpc.http2.max_pings_without_data", 0),
         # This is the time allowed for connecting. A frozen server's kernel still accepts.

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from queue import Empty
 from time import monotonic
 
+from redrive.client import settlements
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.transports import SyncTransport
-from redrive.client.errors import RedriveError
+from redrive.client.errors import HandlerTimeout, RedriveError
+from redrive.client.values.delivery import Delivery
 from redrive.client.values.fields import duration
 from redrive.client.worker.heartbeat import Heartbeat
 from redrive.client.worker.in_flight import InFlightCall
@@ -15,7 +17,7 @@ from redrive.client.worker.prefetch import PrefetchSizer
 from redrive.client.worker.quarantine import Quarantine
 from redrive.client.worker.settler import Settler
 from redrive.client.worker.state import WorkerState, log
-from redrive.v1.work_pb2 import ClaimRequest
+from redrive.v1.work_pb2 import ClaimRequest, Settlement
 
 _TICK_SECONDS = 0.05
 _IDLE_TICK_SECONDS = 1.0
@@ -74,8 +76,8 @@ class Coordinator:
         while True:
             now = monotonic()
             self._collect_answers(now)
-            if suspect := self._quarantine.job_to_start(self._jobs, now, self._state.stopping):
-                self._start([suspect])
+            if suspects := self._quarantine.jobs_to_start(self._jobs, now, self._state.stopping):
+                self._start(suspects)
             self._release_unstarted(now)
             # Before settling, or a stopping worker's releases could wake the poll it is cancelling.
             if self._state.stopping and self._wind_down(now):
@@ -103,14 +105,14 @@ class Coordinator:
         for result in results:
             if result is None:
                 continue
-            job, deliveries, elapsed, settlements, job_is_over = result
+            job, deliveries, elapsed, failures, job_is_over = result
             handled += len(deliveries)
             handler_seconds += elapsed
-            if settlements is None:
+            if failures is None:
                 for delivery in deliveries:
                     entries.append((delivery.receipt, job))
             else:
-                entries += [(settlement, job) for settlement in settlements]
+                entries += [(settlement, job) for settlement in failures]
             if job_is_over:
                 self._jobs.remove(job)
                 self._deliveries_held -= len(job.deliveries)
@@ -130,7 +132,7 @@ class Coordinator:
     def _send_claim(self, now: float) -> None:
         if not self._claims.is_free(now) or len(self._settler.entries) > _MAX_UNSETTLED:
             return
-        if self._quarantine.job or self._should_delay_claim(now):
+        if self._quarantine.bars_claims(now) or self._should_delay_claim(now):
             return
         size = self._prefetch.claim_size(len(self._jobs), self._deliveries_held)
         if not size:
@@ -169,6 +171,11 @@ class Coordinator:
         self._prefetch.record_claim(jobs, count)
         if not self._claim.HasField("wait"):
             self._prefetch.record_round_trip(now - self._claims.sent_at)
+        first = jobs[0].deliveries[0]
+        if response.deliveries[0].isolated and self._state.was_abandoned(first.id):
+            # Its lease ended before the server heard of the timeout.
+            self._settler.entries.append((_still_running(first), jobs[0]))
+            return
         self._jobs.update(jobs)
         self._deliveries_held += count
         if response.deliveries[0].suspect:
@@ -207,3 +214,10 @@ class Coordinator:
             log.warning("stopping with %d results unsent; that work will come again", unsent)
             return True
         return not unsent
+
+
+def _still_running(delivery: Delivery) -> Settlement:
+    error = HandlerTimeout("an earlier call timed out and could not be stopped")
+    settlement = settlements.failure(delivery, error, non_retryable=True)
+    settlement.failure.still_running = True
+    return settlement

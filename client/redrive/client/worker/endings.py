@@ -27,4 +27,6 @@ async def finish_async(returned: object) -> None:
             returned = asyncio.wrap_future(returned)
         if not inspect.isawaitable(returned):
             return finish(returned)
-        returned = await returned
+        awaited, returned = returned, await returned
+        if returned is awaited:  # As some ORMs' models do.
+            return None

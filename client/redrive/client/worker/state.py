@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from redrive.client.errors import HandlerTimeout
 from redrive.client.values.delivery import Delivery
@@ -33,7 +33,7 @@ class WorkerState:
         self.results: SimpleQueue[JobResult | None] = SimpleQueue()
         self.stopping = False
         self.fatal: Exception | None = None
-        self._abandoned: list[Callable[[], bool]] = []
+        self._abandoned: dict[Callable[[], bool], set[str]] = {}
         self._abandoning = threading.Lock()
 
     def wake_coordinator(self, _cause: object = None) -> None:
@@ -43,14 +43,19 @@ class WorkerState:
         self.stopping = True
         self.wake_coordinator()
 
-    def abandon(self, is_running: Callable[[], bool]) -> None:
+    def abandon(self, is_running: Callable[[], bool], argument: Any) -> None:
         """Counts a handler that timed out, for as long as it runs on."""
+        ids = {each.id for each in (argument if isinstance(argument, list) else [argument])}
         with self._abandoning:
-            self._abandoned = [each for each in (*self._abandoned, is_running) if each()]
+            every = self._abandoned | {is_running: ids}
+            self._abandoned = {runs: ids for runs, ids in every.items() if runs()}
             count = len(self._abandoned)
         log.warning("a handler timed out and cannot be stopped; %d such are running", count)
         if count >= MOST_ABANDONED:
             self.give_up(f"{count} handlers that timed out are still running")
+
+    def was_abandoned(self, id: str) -> bool:
+        return any(id in ids and runs() for runs, ids in self._abandoned.items())
 
     def give_up(self, why: str) -> None:
         self.fatal = self.fatal or HandlerTimeout(f"{why}; restart the process", still_running=True)

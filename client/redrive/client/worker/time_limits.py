@@ -30,7 +30,7 @@ class TimedThread:
         try:
             error = self._errors.get(timeout=self._limit)
         except Empty:
-            error = self._abandon()
+            error = self._abandon(argument)
         if error is not None:
             raise error
 
@@ -60,12 +60,12 @@ class TimedThread:
             else:
                 errors.put(None)
 
-    def _abandon(self) -> HandlerTimeout:
+    def _abandon(self, argument: object) -> HandlerTimeout:
         error = _timeout(self._limit, still_running=True)
         if frame := sys._current_frames().get(self._thread.ident or 0):
             error.add_note("It was at:\n" + "".join(traceback.format_stack(frame)))
         self.close()
-        self._state.abandon(self._thread.is_alive)
+        self._state.abandon(self._thread.is_alive, argument)
         try:
             self._start()
         except RuntimeError:
@@ -91,7 +91,7 @@ def timed_task(
             if overdue := task.cancel():
                 await asyncio.wait([task], timeout=_CLEANUP_SECONDS)
         if not task.done():
-            state.abandon(lambda: not task.done())
+            state.abandon(lambda: not task.done(), argument)
         if overdue:
             raise _timeout(limit, still_running=not task.done()) from next(iter(errors), None)
         if errors:

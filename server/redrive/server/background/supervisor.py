@@ -52,6 +52,7 @@ class Supervisor:
         self._overdue: list[tuple[str, ItemState]] = []
         self._logged: set[_Job] = set()
         self._log_again_at = 0.0
+        self._ended_last_time = 0
         self._schedule: Schedule[_Job] = Schedule(self._run, _THREADS)
 
     def start(self) -> None:
@@ -94,8 +95,11 @@ class Supervisor:
         return 0 if expiry.sweep(self._database) >= MAX_ENTRIES else _TICK_SECONDS
 
     def _end_frozen_transactions(self) -> float:
-        if ended := self._database.run(Transaction.end_frozen_transactions, write=False):
+        ended = self._database.run(Transaction.end_frozen_transactions, write=False)
+        # If PostgreSQL's own process is what froze, the same ones are found until it thaws.
+        if ended > self._ended_last_time:
             log.warning("ended the transactions of a frozen server", extra={"count": ended})
+        self._ended_last_time = ended
         return _FROZEN_EVERY_SECONDS
 
     def _delete_old(self) -> float:

@@ -70,6 +70,7 @@ async def _serve_until_signalled(settings: Settings) -> None:
 def _exit_now() -> None:
     """Every transaction is atomic, so this loses nothing."""
     log.error("exiting without waiting for work that is stuck")
+    logging.shutdown()
     os._exit(1)
 
 

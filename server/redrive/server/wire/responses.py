@@ -170,7 +170,7 @@ def task(progress: TaskStatus) -> redrives_pb2.RedriveTask:
         forwarded=count(value.forwarded),
         failed_again=count(value.failed_again),
         parked_left_out=count(value.parked_left_out),
-        pause_cause=enum(value.pause_cause),
+        pause_cause=enum(None if value.is_finished else value.pause_cause),
         detail=progress.detail,
         started_by=value.started_by,
         reason=value.reason,

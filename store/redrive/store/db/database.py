@@ -30,7 +30,7 @@ T = TypeVar("T")
 _TRIES = 5
 _KEEP_TRYING_SECONDS = 15
 _SEVERAL_HOSTS = re.compile(
-    r"(?P<start>postgres[\w+]*://([^@]*@)?)(?P<hosts>[^/?@]*,[^/?@]*)(?=[/?]|$)"
+    r"(?P<start>postgres[\w+]*://([^@]*@)?+)(?P<hosts>[^/?@]*,[^/?@]*)(?=[/?]|$)"
 )
 
 

@@ -57,12 +57,12 @@ class Link:
         """What befell one has likely befallen all, and each would cost a call to find out."""
         self._distrusted_until = time.monotonic()
 
-    def is_at_work(self, pid: int) -> bool:
+    def may_be_at_work(self, pid: int) -> bool:
         try:
             with closing(self._connect()) as other:
                 return bool(other.execute(_IS_AT_WORK, (pid,)).rowcount)
         except psycopg.Error:
-            return False
+            return True  # As when it has no connection to spare.
 
     def _connect(self) -> "Connection":
         connection = Connection.connect(**self._options, prepare_threshold=None)
@@ -112,7 +112,7 @@ class Connection(psycopg.Connection[Any]):
                     raise self._dropped(f"it has not answered for {now - heard_at:.0f} s")
                 elif now - asked_at >= SILENCE_SECONDS:
                     in_time = now - heard_at < self.longest_statement
-                    lost = not (self.pid and in_time and self.link.is_at_work(self.pid))
+                    lost = not (self.pid and in_time and self.link.may_be_at_work(self.pid))
                     asked_at = now
                 wanted = steps.send(ready)
         except StopIteration as end:

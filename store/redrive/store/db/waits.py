@@ -16,6 +16,8 @@ LONGEST_LOCK_WAIT = 10 * SECOND
 @dataclass(slots=True)
 class Waits:
     for_lock: Micros = LONGEST_LOCK_WAIT
+    waited: Micros = 0
+    """For locks, in earlier tries."""
     caller_left: bool = False
     """Set from another thread. It stops a read."""
     has_committed: bool = False
@@ -24,6 +26,11 @@ class Waits:
     @property
     def lock_wait(self) -> Micros:
         return LONGEST_LOCK_WAIT if self.has_committed else self.for_lock
+
+    @property
+    def is_patient(self) -> bool:
+        """A lock that outlasts this try is more than ordinary contention."""
+        return self.waited + self.lock_wait >= PATIENT_LOCK_WAIT
 
     @property
     def is_unwanted(self) -> bool:

@@ -36,6 +36,8 @@ def step(
     else:
         _judge(tx, task, rows)
     rows.save()
+    if task.met_lock:
+        return None  # Its counts are not final.
     if task.state is RedriveState.RUNNING:
         _stop_if_idle(tx, task, rows)
     elif task.pause_cause in (PauseCause.FAILING, PauseCause.SILENCE):

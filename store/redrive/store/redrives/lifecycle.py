@@ -75,7 +75,7 @@ def _despite_locks(stop: Callable[[bool], None]) -> None:
     try:
         stop(False)
     except RowLocked:
-        if waits.current().lock_wait < waits.PATIENT_LOCK_WAIT:
+        if not waits.current().is_patient:
             raise
         stop(True)
 
@@ -84,7 +84,7 @@ def _despite_locks(stop: Callable[[bool], None]) -> None:
 def _cancel(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: bool) -> None:
     task = tasks.find(tx, caller, id, lock=True)
     if not task.is_finished:
-        task.met_lock = met_lock
+        task.met_lock |= met_lock
         holding.give_up_all(tx, task)
         tasks.finish(tx, task, caller, RedriveState.CANCELLED, reason)
         tasks.save(tx, task)

@@ -61,7 +61,7 @@ def _step(tx: Transaction, number: int, default_pace: Pace, *, met_lock: bool) -
     task = Task.from_row(row)
     before = copy(task)
     task.met_lock = met_lock
-    if before.met_lock and not task.is_finished:
+    if before.met_lock:
         guarded.hold_what_was_locked(tx, task)
     _undo_clock_change(tx, task, default_pace)
     taken = tallies.take(tx, task)

@@ -129,7 +129,8 @@ def finish(
     tx: Transaction, task: Task, caller: Caller, state: RedriveState, reason: str = ""
 ) -> None:
     task.state, task.finished_at, task.active_digest = state, tx.now, None
-    task.pause_cause, task.pause_detail = None, ""
+    # A later step still has to hold what the pause found locked.
+    task.pause_cause, task.pause_detail = task.pause_cause if task.met_lock else None, ""
     action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
     announce(tx, task, caller, action, reason)
 
