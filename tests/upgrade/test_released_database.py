@@ -1,6 +1,7 @@
 """A database that the release wrote opens today. Every migration must pass this file."""
 
 import json
+import re
 import subprocess
 from contextlib import closing
 from datetime import timedelta
@@ -69,9 +70,7 @@ def test_it_reads_the_same(server, recorded, facts):
     # The two differences that the changelog gives: what viewers see, and what records keep.
     server.database.run(lambda tx: tx.execute(update(tokens).values(see_errors=True)), write=True)
     answers = (recorded / "answers.jsonl").read_text()
-    for line in (
-        answers.replace(", most often with: Boom: it broke", ".").replace("..", ".").splitlines()
-    ):
+    for line in re.sub(r", most often with: Boom: it broke\.?", ".", answers).splitlines():
         call = json.loads(line)
         with Api(server.address, facts["tokens"][call["token"]]) as api:
             answer = ask(api, call["method"], call["request"], facts["fields"])

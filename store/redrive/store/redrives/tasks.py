@@ -129,7 +129,8 @@ def finish(
     tx: Transaction, task: Task, caller: Caller, state: RedriveState, reason: str = ""
 ) -> None:
     task.state, task.finished_at, task.active_digest = state, tx.now, None
-    task.pause_cause, task.pause_detail = None, ""
+    # A later step still has to hold what the pause found locked.
+    task.pause_cause, task.pause_detail = task.pause_cause if task.met_lock else None, ""
     if (filter := task.selection.filter).is_search:
         hidden = filter.with_searches_hidden()
         task.selection = replace(task.selection, filter=hidden, listed_for=task.number)
