@@ -19,7 +19,10 @@ def row_counts(server):
 def test_reset_misses_no_table(api, server):
     server.create_token("extra", "viewer")
     api.bury(idempotency_key="k")
-    api.bury()
+    [edited] = api.bury()
+    api.Edit(edits=[{"id": edited, "payload": b"new"}])
+    api.Erase(ids=api.bury())
+    api.SetGroupNote(fingerprint="f", note="n")
     api.task_when(api.start(filter={"error_contains": "broke"}, request_id="r"), moved=2)
     api.finish(api.claim(1))
     api.settle(api.claim(1), forwarded={"destination": "there"})

@@ -20,13 +20,8 @@ def add_searches(tx):
     ended = text("SELECT number, CAST(selection AS text) FROM redrive_tasks WHERE state > 2")
     for number, selection in tx.execute(ended).all():
         searched = json.dumps(json.loads(selection) | {"filter": SEARCH})
-        tx.execute(
-            text(
-                f"UPDATE redrive_tasks SET selection = '{searched}' WHERE number = {number}".replace(
-                    ":", r"\:"
-                )
-            )
-        )
+        statement = f"UPDATE redrive_tasks SET selection = '{searched}' WHERE number = {number}"
+        tx.connection.exec_driver_sql(statement)
 
 
 def test_error_text_and_searches_are_removed(database_url, backend, tmp_path, monkeypatch):

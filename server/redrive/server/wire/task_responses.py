@@ -44,7 +44,7 @@ def task(progress: TaskStatus, *, errors: bool, searches: bool) -> redrives_pb2.
         forwarded=count(value.forwarded),
         failed_again=count(value.failed_again),
         parked_left_out=count(value.parked_left_out),
-        pause_cause=enum(value.pause_cause),
+        pause_cause=enum(None if value.is_finished else value.pause_cause),
         detail=word(progress.detail),
         started_by=value.started_by,
         reason=value.reason,
