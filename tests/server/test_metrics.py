@@ -92,13 +92,14 @@ def test_a_scrape_shows_work_that_is_stuck(database_url):
     assert by_queue("redrive_queue_paused") == {"paused": 1}
 
 
-def test_a_callers_text_stays_text_in_either_log_format(capsys, monkeypatch):
+def test_a_callers_text_stays_text_in_either_log_format(capfd, monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [])
     monkeypatch.setattr(logging.getLogger("redrive"), "level", logging.NOTSET)
     identity = "eve\n\x1b[2J"
     for format in (logs.LogFormat.JSON, logs.LogFormat.TEXT):
         logs.configure(format)
         logging.getLogger("redrive.server").warning("call refused", extra={"identity": identity})
-    as_json, as_text = capsys.readouterr().err.splitlines()
+        logging.root.handlers[0].close()
+    as_json, as_text = capfd.readouterr().err.splitlines()
     assert json.loads(as_json)["identity"] == identity
     assert repr(identity) in as_text
