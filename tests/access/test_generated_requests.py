@@ -86,7 +86,9 @@ class Generator:
         odd, choose = self.random.random() < oddness, self.random.choice
         match field.type:
             case Field.TYPE_STRING:
-                usual = self.known.get(field.name.removesuffix("s"), ["a", "b"])
+                name, owner = field.name.removesuffix("s"), field.containing_type.name
+                names_a_task = name == "id" and ("Redrive" in owner or "Cancel" in owner)
+                usual = self.known.get("task" if names_a_task else name, ["a", "b"])
                 return choose(ODD_TEXT if odd else usual)
             case Field.TYPE_BYTES:
                 return choose([b"", b"\xff\0", b"{}"])
@@ -130,6 +132,7 @@ def build_world(api):
     ids += [api.start(filter={"queue": "mine", "kind": EFFECT}, limit=1)] * 3
     return {
         "id": ids,
+        "task": ids[-6:],
         "subject": ids,
         "receipt": receipts,
         "preview_token": previews,

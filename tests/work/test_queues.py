@@ -15,7 +15,7 @@ def grpc_stub_cls():
 def test_a_new_queue_has_the_defaults_and_shows_its_zeros(api, grpc_stub):
     api.enqueue()
     response = grpc_stub.GetQueue(queues_pb2.GetQueueRequest(name="q"), metadata=api.metadata)
-    zeros = ("processing", "dead", "done", "forwarded", "discarded", "blockedStreams")
+    zeros = ("processing", "dead", "done", "forwarded", "discarded", "erased", "blockedStreams")
     assert "update" in response.queue.allowed_actions
     response.queue.ClearField("allowed_actions")
     assert response.queue.HasField("longest_wait")
