@@ -83,12 +83,19 @@ def test_a_search_that_the_repair_has_outdated_is_not_suggested(redrive, plant, 
     assert redrive("repair", "--yes", *line).code == 8
 
 
-def test_an_undo_takes_no_more_than_it_asked_about(redrive, client, plant, payloads, answering):
+def test_an_undo_takes_back_the_latest_repair_alone(redrive, client, plant, payloads, answering):
     first, second = plant("a", "b")
-    client.dead_letters.edit({first: "A"})
-    answering("y\n", lambda: client.dead_letters.edit({second: "B"}))
-    assert redrive("repair", "--all", "--undo").code == 1
-    assert payloads() == [b"A", b"B"]
+    client.dead_letters.repair(bytes.upper, all=True)
+    client.dead_letters.repair(lambda payload: payload.replace(b"A", b"bad"), all=True)
+    answering("y\n", lambda: client.dead_letters.edit({second: "theirs"}))
+    assert redrive("repair", "--all", "--undo").code == 0
+    assert [client.dead_letters.get(id).payload for id in (first, second)] == [b"A", b"theirs"]
+
+
+def test_a_bare_null_is_taken_for_a_wrong_path(redrive, client, plant):
+    [id] = plant("{}")
+    assert redrive("repair", "--all", "--yes", "--", "echo", "null").code == 1
+    assert client.dead_letters.get(id).payload == b"{}"
 
 
 @pytest.mark.parametrize(

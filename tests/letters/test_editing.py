@@ -81,3 +81,14 @@ def test_the_latest_note_that_applies_is_shown_with_its_group(api):
     )
     api.SetGroupNote(fingerprint="f", queue="a")
     assert shown("a").text == "known" and len(api.audit("group.note")) == 3
+
+
+def test_one_repair_is_undone_without_touching_an_earlier_one(api):
+    ids, everything = api.bury(3), {"all": True}
+    api.Edit(edits=[{"id": id, "payload": b"good"} for id in ids])
+    for id in ids[:2]:
+        api.Edit(edits=[{"id": id, "payload": b"bad"}], repair_id="second")
+    found = api.Revert(filter=everything, dry_run=True)
+    assert (found.count, found.latest_repair_id, found.latest_repair_count) == (3, "second", 2)
+    assert [api.Revert(filter=everything, repair_id="second").count for _ in range(2)] == [2, 0]
+    assert {api.letter(id).payload for id in ids} == {b"good"}

@@ -2,8 +2,10 @@ from datetime import timedelta
 
 from redrive.store import retention
 from redrive.store.retention import Retention
-from redrive.store.values import ItemState
+from redrive.store.values import Content, Error, ItemState
+from redrive.store.work import reports
 from redrive.v1 import work_pb2
+from tests.redrives.test_cutoffs import meanwhile
 from tests.support.api import COMPLETED, DEAD, PAUSED, invalid, refused
 from tests.support.marked import MARKER, SEARCHES, plant, tables_holding
 
@@ -73,13 +75,29 @@ def test_a_dry_runs_token_erases_only_what_it_counted(api):
     assert [each.reason for each in api.audit("dead_letter.erase")] == ["request 7"]
 
 
-def test_a_token_is_refused_if_more_match_than_it_counted(api):
-    [id] = api.bury(payload=b"other")
+def test_a_token_passes_over_what_an_edit_has_made_match(api):
+    [shown], [edited] = api.bury(payload=b"mine"), api.bury(payload=b"other")
     token = api.Erase(filter={"payload_contains": "mine"}, dry_run=True).preview_token
-    api.Edit(edits=[{"id": id, "payload": b"mine"}])
+    api.Retry(ids=[shown])
+    api.Edit(edits=[{"id": edited, "payload": b"mine"}])
+    assert api.Erase(preview_token=token).count == 0 and api.letter(edited).state == DEAD
+
+
+def test_a_token_is_refused_if_a_late_commit_makes_more_match(api, server):
+    with meanwhile(server, reports.report, "q", [reports.ReportedLetter(Content(), Error())]):
+        token = api.Erase(filter={"all": True}, dry_run=True).preview_token
     with refused("FAILED_PRECONDITION", saying="run it again"):
         api.Erase(preview_token=token)
-    assert api.letter(id).state == DEAD
+
+
+def test_an_erase_finds_earlier_errors_and_keeps_no_name(api, server):
+    api.bury(earlier_failures=[{"error": {"message": MARKER}}])
+    api.bury(name=MARKER)
+    assert [api.Erase(filter={field: MARKER}).count for field in ("error_contains", "name")] == [
+        1,
+        1,
+    ]
+    assert tables_holding(server, MARKER) == set()
 
 
 def test_nothing_widens_by_accident(api):
@@ -113,7 +131,7 @@ def test_a_paused_task_goes_on_without_its_erased_letters(api):
 
 
 def test_a_copy_of_handled_work_is_still_known_after_retention(api, server):
-    [exported] = api.bury()
+    [exported], [never_imported] = api.bury(), api.bury()
     copies = [{"import_key": "a"}, {"import_key": "b", "id": exported}, {"import_key": "c"}]
     assert outcomes_of(api, *copies) == ["CREATED", "DUPLICATE", "CREATED"]
     *handled, discarded = api.dead_ids()
@@ -123,3 +141,4 @@ def test_a_copy_of_handled_work_is_still_known_after_retention(api, server):
     for state in (ItemState.DONE, ItemState.DISCARDED):
         assert retention.delete_batch(server.database, Retention(0, 0), "q", state)
     assert outcomes_of(api, *copies) == ["DUPLICATE", "DUPLICATE", "CREATED"]
+    assert outcomes_of(api, {"import_key": "d", "id": never_imported}) == ["DUPLICATE"]

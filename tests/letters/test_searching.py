@@ -1,10 +1,15 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import func, select
 
+from redrive.store.db.schema import redrives, task_letters
 from redrive.store.letters import search
 from redrive.store.letters.json_fields import has_fields, sure_to_appear
 from tests.support.api import COMPLETED, PENDING, invalid
@@ -65,10 +70,28 @@ def test_long_numbers_are_not_rounded():
     assert not has_fields(b'{"id": 100}', {"id": "1"})
 
 
-def test_text_is_found_as_it_is_or_as_json_escapes_it(api):
-    text = 'José/"x"%'
-    found = bury_each(api, [b"\0\xff" + text.encode(), json.dumps(text).encode(), b"Jose"])
-    assert api.dead_ids(payload_contains=text) == found[:2]
+def test_text_is_found_however_json_escapes_it(api):
+    text = 'José/"x"&😀'
+    in_json = [json.dumps(text).encode(), r'"Jos\u00E9\/\u0022x\"\u0026😀"'.encode()]
+    found = bury_each(api, [b"\0\xff" + text.encode(), *in_json, rb"Jos\\u00e9 \ud800 \x"])
+    assert api.dead_ids(payload_contains=text) == found[:3]
+
+
+def test_searches_hold_up_no_other_read_or_change(api, server, monkeypatch):
+    [id], over = bury_each(api, MATCHING[:1]), threading.Event()
+    monkeypatch.setattr(search, "has_fields", lambda *_: over.wait(60))
+    calls = [
+        partial(api.GroupDeadLetters, filter=HIS),
+        partial(api.Erase, filter=HIS, dry_run=True),
+    ]
+    with ThreadPoolExecutor(10) as pool:
+        searches = [pool.submit(call) for call in calls * 5]
+        try:
+            eventually(lambda: server.server.parts.executors.searches.calls.used == 10)
+            assert api.GroupDeadLetters().count == 1 and api.Retry(ids=[id]).results[0].retried
+            assert not any(each.done() for each in searches)
+        finally:
+            over.set()
 
 
 def test_ids_choose_letters_for_the_guard(api):
@@ -91,7 +114,7 @@ def test_a_long_search_comes_back_in_pages(api, monkeypatch, newest_first):
 
 
 @pytest.mark.parametrize("unguarded", [False, True])
-def test_a_task_searches_once_and_takes_what_was_shown(api, monkeypatch, unguarded):
+def test_a_task_searches_once_and_takes_what_was_shown(api, server, monkeypatch, unguarded):
     ids = bury_each(api, [MATCHING[0], OTHERS[0]] * 30)
     token = api.PreviewRedrive(filter=HIS).preview_token
     api.Edit(edits=[{"id": ids[1], "payload": MATCHING[0]}])
@@ -107,6 +130,8 @@ def test_a_task_searches_once_and_takes_what_was_shown(api, monkeypatch, unguard
 
     eventually(work)
     assert handled == ids[::2] and api.task_when(task, state=COMPLETED).filter_hidden
+    listed = select(func.count()).select_from(task_letters)
+    eventually(lambda: not server.database.run(lambda tx: tx.execute(listed).scalar(), write=False))
 
 
 def test_a_cancelled_task_still_counts_what_it_left(api):
@@ -127,3 +152,13 @@ def test_a_cancelled_task_still_counts_what_it_left(api):
 def test_bad_searches_are_refused(api, field, value):
     with invalid(f"filter.{field}"):
         api.dead_ids(**{field: value})
+
+
+def test_an_ended_task_keeps_no_digest_to_guess_its_search_from(api, server):
+    api.bury()
+    tasks = [api.start(filter={"error_contains": text}, request_id=text) for text in "yz"]
+    for task in tasks:
+        api.task_when(task, state=COMPLETED)
+    digests = select(redrives.c.selection_digest).distinct()
+    assert len(server.database.run(lambda tx: tx.execute(digests).all(), write=False)) == 1
+    assert api.start(filter={"error_contains": "y"}, request_id="y") == tasks[0]

@@ -60,3 +60,22 @@ def test_it_needs_a_queue_that_exists_and_the_right_to_both(api, server):
         ana.PauseRedrive(id=task)
         with refused("PERMISSION_DENIED"):
             ana.ResumeRedrive(id=task)
+
+
+def test_a_letter_that_comes_back_through_its_old_queues_bridge_fails_its_attempt(api, server):
+    api.bury(100)
+    task = api.task_when(api.start(to_queue="new"), moved=20).id
+    sent = api.claim(queue="new")
+    api.settle(sent, forwarded={})
+    with Api(server.address, server.create_token("bridge", "worker", ["q"])) as old_bridge:
+        old_bridge.Report(queue="q", letters=[{"id": each.id} for each in sent])
+    assert api.task_when(task, state=PAUSED).held == 20 and api.counts().dead == 80
+
+
+def test_an_export_from_the_old_queue_does_not_bring_it_back(api):
+    [id] = api.bury()
+    finish_all(api, api.start(to_queue="new"), 1)
+    for erase in ([], [id]):
+        api.Erase(ids=erase)
+        copy = {"id": id, "import_key": f"file {len(erase)}"}
+        assert api.Report(queue="q", letters=[copy]).results[0].id == id

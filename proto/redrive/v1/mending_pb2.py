@@ -25,29 +25,29 @@ _sym_db = _symbol_database.Default()
 from redrive.v1 import dead_letters_pb2 as redrive_dot_v1_dot_dead__letters__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18redrive/v1/mending.proto\x12\nredrive.v1\x1a\x1dredrive/v1/dead_letters.proto\"T\n\x0bPayloadEdit\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x07payload\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x17\n\x0fpayload_version\x18\x03 \x01(\tB\n\n\x08_payload\"E\n\x0b\x45\x64itRequest\x12&\n\x05\x65\x64its\x18\x01 \x03(\x0b\x32\x17.redrive.v1.PayloadEdit\x12\x0e\n\x06reason\x18\x02 \x01(\t\"B\n\nEditResult\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x07outcome\x18\x02 \x01(\x0e\x32\x17.redrive.v1.EditOutcome\"U\n\x0c\x45\x64itResponse\x12\'\n\x07results\x18\x01 \x03(\x0b\x32\x16.redrive.v1.EditResult\x12\x12\n\x05\x63ount\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x08\n\x06_count\"k\n\rRevertRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\".\n\x0eRevertResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x42\x08\n\x06_count\"\x81\x01\n\x0c\x45raseRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x15\n\rpreview_token\x18\x05 \x01(\t\"\xb4\x01\n\rEraseResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x07skipped\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x1c\n\x0fstill_in_source\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x15\n\rpreview_token\x18\x04 \x01(\t\x12\x11\n\x04\x64\x65\x61\x64\x18\x05 \x01(\x05H\x03\x88\x01\x01\x42\x08\n\x06_countB\n\n\x08_skippedB\x12\n\x10_still_in_sourceB\x07\n\x05_dead*\x96\x01\n\x0b\x45\x64itOutcome\x12\x1c\n\x18\x45\x44IT_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n\x13\x45\x44IT_OUTCOME_EDITED\x10\x01\x12\x1a\n\x16\x45\x44IT_OUTCOME_UNCHANGED\x10\x02\x12\x19\n\x15\x45\x44IT_OUTCOME_OUTDATED\x10\x03\x12\x19\n\x15\x45\x44IT_OUTCOME_NOT_DEAD\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18redrive/v1/mending.proto\x12\nredrive.v1\x1a\x1dredrive/v1/dead_letters.proto\"T\n\x0bPayloadEdit\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x07payload\x18\x02 \x01(\x0cH\x00\x88\x01\x01\x12\x17\n\x0fpayload_version\x18\x03 \x01(\tB\n\n\x08_payload\"X\n\x0b\x45\x64itRequest\x12&\n\x05\x65\x64its\x18\x01 \x03(\x0b\x32\x17.redrive.v1.PayloadEdit\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x11\n\trepair_id\x18\x03 \x01(\t\"B\n\nEditResult\x12\n\n\x02id\x18\x01 \x01(\t\x12(\n\x07outcome\x18\x02 \x01(\x0e\x32\x17.redrive.v1.EditOutcome\"U\n\x0c\x45\x64itResponse\x12\'\n\x07results\x18\x01 \x03(\x0b\x32\x16.redrive.v1.EditResult\x12\x12\n\x05\x63ount\x18\x02 \x01(\x05H\x00\x88\x01\x01\x42\x08\n\x06_count\"\x91\x01\n\rRevertRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x16\n\trepair_id\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\x0c\n\n_repair_id\"\x82\x01\n\x0eRevertResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x18\n\x10latest_repair_id\x18\x02 \x01(\t\x12 \n\x13latest_repair_count\x18\x03 \x01(\x05H\x01\x88\x01\x01\x42\x08\n\x06_countB\x16\n\x14_latest_repair_count\"\x81\x01\n\x0c\x45raseRequest\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12\x0f\n\x07\x64ry_run\x18\x03 \x01(\x08\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x15\n\rpreview_token\x18\x05 \x01(\t\"\xb4\x01\n\rEraseResponse\x12\x12\n\x05\x63ount\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x14\n\x07skipped\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x1c\n\x0fstill_in_source\x18\x03 \x01(\x05H\x02\x88\x01\x01\x12\x15\n\rpreview_token\x18\x04 \x01(\t\x12\x11\n\x04\x64\x65\x61\x64\x18\x05 \x01(\x05H\x03\x88\x01\x01\x42\x08\n\x06_countB\n\n\x08_skippedB\x12\n\x10_still_in_sourceB\x07\n\x05_dead*\x96\x01\n\x0b\x45\x64itOutcome\x12\x1c\n\x18\x45\x44IT_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n\x13\x45\x44IT_OUTCOME_EDITED\x10\x01\x12\x1a\n\x16\x45\x44IT_OUTCOME_UNCHANGED\x10\x02\x12\x19\n\x15\x45\x44IT_OUTCOME_OUTDATED\x10\x03\x12\x19\n\x15\x45\x44IT_OUTCOME_NOT_DEAD\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'redrive.v1.mending_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EDITOUTCOME']._serialized_start=856
-  _globals['_EDITOUTCOME']._serialized_end=1006
+  _globals['_EDITOUTCOME']._serialized_start=999
+  _globals['_EDITOUTCOME']._serialized_end=1149
   _globals['_PAYLOADEDIT']._serialized_start=71
   _globals['_PAYLOADEDIT']._serialized_end=155
   _globals['_EDITREQUEST']._serialized_start=157
-  _globals['_EDITREQUEST']._serialized_end=226
-  _globals['_EDITRESULT']._serialized_start=228
-  _globals['_EDITRESULT']._serialized_end=294
-  _globals['_EDITRESPONSE']._serialized_start=296
-  _globals['_EDITRESPONSE']._serialized_end=381
-  _globals['_REVERTREQUEST']._serialized_start=383
-  _globals['_REVERTREQUEST']._serialized_end=490
-  _globals['_REVERTRESPONSE']._serialized_start=492
-  _globals['_REVERTRESPONSE']._serialized_end=538
-  _globals['_ERASEREQUEST']._serialized_start=541
-  _globals['_ERASEREQUEST']._serialized_end=670
-  _globals['_ERASERESPONSE']._serialized_start=673
-  _globals['_ERASERESPONSE']._serialized_end=853
+  _globals['_EDITREQUEST']._serialized_end=245
+  _globals['_EDITRESULT']._serialized_start=247
+  _globals['_EDITRESULT']._serialized_end=313
+  _globals['_EDITRESPONSE']._serialized_start=315
+  _globals['_EDITRESPONSE']._serialized_end=400
+  _globals['_REVERTREQUEST']._serialized_start=403
+  _globals['_REVERTREQUEST']._serialized_end=548
+  _globals['_REVERTRESPONSE']._serialized_start=551
+  _globals['_REVERTRESPONSE']._serialized_end=681
+  _globals['_ERASEREQUEST']._serialized_start=684
+  _globals['_ERASEREQUEST']._serialized_end=813
+  _globals['_ERASERESPONSE']._serialized_start=816
+  _globals['_ERASERESPONSE']._serialized_end=996
 # @@protoc_insertion_point(module_scope)

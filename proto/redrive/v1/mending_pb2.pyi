@@ -92,8 +92,11 @@ class EditRequest(_message.Message):
 
     EDITS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    REPAIR_ID_FIELD_NUMBER: _builtins.int
     reason: _builtins.str
     """Why, for the audit trail."""
+    repair_id: _builtins.str
+    """Calls that share it make one repair, which Revert can undo alone. Left out, the call is its own."""
     @_builtins.property
     def edits(self) -> _containers.RepeatedCompositeFieldContainer[Global___PayloadEdit]:
         """Up to 1,000, each for another id. One that is left alone does not stop the rest."""
@@ -103,10 +106,11 @@ class EditRequest(_message.Message):
         *,
         edits: _abc.Iterable[Global___PayloadEdit] | None = ...,
         reason: _builtins.str = ...,
+        repair_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "reason", b"reason", "repair_id", b"repair_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -178,10 +182,13 @@ class RevertRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    REPAIR_ID_FIELD_NUMBER: _builtins.int
     dry_run: _builtins.bool
     """Count them and change nothing."""
     reason: _builtins.str
     """Why, for the audit trail."""
+    repair_id: _builtins.str
+    """Only letters whose last edit was part of this repair."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 1,000. Ids that are unknown, not dead or not edited are passed over."""
@@ -197,12 +204,15 @@ class RevertRequest(_message.Message):
         filter: _dead_letters_pb2.DeadLetterFilter | None = ...,
         dry_run: _builtins.bool = ...,
         reason: _builtins.str = ...,
+        repair_id: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_repair_id", b"_repair_id", "filter", b"filter", "repair_id", b"repair_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "filter", b"filter", "ids", b"ids", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_repair_id", b"_repair_id", "dry_run", b"dry_run", "filter", b"filter", "ids", b"ids", "reason", b"reason", "repair_id", b"repair_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__repair_id: _TypeAlias = _typing.Literal["repair_id"]  # noqa: Y015
+    _WhichOneofArgType__repair_id: _TypeAlias = _typing.Literal["_repair_id", b"_repair_id"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__repair_id) -> _WhichOneofReturnType__repair_id | None: ...
 
 Global___RevertRequest: _TypeAlias = RevertRequest  # noqa: Y015
 
@@ -213,20 +223,33 @@ class RevertResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COUNT_FIELD_NUMBER: _builtins.int
+    LATEST_REPAIR_ID_FIELD_NUMBER: _builtins.int
+    LATEST_REPAIR_COUNT_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """How many changed, or would."""
+    latest_repair_id: _builtins.str
+    """From a dry run: the latest repair among those letters."""
+    latest_repair_count: _builtins.int
+    """From a dry run: how many of them it edited last."""
     def __init__(
         self,
         *,
         count: _builtins.int | None = ...,
+        latest_repair_id: _builtins.str = ...,
+        latest_repair_count: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_latest_repair_count", b"_latest_repair_count", "count", b"count", "latest_repair_count", b"latest_repair_count"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "_latest_repair_count", b"_latest_repair_count", "count", b"count", "latest_repair_count", b"latest_repair_count", "latest_repair_id", b"latest_repair_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015
+    _WhichOneofReturnType__latest_repair_count: _TypeAlias = _typing.Literal["latest_repair_count"]  # noqa: Y015
+    _WhichOneofArgType__latest_repair_count: _TypeAlias = _typing.Literal["_latest_repair_count", b"_latest_repair_count"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__count) -> _WhichOneofReturnType__count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__latest_repair_count) -> _WhichOneofReturnType__latest_repair_count | None: ...
 
 Global___RevertResponse: _TypeAlias = RevertResponse  # noqa: Y015
 
@@ -254,7 +277,7 @@ class EraseRequest(_message.Message):
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
         """Covers dead, discarded and finished items; `discarded` narrows it to those, or leaves them out.
-        A payload search also reads the payloads that edits replaced. An empty filter needs `all`.
+        A search also reads earlier errors and replaced payloads. An empty filter needs `all`.
         """
 
     def __init__(

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 
 from redrive.server.errors import Overloaded
 from redrive.store.db.waits import BRIEF_LOCK_WAIT, LONGEST_LOCK_WAIT, PATIENT_LOCK_WAIT, Waits
-from redrive.store.errors import RowLocked
+from redrive.store.errors import NeedsSearchThread, RowLocked
 from redrive.store.limits import MIB
 from redrive.store.values import SECOND
 
@@ -43,7 +43,9 @@ class Limit:
 class Threads:
     """Calls wait on the event loop, so one whose caller leaves is gone at once, with its memory."""
 
-    def __init__(self, name: str, count: int) -> None:
+    def __init__(self, name: str, count: int, searches: "Threads | None" = None) -> None:
+        """Work that turns out to be a long search starts over on `searches`."""
+        self._searches = searches
         self._pool = ThreadPoolExecutor(count, f"redrive-{name}")
         self._free = asyncio.Semaphore(count)
         self.calls = Limit(2_000)
@@ -55,6 +57,14 @@ class Threads:
     async def run_with(
         self, waits: Waits, work: Callable[[], T], start_by: float | None = None
     ) -> T:
+        waits.may_search = self._searches is None
+        with suppress(NeedsSearchThread):
+            return await self._run_here(waits, work, start_by)
+        assert self._searches is not None
+        waits.for_lock = LONGEST_LOCK_WAIT  # Starting over would repeat the search.
+        return await self._searches.run_with(waits, work)
+
+    async def _run_here(self, waits: Waits, work: Callable[[], T], start_by: float | None) -> T:
         loop = asyncio.get_running_loop()
 
         def on_thread() -> T:
@@ -86,9 +96,11 @@ class WritingThreads(Threads):
     """Work that meets a locked row starts over on other threads, one try at a time for each
     subject. New work on that subject follows it there, until a try gets through."""
 
-    def __init__(self, name: str, count: int, for_locked: int) -> None:
-        super().__init__(name, count)
-        self._for_locked = Threads(f"{name}-locked", for_locked)
+    def __init__(
+        self, name: str, count: int, for_locked: int, searches: Threads | None = None
+    ) -> None:
+        super().__init__(name, count, searches)
+        self._for_locked = Threads(f"{name}-locked", for_locked, searches)
         self._locked_calls, self._locked_bytes = Limit(500), Limit(32 * MIB)
         self._lines: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
@@ -157,13 +169,14 @@ async def _acquire(line: asyncio.Lock | asyncio.Semaphore, give_up_at: float) ->
 
 
 class Executors:
-    """With the server's own eight threads, these stay within the database's 30 connections."""
+    """With the server's own eight threads, these stay within the database's 32 connections."""
 
     def __init__(self) -> None:
+        self.searches = Threads("searches", 2)
         self.work = WritingThreads("work", 6, for_locked=2)
-        self.changes = WritingThreads("changes", 2, for_locked=1)
+        self.changes = WritingThreads("changes", 2, for_locked=1, searches=self.searches)
         self.control = WritingThreads("control", 2, for_locked=1)
-        self.reads = Threads("reads", 4)
+        self.reads = Threads("reads", 4, self.searches)
         self.progress = Threads("progress", 2)
         self.rights = Threads("rights", 2)
         # The identity hook needs no connection.
@@ -171,7 +184,15 @@ class Executors:
         self.hook_for_others = Threads("hook", 16)
 
     def close(self) -> None:
-        for each in (self.work, self.changes, self.control, self.reads, self.progress, self.rights):
+        for each in (
+            self.work,
+            self.changes,
+            self.control,
+            self.reads,
+            self.progress,
+            self.rights,
+            self.searches,
+        ):
             each.close()
         for each in (self.hook_for_tokens, self.hook_for_others):
             each.close(wait=False)  # Nothing can interrupt a hook.

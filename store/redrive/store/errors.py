@@ -54,6 +54,10 @@ class Contention(Exception):
     """A rival transaction got in the way; running the operation again will settle it."""
 
 
+class NeedsSearchThread(Exception):
+    """The job would keep its thread for long, and must start over on one that is meant for that."""
+
+
 def quoted(text: str) -> str:
     """A caller's text for a message: escaped, and short enough for a gRPC trailer."""
     return repr(text if len(text) <= 80 else text[:80] + "...")

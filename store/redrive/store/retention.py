@@ -21,6 +21,7 @@ from redrive.store.limits import MAX_ENTRIES, MIB, check_span
 from redrive.store.values import DAY, SECOND, ItemState, Micros
 
 _MOST_BYTES_IN_A_BATCH = 16 * MIB
+_WAS_DEAD = items.c.redriven | items.c.revived_in.is_not(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +69,7 @@ def delete_batch(tx: Transaction, retention: Retention, queue: str, state: ItemS
     if state in (ItemState.DONE, ItemState.FORWARDED):
         # An export of a letter that was discarded may be meant to bring it back.
         chosen = among(items.c.number, numbers)
-        spent_keys.remember(tx, chosen, with_ids=and_(chosen, items.c.redriven))
+        spent_keys.remember(tx, chosen, with_ids=and_(chosen, _WAS_DEAD))
     for column in (
         item_keys.c.item,
         edits.c.item,

@@ -19,9 +19,11 @@ def remember(
     keys = select(item_keys.c.queue, item_keys.c.key, items.c.id).join_from(
         items, item_keys, item_keys.c.item == items.c.number
     )
+    moved = items.c.revived_in != items.c.queue
     named = [
         *tx.execute(keys.where(with_keys, item_keys.c.reported)),
         *tx.execute(select(items.c.queue, items.c.id, items.c.id).where(with_ids)),
+        *tx.execute(select(items.c.revived_in, items.c.id, items.c.id).where(with_ids, moved)),
     ]
     rows = {_digest(queue, name): id for queue, name, id in named}
     tx.insert_if_absent(spent_keys, [{"digest": key, "item_id": rows[key]} for key in sorted(rows)])

@@ -2,6 +2,7 @@ import json
 from datetime import timedelta
 
 from redrive.client import Letter
+from redrive.client.values.credentials import is_credential
 from redrive.store import retention
 from redrive.store.retention import Retention
 
@@ -59,3 +60,8 @@ def test_credentials_go_to_the_envelope_and_still_reach_a_handler(redrive, load,
     assert exported["headers"] == {"token-count": "3"}
     client.dead_letters.retry(exported["id"])
     assert client.claim("q")[0].headers == headers
+
+
+def test_credentials_are_known_in_camel_case_too():
+    assert all(map(is_credential, ["clientSecret", "userApiKey", "xAuthToken"]))
+    assert not any(map(is_credential, ["topsecret", "tokenCount"]))

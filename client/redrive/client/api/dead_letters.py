@@ -243,6 +243,7 @@ class DeadLetters(Resource[Mode]):
         ids: Names | NotGiven = NOT_GIVEN,
         /,
         *,
+        repair_id: str | None = None,
         dry_run: bool = False,
         reason: str = "",
         **filter: Unpack[DeadLetterFilter],
@@ -251,8 +252,18 @@ class DeadLetters(Resource[Mode]):
         request = mending_pb2.RevertRequest(
             filter=self._filter(filter, ids), dry_run=dry_run, reason=reason
         )
+        if repair_id is not None:
+            request.repair_id = repair_id
         method = self._transport.recovery.Revert
         return (yield from unary(self._transport, method, request, repeatable=dry_run)).count
+
+    @operation
+    def latest_repair(self, **filter: Unpack[DeadLetterFilter]) -> Plan[tuple[str, int]]:
+        """Its id, and how many of these letters it edited last."""
+        request = mending_pb2.RevertRequest(filter=self._filter(filter), dry_run=True)
+        method = self._transport.recovery.Revert
+        found = yield from unary(self._transport, method, request, repeatable=True)
+        return found.latest_repair_id, found.latest_repair_count
 
     @operation
     def erase(

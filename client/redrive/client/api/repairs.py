@@ -1,6 +1,7 @@
 """A repair: work out every new payload first, then store exactly those."""
 
 import inspect
+import secrets
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
@@ -41,6 +42,8 @@ class Unrepaired(Exception):
 class Repair:
     """How far a repair has got. Always, matched = changed + unchanged + failed."""
 
+    id: str = field(default_factory=lambda: secrets.token_hex(8), compare=False)
+    """Give it to `revert` to undo this repair alone."""
     matched: int = 0
     changed: int = 0
     """Letters that the function gave a new payload."""
@@ -116,7 +119,7 @@ class Repairer:
         return payload
 
     def _store(self, edits: list[messages.PayloadEdit]) -> Plan[tuple[()]]:
-        request = messages.EditRequest(edits=edits, reason=self.reason)
+        request = messages.EditRequest(edits=edits, reason=self.reason, repair_id=self.repair.id)
         method = self.transport.recovery.Edit
         for result in (yield from unary(self.transport, method, request, repeatable=False)).results:
             if why := _REFUSALS.get(result.outcome):

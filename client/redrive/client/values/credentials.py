@@ -7,7 +7,8 @@ from contextlib import suppress
 
 # Whole names or their endings, so that x-api-key and X_Auth_Token count and token-count does not.
 _CREDENTIAL = re.compile(
-    r"(^|[-_.])(authorization|cookie2?|api[-_]?key|password|secret"
+    r"(^|[-_.]|(?-i:(?<=[a-z])(?=[A-Z])))"
+    r"(authorization|cookie2?|api[-_]?key|password|secret"
     r"|(auth|access|refresh|id|session|security|csrf|xsrf|bearer)[-_]?token)$",
     re.IGNORECASE,
 )

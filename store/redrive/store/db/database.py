@@ -97,7 +97,7 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, url: str | URL, connections: int = 30) -> None:
+    def __init__(self, url: str | URL, connections: int = 32) -> None:
         self.backend = _backend_for(url, connections)
         # After a restart of the database, every pooled connection may cost a try.
         self._tries = _TRIES + connections

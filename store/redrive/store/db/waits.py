@@ -18,6 +18,7 @@ class Waits:
     for_lock: Micros = LONGEST_LOCK_WAIT
     waited: Micros = 0
     """For locks, in earlier tries."""
+    may_search: bool = True
     caller_left: bool = False
     """Set from another thread. It stops a read."""
     has_committed: bool = False

@@ -1,10 +1,13 @@
 """Brings dead letters back. This is the only place where an item goes from DEAD to PENDING."""
 
-from sqlalchemy import Update, update
+from sqlalchemy import Update, func, update
 
 from redrive.store.db.schema import items
 from redrive.store.db.sql import constant
 from redrive.store.values import ItemState, Micros
+
+# For when `redriven` and `queue` will not tell that it was dead, and where.
+REMEMBER_QUEUE = {"revived_in": func.coalesce(items.c.revived_in, items.c.queue)}
 
 
 def revival(now: Micros, *, redriven: bool) -> Update:

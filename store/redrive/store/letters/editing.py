@@ -1,11 +1,13 @@
 """Edit and Revert: a dead letter's payload replaced, and put back."""
 
 import hashlib
+import secrets
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
 
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, Transactions, reads, writes
@@ -33,12 +35,25 @@ class EditOutcome(IntEnum):
     NOT_DEAD = 4
 
 
+class Undoable(NamedTuple):
+    letters: int
+    latest_repair: str = ""
+    in_latest_repair: int = 0
+
+
+def new_repair() -> str:
+    return secrets.token_hex(8)
+
+
 def version_of(payload: bytes) -> str:
     return hashlib.sha256(payload).hexdigest()[:24]
 
 
 @writes
-def edit(tx: Transaction, caller: Caller, wanted: Sequence[Edit], reason: str) -> list[EditOutcome]:
+def edit(
+    tx: Transaction, caller: Caller, wanted: Sequence[Edit], reason: str, repair: str = ""
+) -> list[EditOutcome]:
+    check_name("repair_id", repair := repair or new_repair())
     check_entries("edits", wanted)
     for index, each in enumerate(wanted):
         check_name(f"edits[{index}].id", each.id)
@@ -50,7 +65,7 @@ def edit(tx: Transaction, caller: Caller, wanted: Sequence[Edit], reason: str) -
     allowed = caller.touchable(named, lambda item: item.scope)
     dead = {item.id: item for item in allowed if item.state == ItemState.DEAD}
     outcomes = [
-        replace_payload(tx, dead[id].number, payload, based_on)
+        replace_payload(tx, dead[id].number, payload, repair, based_on)
         if id in dead
         else EditOutcome.NOT_DEAD
         for id, payload, based_on in wanted
@@ -63,7 +78,7 @@ def edit(tx: Transaction, caller: Caller, wanted: Sequence[Edit], reason: str) -
 
 
 def replace_payload(
-    tx: Transaction, number: int, payload: bytes, based_on: str = ""
+    tx: Transaction, number: int, payload: bytes, repair: str, based_on: str = ""
 ) -> EditOutcome:
     """For a locked, dead letter."""
     old = _payload(tx, number)
@@ -71,42 +86,61 @@ def replace_payload(
         return EditOutcome.UNCHANGED
     if based_on and based_on != version_of(old):
         return EditOutcome.OUTDATED
-    tx.insert(edits, [{"item": number, "number": tx.take_numbers(1)[0], "payload": old}])
+    [edit_number] = tx.take_numbers(1)
+    tx.insert(edits, [{"item": number, "number": edit_number, "repair": repair, "payload": old}])
     _store(tx, number, old, payload)
     return EditOutcome.EDITED
 
 
 def revert(
-    database: Transactions, caller: Caller, choice: LetterChoice, reason: str, *, dry_run: bool
+    database: Transactions, caller: Caller, choice: LetterChoice, repair: str | None, reason: str
 ) -> int:
-    if dry_run:
-        return _count_edited(database, caller, choice)
+    undo = partial(_undo, _last_edits(repair))
     return changing.run(
-        database, caller, Change("dead_letter.revert", ItemState.DEAD, _undo), choice, reason
+        database, caller, Change("dead_letter.revert", ItemState.DEAD, undo), choice, reason
     )
 
 
 @reads
-def _count_edited(tx: Transaction, caller: Caller, choice: LetterChoice) -> int:
+def undoable(tx: Transaction, caller: Caller, choice: LetterChoice, repair: str | None) -> Undoable:
     choice.check()
-    is_edited = exists().where(edits.c.item == items.c.number)
     if choice.filter is None:
-        named = select(items.c.id, items.c.queue, items.c.kind).where(
-            among(items.c.number, locking.numbers_of(tx, choice.ids)),
-            item_is(ItemState.DEAD),
-            is_edited,
+        named = select(items.c.number, items.c.id, items.c.queue, items.c.kind).where(
+            among(items.c.number, locking.numbers_of(tx, choice.ids)), item_is(ItemState.DEAD)
         )
         found = (row for row in tx.execute(named) if row.id in choice.ids)
-        return len(list(caller.touchable(found, lambda row: Scope(row.queue, Kind(row.kind)))))
-    choice.filter.check_for_change(ItemState.DEAD)
-    caller.require(choice.filter.scope)
-    matching = search.run(tx, choice.filter, tx.now).conditions(tx.now)
-    return int(tx.execute(select(func.count()).where(*matching, is_edited)).scalar_one())
+        allowed = caller.touchable(found, lambda row: Scope(row.queue, Kind(row.kind)))
+        matching: list[ColumnElement[bool]] = [
+            among(items.c.number, [row.number for row in allowed])
+        ]
+    else:
+        choice.filter.check_for_change(ItemState.DEAD)
+        caller.require(choice.filter.scope)
+        matching = search.run(tx, choice.filter, tx.now).conditions(tx.now)
+    by_repair = (
+        select(edits.c.repair, func.count())
+        .where(*_last_edits(repair), *matching, items.c.number == edits.c.item)
+        .group_by(edits.c.repair)
+    )
+    repairs = tx.execute(by_repair.order_by(func.max(edits.c.number))).all()
+    return Undoable(sum(count for _, count in repairs), *repairs[-1]) if repairs else Undoable(0)
 
 
-def _undo(tx: Transaction, numbers: Sequence[int]) -> Sequence[int]:
-    last = select(edits.c.item, func.max(edits.c.number)).where(among(edits.c.item, numbers))
-    found = tx.execute(last.group_by(edits.c.item)).all()
+def _last_edits(repair: str | None) -> list[ColumnElement[bool]]:
+    later = edits.alias()
+    is_last = ~exists().where(later.c.item == edits.c.item, later.c.number > edits.c.number)
+    if repair is None:
+        return [is_last]
+    check_name("repair_id", repair)
+    return [is_last, edits.c.repair == repair]
+
+
+def _undo(
+    which: Sequence[ColumnElement[bool]], tx: Transaction, numbers: Sequence[int]
+) -> Sequence[int]:
+    found = tx.execute(
+        select(edits.c.item, edits.c.number).where(among(edits.c.item, numbers), *which)
+    ).all()
     for item, number in found:
         undone = delete(edits).where(edits.c.item == item, edits.c.number == number)
         earlier = tx.execute(undone.returning(edits.c.payload)).scalar_one()

@@ -20,7 +20,7 @@ from redrive.store.items.results import Results
 from redrive.store.letters import changing, search, signing
 from redrive.store.letters.changing import LetterChoice
 from redrive.store.letters.filter_text import describe_filter
-from redrive.store.letters.filters import DeadLetterFilter
+from redrive.store.letters.filters import HIDDEN, DeadLetterFilter
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.values import ItemState, Kind, Micros
 
@@ -123,7 +123,10 @@ def _find_matching(
     unchanged_since: Micros | None = None,
 ) -> _Found:
     caller.require(filter.scope)
-    query = _CANDIDATES.where(*filter.apart_from_payloads(as_of))
+    query = _CANDIDATES.where(*filter.apart_from_payloads(as_of, any_failure=True))
+    if unchanged_since is not None:
+        edited = contents.c.item == items.c.number, contents.c.edited_at > unchanged_since
+        query = query.add_columns(exists().where(*edited).label("was_edited"))
     if filter.discarded is not None:
         is_discarded = item_is(ItemState.DISCARDED)
         query = query.where(is_discarded if filter.discarded else ~is_discarded)
@@ -146,9 +149,9 @@ def _is_at_rest(item: Any) -> bool:
 
 
 def _is_older(row: Any, moment: Micros | None) -> bool:
-    """Whether it has been in its state since then."""
+    """Whether it has been as it is since then."""
     since = row.claimed_at if row.state == ItemState.FORWARDED else row.due_at
-    return moment is None or (since or 0) <= moment
+    return moment is None or ((since or 0) <= moment and not row.was_edited)
 
 
 @writes
@@ -170,7 +173,8 @@ def _erase_some(
     if filter is None:
         changing.audit_by_ids(tx, caller, _ACTION, reason, ids, taken)
         return done, None
-    described, detail = describe_filter(filter), {"count": done.count, "skipped": done.skipped}
+    described = describe_filter(replace(filter, name=filter.name and HIDDEN))
+    detail = {"count": done.count, "skipped": done.skipped}
     entry = audit.row(
         tx, caller, _ACTION, reason, scope=filter.scope, filter=described, detail=detail
     )

@@ -149,13 +149,15 @@ class DeadLetterFilter:
             found.append(among(items.c.death, self.found))
         return found
 
-    def apart_from_payloads(self, now: Micros) -> list[ColumnElement[bool]]:
+    def apart_from_payloads(
+        self, now: Micros, *, any_failure: bool = False
+    ) -> list[ColumnElement[bool]]:
         """For items in any state."""
         found = self.apart_from_searches(now)
         if self.idempotency_key is not None:
             found.append(_has_key(self.idempotency_key))
         if self.error_contains is not None:
-            found.append(_last_error_holds(self.error_contains))
+            found.append(_error_holds(self.error_contains, any_failure))
         if self.headers:
             content = contents.alias()
             lines = (literal(header_line(*each)) for each in self.headers.items())
@@ -208,8 +210,9 @@ def _has_key(key: str) -> ColumnElement[bool]:
     return items.c.number.in_(keyed.union_all(parked_with_it))
 
 
-def _last_error_holds(text: str) -> ColumnElement[bool]:
+def _error_holds(text: str, any_failure: bool) -> ColumnElement[bool]:
     last = failures.alias()
     written = last.c.error_type.op("||")(literal(b": ")).op("||")(last.c.error_message)
     holds = Find(cast(written, LargeBinary), literal(text.encode())) > 0
-    return exists().where(last.c.number == items.c.failure, holds)
+    which = last.c.item == items.c.number if any_failure else last.c.number == items.c.failure
+    return exists().where(which, holds)

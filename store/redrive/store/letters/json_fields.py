@@ -1,10 +1,11 @@
-"""Whether a JSON payload has these values at these paths. Pure, with no SQL."""
+"""Whether a payload holds a text, or as JSON has these values at these paths. Pure, with no SQL."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
+_ESCAPES = re.compile(rb'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 _LITERALS = {True: "true", False: "false", None: "null"}
 
 
@@ -16,6 +17,17 @@ class _Number(str):
 _DECODER = json.JSONDecoder(
     parse_int=_Number, parse_float=_Number, parse_constant=_Number, strict=False
 )
+
+
+def has_text(payload: bytes, text: str) -> bool:
+    """Each language's JSON escapes other characters, so the payload's escapes are undone."""
+    wanted = text.encode()
+    return wanted in payload or wanted in _ESCAPES.sub(_unescaped, payload)
+
+
+def _unescaped(escapes: re.Match[bytes]) -> bytes:
+    text: str = json.loads(b'"%b"' % escapes[0])
+    return text.encode(errors="replace")
 
 
 def has_fields(payload: bytes, wanted: Mapping[str, str]) -> bool:

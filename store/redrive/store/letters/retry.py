@@ -11,7 +11,7 @@ from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument, NotFound
 from redrive.store.items import locking
 from redrive.store.items.results import Results
-from redrive.store.items.revival import revival
+from redrive.store.items.revival import REMEMBER_QUEUE, revival
 from redrive.store.letters import editing
 from redrive.store.limits import MAX_PAYLOAD_BYTES, check_bytes, check_ids
 from redrive.store.values import ItemState, Kind
@@ -61,12 +61,12 @@ def retry(
                 tx, caller, "dead_letter.retry", reason, subject=id, scope=item.scope, detail=detail
             )
     if payload is not None and revived:
-        editing.replace_payload(tx, revived[ids[0]], payload)
+        editing.replace_payload(tx, revived[ids[0]], payload, editing.new_repair())
     # A letter that a task holds stays with it, so that the task learns how it ends.
     tallies = Results(tx)
     tallies.retried_by_hand([found[id] for id in revived])
     tallies.save()
     chosen = among(items.c.number, list(revived.values()))
-    tx.execute(revival(tx.now, redriven=False).where(chosen))
+    tx.execute(revival(tx.now, redriven=False).values(REMEMBER_QUEUE).where(chosen))
     tx.insert(audit_events, list(audit_rows.values()))
     return results

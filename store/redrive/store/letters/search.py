@@ -3,7 +3,6 @@
 Neither database can parse bytes that may not be JSON, so SQL only rules out what cannot match.
 """
 
-import json
 import time
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +15,9 @@ from redrive.store.db import waits
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import contents, edits, failures, item_is, items
 from redrive.store.db.sql import Find, among
-from redrive.store.errors import DatabaseUnavailable
+from redrive.store.errors import DatabaseUnavailable, NeedsSearchThread
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.letters.json_fields import has_fields, sure_to_appear
+from redrive.store.letters.json_fields import has_fields, has_text, sure_to_appear
 from redrive.store.limits import MIB
 from redrive.store.values import Micros
 
@@ -93,6 +92,8 @@ def _stretches(
     tx: Transaction, filter: DeadLetterFilter, candidates: Candidates, places: Sequence[_Place]
 ) -> Iterator[tuple[Sequence[Any], Any]]:
     """Each stretch's matches, and its last row if more may follow."""
+    if not waits.current().may_search:
+        raise NeedsSearchThread
     last = None
     while True:
         if waits.current().is_unwanted:
@@ -114,26 +115,27 @@ def _holding(
     key, item, payload = place
     query = select(key, item, func.length(payload)).where(among(item, numbers))
     possible = tx.tuples(query.where(*_could_match(filter, payload)), {})
-    if not filter.payload_fields:
-        yield from (row[1] for row in possible)
-        return
     for part in _by_size(possible):
         some = select(item, payload).where(among(item, [row[1] for row in part]))
         if key is not item:
             some = some.where(among(key, [row[0] for row in part]))
-        yield from (n for n, body in tx.tuples(some, {}) if has_fields(body, filter.payload_fields))
+        yield from (number for number, body in tx.tuples(some, {}) if _matches(filter, body))
 
 
 def _could_match(filter: DeadLetterFilter, payload: Column[bytes]) -> Iterator[ColumnElement[bool]]:
-    def holds_any(*texts: str) -> ColumnElement[bool]:
-        return or_(*(Find(payload, literal(text.encode())) > 0 for text in dict.fromkeys(texts)))
+    has_escape = Find(payload, literal(b"\\")) > 0
+    texts = [filter.payload_contains, *map(sure_to_appear, filter.payload_fields.values())]
+    return (
+        or_(Find(payload, literal(text.encode())) > 0, has_escape)
+        for text in texts
+        if text is not None
+    )
 
-    if (text := filter.payload_contains) is not None:
-        escaped = [json.dumps(text, ensure_ascii=ascii)[1:-1] for ascii in (False, True)]
-        # PHP also escapes slashes.
-        yield holds_any(text, *escaped, escaped[1].replace("/", "\\/"))
-    for value in filter.payload_fields.values():
-        yield holds_any(sure_to_appear(value), "\\")
+
+def _matches(filter: DeadLetterFilter, payload: bytes) -> bool:
+    if filter.payload_contains and not has_text(payload, filter.payload_contains):
+        return False
+    return not filter.payload_fields or has_fields(payload, filter.payload_fields)
 
 
 def _by_size(rows: Sequence[Any]) -> Iterator[Sequence[Any]]:

@@ -1,5 +1,7 @@
 """A filter pinned to a moment, and the bounded batches in which its letters are taken."""
 
+import hashlib
+import json
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -70,6 +72,15 @@ class Selection:
             include_held,
             discarded_by,
         )
+
+    @property
+    def digest(self) -> str:
+        """Equal for two requests that should share a task."""
+        canonical = [self.filter.narrowing(), self.limit, self.include_parked]
+        return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
+
+    def with_searches_hidden(self) -> "Selection":
+        return replace(self, filter=self.filter.with_searches_hidden())
 
     @property
     def scopes(self) -> list[Scope]:

@@ -1,7 +1,5 @@
 """What operators do to tasks: start, cancel, pause, resume and change pace."""
 
-import hashlib
-import json
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +12,7 @@ from redrive.store import ids
 from redrive.store.callers import Caller
 from redrive.store.db import waits
 from redrive.store.db.database import Transaction, Transactions, reads, writes
-from redrive.store.db.schema import items, redrive_requests, redrives, task_letters
+from redrive.store.db.schema import items, redrive_requests, redrives
 from redrive.store.errors import (
     AlreadyExists,
     Contention,
@@ -25,14 +23,13 @@ from redrive.store.errors import (
 from redrive.store.letters.previews import LetterRequest, select_previewed, select_requested
 from redrive.store.letters.selection import LeftOut, Selection, count_left_out, first_queue
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
-from redrive.store.redrives import guard_rows, holding, planning, tasks
+from redrive.store.redrives import found_letters, guard_rows, holding, planning, tasks
 from redrive.store.redrives.guard.state import Group
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace, Speed
 from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import RedriveState
 
-_LISTED_AT_ONCE = 50_000
 _UNLISTED = {"listed_for": None}
 
 
@@ -65,7 +62,19 @@ def start(database: Transactions, caller: Caller, request: StartRequest) -> Star
     request.pace.check()
     check_text("request_id", request.request_id)
     check_text("reason", request.reason, MAX_TEXT_BYTES)
-    return _start(database, caller, request, _select(database, caller, request))
+    chosen = _select(database, caller, request)
+    if not chosen.selection.filter.is_search:
+        return _start(database, caller, request, chosen)
+    number = found_letters.store(database, chosen.found)
+    listed = chosen._replace(selection=replace(chosen.selection, listed_for=number))
+    try:
+        started = _start(database, caller, request, listed)
+    except AlreadyExists:
+        found_letters.forget(database, number)
+        raise
+    if started.joined:
+        found_letters.forget(database, number)
+    return started
 
 
 def cancel(database: Transactions, caller: Caller, id: str, reason: str) -> None:
@@ -186,12 +195,10 @@ def _select(tx: Transaction, caller: Caller, request: StartRequest) -> _Chosen:
 @writes
 def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chosen) -> Started:
     selection = chosen.selection
-    digest = _digest(selection)
-    if request.request_id and (earlier := _requested_before(tx, request.request_id, digest)):
+    digest = selection.digest
+    if request.request_id and (earlier := _requested_before(tx, request.request_id, selection)):
         return Started(earlier, joined=True)
-    number = tx.take_numbers(1)[0]
-    if selection.filter.is_search:
-        selection = replace(selection, listed_for=number)
+    number = selection.listed_for or tx.take_numbers(1)[0]
     task = Task(
         number=number,
         id=ids.new_id(number),
@@ -213,9 +220,6 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
     # The unique index on active_digest decides between two callers at the same instant.
     if tx.insert_if_absent(redrives, [task.to_row()]):
         guard_rows.insert(tx, number, chosen.groups)
-        for start in range(0, len(chosen.found), _LISTED_AT_ONCE):
-            some = chosen.found[start : start + _LISTED_AT_ONCE]
-            tx.insert(task_letters, [{"redrive": number, "death": death} for death in some])
         facts: dict[str, object] = {
             "limit": selection.most,
             "unguarded": task.unguarded,
@@ -232,18 +236,16 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
     return Started(task.id, joined=task.number != number)
 
 
-def _digest(selection: Selection) -> str:
-    canonical = [selection.filter.narrowing(), selection.limit, selection.include_parked]
-    return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
-
-
-def _requested_before(tx: Transaction, request_id: str, digest: str) -> str | None:
+def _requested_before(tx: Transaction, request_id: str, selection: Selection) -> str | None:
     earlier = tx.execute(
         select(redrives.c.id, redrives.c.selection_digest.label("digest"))
         .join(redrive_requests, redrive_requests.c.redrive == redrives.c.number)
         .where(redrive_requests.c.request_id == request_id)
     ).first()
-    if earlier is not None and earlier.digest != digest:
+    if earlier is not None and earlier.digest not in (
+        selection.digest,
+        selection.with_searches_hidden().digest,
+    ):
         raise AlreadyExists(
             "REQUEST_ID_REUSED", "request_id was used for another filter or limit; give a new one"
         )

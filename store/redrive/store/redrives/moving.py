@@ -8,7 +8,7 @@ from redrive.store import topics
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import items
 from redrive.store.errors import Contention
-from redrive.store.items.revival import revival
+from redrive.store.items.revival import REMEMBER_QUEUE, revival
 from redrive.store.letters.selection import next_batch
 from redrive.store.redrives.guard.allowance import Allowance, queues_with_room
 from redrive.store.redrives.guard.state import OTHER_CAUSES
@@ -101,7 +101,9 @@ def _move_pick(tx: Transaction, task: Task, queue: str, pick: Pick) -> int:
 def _move(tx: Transaction, task: Task) -> Update:
     """The UPDATE that a redrive runs."""
     move = revival(tx.now, redriven=True).values(redrive=bindparam("task", task.number))
-    return move.values(queue=task.selection.to_queue) if task.selection.to_queue else move
+    if task.selection.to_queue is None:
+        return move
+    return move.values(queue=task.selection.to_queue, **REMEMBER_QUEUE)
 
 
 def _rest(tx: Transaction, task: Task, pace: Pace, moved: int) -> None:

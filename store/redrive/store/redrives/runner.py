@@ -10,7 +10,7 @@ from redrive.store.db import schema
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import TASK_MET_LOCK, redrives
 from redrive.store.errors import RowLocked
-from redrive.store.redrives import guarded, moving, tallies, tasks
+from redrive.store.redrives import found_letters, guarded, moving, tallies, tasks
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
 from redrive.store.redrives.tasks import Task
 from redrive.store.values import Micros, RedriveState
@@ -72,7 +72,9 @@ def _step(tx: Transaction, number: int, default_pace: Pace, *, met_lock: bool) -
     if before.state is RedriveState.RUNNING:
         task.speed = task.speed.after(task.progress, tx.now)
     tasks.save(tx, task, before)
-    if taken.more:
+    # A cancelled task keeps its list, to count what it left.
+    is_spent = task.state is RedriveState.COMPLETED and task.selection.listed_for
+    if (is_spent and found_letters.forget_some(tx, number)) or taken.more:
         return 0
     if due_at is None or task.state is not RedriveState.RUNNING:
         return None

@@ -131,9 +131,9 @@ def finish(
     task.state, task.finished_at, task.active_digest = state, tx.now, None
     # A later step still has to hold what the pause found locked.
     task.pause_cause, task.pause_detail = task.pause_cause if task.met_lock else None, ""
-    if (filter := task.selection.filter).is_search:
-        hidden = filter.with_searches_hidden()
-        task.selection = replace(task.selection, filter=hidden, listed_for=task.number)
+    if task.selection.filter.is_search:
+        task.selection = replace(task.selection.with_searches_hidden(), listed_for=task.number)
+        task.selection_digest = task.selection.digest  # A short value could be guessed from it.
     action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
     announce(tx, task, caller, action, reason)
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from sqlalchemy import bindparam, func, update
+from sqlalchemy import bindparam, func, select, update
 
 from redrive.store import ids, spent_keys
 from redrive.store.callers import Caller, Forbidden, Scope
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import contents, items
+from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument
 from redrive.store.items import deaths, locking
 from redrive.store.items.deaths import Death
@@ -81,6 +82,7 @@ def _match(
         raise Forbidden(Scope(queue, readable[0].kind))
     queue_settings.ensure(tx, [queue])
     known = locking.lock_by_id(tx, [letter.id for letter in readable])
+    known = _of_queue(tx, queue, known)
     numbers = iter(tx.take_numbers(len(readable)))
     entries, refusals = [], {}
     for index, letter in enumerate(letters):
@@ -94,6 +96,17 @@ def _match(
     return entries, refusals
 
 
+def _of_queue(tx: Transaction, queue: str, named: dict[str, Item]) -> dict[str, Item]:
+    """Also what was redriven to another queue: its broker may still send it back this way."""
+    left = set()
+    if elsewhere := [item.number for item in named.values() if item.queue != queue]:
+        query = select(items.c.number).where(
+            among(items.c.number, elsewhere), items.c.revived_in == queue
+        )
+        left = set(tx.execute(query).scalars())
+    return {id: item for id, item in named.items() if item.queue == queue or item.number in left}
+
+
 def _target(
     caller: Caller,
     queue: str,
@@ -104,10 +117,10 @@ def _target(
 ) -> Item | Draft:
     size = letter.check(field)
     item = known.get(letter.id)
-    is_ours = item is not None and item.queue == queue and letter.kind in (None, item.kind)
+    is_ours = item is not None and letter.kind in (None, item.kind)
     if item is not None and item.state == ItemState.ERASED and not letter.import_key:
         item = None
-    if item is not None and is_ours and caller.may_touch(item.scope):
+    if item is not None and is_ours and caller.may_touch(item.scope._replace(queue=queue)):
         return item
     kind = letter.kind or Kind.MESSAGE
     if not caller.may_touch(Scope(queue, kind)):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from redrive.client.cli.command import DryRun, Reason, Yes, command
-from redrive.client.cli.exits import CommandError, ExitCode, UsageError
+from redrive.client.cli.exits import ExitCode, UsageError
 from redrive.client.cli.flags.filters import All, LetterFilter
 from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.output.searching import searching
@@ -31,7 +31,7 @@ def repair(
     ] = None,
     all: All = False,
     undo: Annotated[
-        bool, typer.Option("--undo", help="Put back the payloads from before the last edit.")
+        bool, typer.Option("--undo", help="Undo the latest repair among these letters.")
     ] = False,
     timeout: Annotated[
         str, typer.Option(metavar="SPAN", help="How long the command may take for one letter.")
@@ -140,17 +140,13 @@ def note(
 def _undo(
     session: Session, chosen: "DeadLetterFilter", reason: str, *, yes: bool, dry_run: bool
 ) -> None:
-    def revert(*, dry_run: bool) -> int:
-        with searching(session, doing="Searching" if dry_run else "Undoing"):
-            return session.client.dead_letters.revert(dry_run=dry_run, reason=reason, **chosen)
-
-    count = revert(dry_run=True)
+    letters = session.client.dead_letters
+    with searching(session):
+        repair_id, count = letters.latest_repair(**chosen)
     if count and not dry_run:
-        session.confirm(f"Undo the last edit of {counted(count, 'letter')}?", yes=yes)
-        # Revert takes no preview token, and the question may have been open for long.
-        if not yes and revert(dry_run=True) > count:
-            raise CommandError("more letters match than when you were asked; nothing was changed")
-        count = revert(dry_run=False)
+        session.confirm(f"Undo the latest repair, of {counted(count, 'letter')}?", yes=yes)
+        with searching(session, doing="Undoing"):
+            count = letters.revert(repair_id=repair_id, reason=reason, **chosen)
     session.emit({"count": count, "dry_run": dry_run})
     if not count:
         session.say("No edited dead letters match.")

@@ -20,6 +20,8 @@ def pipe_through(program: Sequence[str], timeout: float, payload: bytes) -> byte
     output = _run(program, timeout, payload)
     if not output.strip() and output != payload:
         raise Unrepaired("the command printed nothing")
+    if output.strip() == b"null" != payload.strip():
+        raise Unrepaired("the command printed null, as jq does for a path that is not there")
     # jq and its like end their output with a newline. In binary data, that byte is data.
     if not payload.endswith(b"\n") and _is_text(payload) and _is_text(output):
         return output.removesuffix(b"\n")

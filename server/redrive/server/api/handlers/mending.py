@@ -19,7 +19,7 @@ def edit(call: Call, request: pb.EditRequest) -> pb.EditResponse:
         if not each.HasField("payload"):
             raise InvalidArgument(f"edits[{index}].payload", "is missing; give the new payload")
     edits = [Edit(each.id, each.payload, each.payload_version) for each in request.edits]
-    outcomes = editing.edit(call.database, call.caller, edits, request.reason)
+    outcomes = editing.edit(call.database, call.caller, edits, request.reason, request.repair_id)
     return pb.EditResponse(
         results=[
             pb.EditResult(id=each.id, outcome=responses.enum(outcome))
@@ -31,10 +31,15 @@ def edit(call: Call, request: pb.EditRequest) -> pb.EditResponse:
 
 @rpc("Revert", Action.RETRY, *DEAD_LETTERS, also=Action.READ_PAYLOAD)
 def revert(call: Call, request: pb.RevertRequest) -> pb.RevertResponse:
-    choice = _choice(call, request)
-    count = editing.revert(
-        call.database, call.caller, choice, request.reason, dry_run=request.dry_run
-    )
+    choice, repair = _choice(call, request), requests.optional(request, "repair_id")
+    if request.dry_run:
+        found = editing.undoable(call.database, call.caller, choice, repair)
+        return pb.RevertResponse(
+            count=responses.count(found.letters),
+            latest_repair_id=found.latest_repair,
+            latest_repair_count=responses.count(found.in_latest_repair),
+        )
+    count = editing.revert(call.database, call.caller, choice, repair, request.reason)
     return pb.RevertResponse(count=responses.count(count))
 
 

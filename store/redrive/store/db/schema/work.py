@@ -78,6 +78,8 @@ items = Table(
     Column("claimed_at", BigInteger),
     # While isolated: a shared lease has expired since it was isolated.
     Column("suspect", Boolean),
+    # The queue it first died in, once it has been retried by hand or redriven to another.
+    Column("revived_in", Name),
 )
 
 
@@ -131,6 +133,7 @@ edits = Table(
     metadata,
     key("item"),
     key("number"),
+    required("repair", Name, server_default="import"),
     required("payload", LargeBinary),
 )
 

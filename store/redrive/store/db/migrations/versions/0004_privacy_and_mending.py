@@ -1,5 +1,6 @@
 """Edits, notes and erasure, and no error text or searched value in records that are kept."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -19,6 +20,7 @@ BEFORE_ERROR_TEXT = ", most often with: "
 
 def upgrade() -> None:
     op.add_column("redrive_contents", sa.Column("edited_at", sa.BigInteger()))
+    op.add_column("redrive_items", sa.Column("revived_in", NAME))
     op.add_column(
         "redrive_tokens",
         sa.Column("see_errors", sa.Boolean(), nullable=False, server_default=sa.false()),
@@ -38,6 +40,7 @@ def _create_tables() -> None:
     op.create_table(
         "redrive_edits",
         *(_key("item"), _key("number")),
+        sa.Column("repair", NAME, nullable=False, server_default="import"),
         sa.Column("payload", sa.LargeBinary(), nullable=False),
     )
     op.create_table(
@@ -79,18 +82,24 @@ def _without_error_text(sentence: str) -> str:
 def _clean_tasks() -> None:
     tasks = sa.table(
         "redrive_tasks",
-        *(sa.column("number"), sa.column("finished_at")),
+        *map(sa.column, ("number", "finished_at", "scope")),
         *(sa.column("selection", sa.JSON()), sa.column("pause_detail", sa.LargeBinary())),
     )
     connection = op.get_bind()
-    for number, finished_at, selection, detail in connection.execute(sa.select(tasks)).all():
-        cleaned = selection, _without_error_text(detail.decode()).encode()
+    for number, finished_at, _, selection, detail in connection.execute(sa.select(tasks)).all():
+        cleaned: dict[str, Any] = {}
+        if (shorter := _without_error_text(detail.decode()).encode()) != detail:
+            cleaned["pause_detail"] = shorter
         filter = _hide_searches(selection["filter"])
         if finished_at is not None and filter != selection["filter"]:
-            cleaned = selection | {"filter": filter, "listed_for": number}, cleaned[1]
-        if cleaned != (selection, detail):
-            its_row = tasks.update().where(tasks.c.number == number)
-            connection.execute(its_row.values(selection=cleaned[0], pause_detail=cleaned[1]))
+            cleaned["selection"] = selection | {"filter": filter, "listed_for": number}
+            narrowing = {name: value for name, value in filter.items() if name != "all"}
+            canonical = [narrowing, selection["limit"], selection["include_parked"]]
+            cleaned["scope"] = hashlib.sha256(
+                json.dumps(canonical, sort_keys=True).encode()
+            ).hexdigest()
+        if cleaned:
+            connection.execute(tasks.update().where(tasks.c.number == number).values(cleaned))
 
 
 def _clean_audit_rows() -> None:
