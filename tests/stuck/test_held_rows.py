@@ -1,9 +1,11 @@
 """A row that stays locked stops only the work that needs it."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from redrive.client import Worker
 from redrive.server import executors
 from redrive.store.db import waits
 from redrive.store.letters import retry as letters
@@ -136,3 +138,42 @@ def test_calls_on_many_locked_rows_all_give_up_in_time(api, holding, monkeypatch
     with holding("items"), ThreadPoolExecutor(25) as pool:
         list(pool.map(refused_retry, ids))
     assert sum(tries) < 10 * SECOND
+
+
+@pytest.mark.parametrize("rows", ["items", "streams"])
+def test_a_locked_row_keeps_none_of_a_workers_other_results_back(api, client, holding, rows):
+    api.subscribe(events=3) if rows == "streams" else api.enqueue()
+    began, locked, calls = threading.Event(), threading.Event(), []
+
+    def handler(delivery):
+        calls.append(delivery.id)
+        began.set()
+        locked.wait(30)
+
+    worker = Worker(client, "q", handler)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(worker.run)
+        try:
+            began.wait(30)
+            with holding(rows):
+                locked.set()
+                for done in (5, 10):
+                    api.enqueue(5)
+                    eventually(lambda done=done: api.counts().done == done, timeout=8)
+            eventually(
+                lambda: (
+                    api.counts().done == 11 or (rows == "streams" and api.stream().watermark == 3)
+                )
+            )
+        finally:
+            locked.set()
+            worker.stop()
+    assert len(calls) == len(set(calls))
+
+
+def test_a_locked_row_keeps_no_other_lease_from_being_renewed(api, holding):
+    ids = api.enqueue(2)
+    receipts = [each.receipt for each in api.claim()]
+    with holding(ONE_ITEM, ids[0]):
+        answer = api.Extend(receipts=[*receipts, "stale"], skip_locked=True)
+    assert (answer.locked, answer.rejected) == (receipts[:1], ["stale"])

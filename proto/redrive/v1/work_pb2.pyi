@@ -812,6 +812,9 @@ class ExtendRequest(_message.Message):
 
     RECEIPTS_FIELD_NUMBER: _builtins.int
     LEASE_FIELD_NUMBER: _builtins.int
+    SKIP_LOCKED_FIELD_NUMBER: _builtins.int
+    skip_locked: _builtins.bool
+    """As in Settle."""
     @_builtins.property
     def receipts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any receipt of a stream renews the lease on all of that stream's claimed events."""
@@ -825,10 +828,11 @@ class ExtendRequest(_message.Message):
         *,
         receipts: _abc.Iterable[_builtins.str] | None = ...,
         lease: _duration_pb2.Duration | None = ...,
+        skip_locked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lease", b"lease"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lease", b"lease", "receipts", b"receipts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lease", b"lease", "receipts", b"receipts", "skip_locked", b"skip_locked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -836,23 +840,29 @@ Global___ExtendRequest: _TypeAlias = ExtendRequest  # noqa: Y015
 
 @_typing.final
 class ExtendResponse(_message.Message):
-    """Every lease that was not rejected is renewed."""
+    """Every lease that was neither rejected nor locked is renewed."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     REJECTED_FIELD_NUMBER: _builtins.int
+    LOCKED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def rejected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Receipts whose lease has ended. Their work may be with another worker."""
+
+    @_builtins.property
+    def locked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `skip_locked`: receipts to send again."""
 
     def __init__(
         self,
         *,
         rejected: _abc.Iterable[_builtins.str] | None = ...,
+        locked: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["rejected", b"rejected"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["locked", b"locked", "rejected", b"rejected"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1039,6 +1049,9 @@ class SettleRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SETTLEMENTS_FIELD_NUMBER: _builtins.int
+    SKIP_LOCKED_FIELD_NUMBER: _builtins.int
+    skip_locked: _builtins.bool
+    """Work whose row another database transaction holds is passed over, and does not fail the call."""
     @_builtins.property
     def settlements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Settlement]:
         """They may come from several claims and queues."""
@@ -1047,10 +1060,11 @@ class SettleRequest(_message.Message):
         self,
         *,
         settlements: _abc.Iterable[Global___Settlement] | None = ...,
+        skip_locked: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["settlements", b"settlements"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["settlements", b"settlements", "skip_locked", b"skip_locked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1058,23 +1072,29 @@ Global___SettleRequest: _TypeAlias = SettleRequest  # noqa: Y015
 
 @_typing.final
 class SettleResponse(_message.Message):
-    """Every settlement that was not rejected is stored."""
+    """Every settlement that was neither rejected nor locked is stored."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     REJECTED_FIELD_NUMBER: _builtins.int
+    LOCKED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def rejected(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Receipts that changed nothing: the lease has ended, or the event is not next in its stream."""
+
+    @_builtins.property
+    def locked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `skip_locked`: receipts to settle again, for as long as their lease lasts."""
 
     def __init__(
         self,
         *,
         rejected: _abc.Iterable[_builtins.str] | None = ...,
+        locked: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["rejected", b"rejected"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["locked", b"locked", "rejected", b"rejected"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

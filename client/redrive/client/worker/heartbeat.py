@@ -33,15 +33,20 @@ class Heartbeat:
                 self._renewing.append(job)
         if receipts:
             self._next_check_at = now  # This call may fail, or may not have had room for all.
-            request = ExtendRequest(receipts=receipts, lease=duration(self._lease, "lease"))
+            request = ExtendRequest(
+                receipts=receipts, lease=duration(self._lease, "lease"), skip_locked=True
+            )
             self._call.send(request, now)
 
     def collect(self, now: float) -> None:
         response = self._call.collect(now)
         if response is None:
             return
-        rejected = set(response.rejected)
+        rejected, locked = set(response.rejected), set(response.locked)
         for job in self._renewing:
+            if locked and not locked.isdisjoint(job.lease_receipts()):
+                self._next_check_at = now + self._lease / 10
+                continue
             # A lost job is still renewed: the rest of a running batch may have good leases.
             job.expires_at = self._call.sent_at + self._lease
             if not rejected.isdisjoint(job.lease_receipts()):

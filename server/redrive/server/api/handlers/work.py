@@ -1,8 +1,11 @@
 """WorkService."""
 
+from collections.abc import Collection
+
 from redrive.server.access import Action, Resource
 from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
+from redrive.store.db.database import Transactions
 from redrive.store.errors import InvalidArgument
 from redrive.store.items.deliveries import (
     DEFAULT_LEASE,
@@ -17,7 +20,7 @@ from redrive.store.queues.retry_policy import Failed
 from redrive.store.streams import changes, sources, subscriptions
 from redrive.store.streams.subscriptions import Subscription
 from redrive.store.values import SECOND, Failure, Kind, Micros
-from redrive.store.work import enqueuing, evidence, reports, settlement
+from redrive.store.work import enqueuing, evidence, locked_rows, reports, settlement
 from redrive.store.work.claims import ClaimRequest
 from redrive.store.work.enqueuing import NewItem
 from redrive.store.work.reported_letters import ReportedLetter, check_earlier_failures
@@ -103,8 +106,16 @@ async def claim(call: Call, request: pb.ClaimRequest) -> pb.ClaimResponse:
 
 @rpc("Extend", Action.EXTEND, Resource.WORK)
 def extend(call: Call, request: pb.ExtendRequest) -> pb.ExtendResponse:
-    rejected = settlement.extend(call.database, call.caller, request.receipts, _lease(request))
-    return pb.ExtendResponse(rejected=rejected)
+    check_entries("receipts", request.receipts)
+
+    def renew(database: Transactions, locked: Collection[str]) -> list[str]:
+        receipts = [each for each in request.receipts if each not in locked]
+        return settlement.extend(database, call.caller, receipts, _lease(request))
+
+    if not request.skip_locked:
+        return pb.ExtendResponse(rejected=renew(call.database, ()))
+    rejected, locked = locked_rows.around(call.database, lambda: request.receipts, renew)
+    return pb.ExtendResponse(rejected=rejected, locked=locked)
 
 
 @rpc("Settle", Action.SETTLE, Resource.WORK)
@@ -114,7 +125,15 @@ def settle(call: Call, request: pb.SettleRequest) -> pb.SettleResponse:
         (each.receipt, _DONE if each.HasField("done") else _outcome(f"settlements[{index}]", each))
         for index, each in enumerate(request.settlements)
     ]
-    return pb.SettleResponse(rejected=settlement.settle(call.database, call.caller, settlements))
+
+    def store(database: Transactions, locked: Collection[str]) -> list[str]:
+        free = [each for each in settlements if each[0] not in locked] if locked else settlements
+        return settlement.settle(database, call.caller, free)
+
+    if not request.skip_locked:
+        return pb.SettleResponse(rejected=store(call.database, ()))
+    rejected, locked = locked_rows.around(call.database, lambda: [r for r, _ in settlements], store)
+    return pb.SettleResponse(rejected=rejected, locked=locked)
 
 
 @rpc("Confirm", Action.CONFIRM, Resource.WORK)
