@@ -1,0 +1,105 @@
+// Failures of Java. With no input it lists its causes; each line of input provokes one.
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.*;
+import java.math.BigDecimal;
+import java.net.*;
+import java.nio.file.*;
+import java.time.*;
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.regex.Pattern;
+import java.util.stream.*;
+
+public class Causes {
+  record Data(String name, String city, String word, String slug, String id, int number, String text) {}
+  interface Cause { void provoke(Data d) throws Exception; }
+  enum Speed { SLOW, FAST }
+
+  static String coupon;
+  static List<String> lines;
+
+  static Cause wrapped(Cause cause) {
+    return d -> {
+      try { cause.provoke(d); } catch (Exception e) { throw new RuntimeException("Listener failed", e); }
+    };
+  }
+
+  static Cause inFuture(Cause cause) {
+    return d -> {
+      var task = new FutureTask<>(() -> { cause.provoke(d); return 0; });
+      task.run();
+      task.get();
+    };
+  }
+
+  static Cause reflected(Cause cause) {
+    return d -> Cause.class.getMethod("provoke", Data.class).invoke(cause, d);
+  }
+
+  static Cause get(String host, String port, String how) {
+    // The loopback server is the proxy, so the host is never looked up.
+    var proxy = new Proxy(Proxy.Type.HTTP, new InetSocketAddress("127.0.0.1", Integer.parseInt(port)));
+    return d -> {
+      var call = new URL("http://" + host + "/accounts/" + d.word + "/bills").openConnection(proxy);
+      call.setRequestProperty("X-Fail", how);
+      call.getInputStream().readAllBytes();
+    };
+  }
+
+  static Map<String, Cause> causes(String folder, String port, String closed) {
+    var all = new LinkedHashMap<String, Cause>();
+    all.put("null coupon", d -> coupon.length());
+    all.put("null lines", d -> lines.size());
+    all.put("int", d -> Integer.parseInt(d.name));
+    all.put("decimal", d -> new BigDecimal(d.word + "!"));
+    all.put("uuid", d -> UUID.fromString(d.word));
+    all.put("enum", d -> Speed.valueOf(d.word));
+    all.put("date", d -> LocalDate.parse(d.name));
+    all.put("month", d -> LocalDate.of(2020, 12 + d.number, 1));
+    all.put("zone", d -> ZoneId.of("Mars/" + d.word));
+    all.put("index", d -> new ArrayList<>(List.of(d.text.split(" "))).get(d.number + 9));
+    all.put("substring", d -> d.word.substring(d.number + 20));
+    all.put("cast to integer", d -> ((Integer) (Object) d.word).intValue());
+    all.put("cast to list", d -> ((List<?>) (Object) d.word).size());
+    all.put("same key", d -> Stream.of(d.name, d.city).collect(Collectors.toMap(e -> d.id, e -> e)));
+    all.put("uri", d -> new URI("http://shop.example/search/" + d.text));
+    all.put("pattern", d -> Pattern.compile("(" + d.word));
+    all.put("base64", d -> Base64.getDecoder().decode(d.text));
+    all.put("no file", d -> Files.readString(Path.of(folder, "in", d.slug + ".xml")));
+    all.put("no file to stream", d -> new FileInputStream(folder + "/in/" + d.id + ".xml"));
+    all.put("no class Driver", d -> Class.forName("org.shop.Driver"));
+    all.put("no class Codec", d -> Class.forName("org.shop.Codec"));
+    all.put("500 from pay", get("pay.example", port, "500"));
+    all.put("503 from pay", get("pay.example", port, "503"));
+    all.put("503 from mail", get("mail.example", port, "503"));
+    all.put("404 from pay", get("pay.example", port, "404"));
+    all.put("refused", get("pay.example", closed, ""));
+    all.put("future long", inFuture(d -> Long.parseLong(d.city)));
+    all.put("future empty", inFuture(d -> Optional.empty().get()));
+    all.put("wrapped by zero", wrapped(d -> BigDecimal.valueOf(d.number).divide(BigDecimal.ZERO)));
+    all.put("wrapped instant", wrapped(d -> Instant.parse(d.text)));
+    all.put("wrapped immutable", wrapped(d -> List.of().add(d.id)));
+    all.put("wrapped twice", wrapped(inFuture(d -> Files.size(Path.of(folder, "out", d.id)))));
+    all.put("reflected overflow", reflected(d -> Math.multiplyExact(d.number, Integer.MAX_VALUE)));
+    all.put("reflected double", reflected(d -> Double.parseDouble(d.city)));
+    return all;
+  }
+
+  public static void main(String[] arguments) throws IOException {
+    var causes = causes(arguments[0], arguments[1], arguments[2]);
+    var input = new String(System.in.readAllBytes(), UTF_8);
+    if (input.isEmpty()) causes.keySet().forEach(System.out::println);
+    for (var line : input.lines().toList()) {
+      var f = line.split("\t");
+      try {
+        causes.get(f[0]).provoke(new Data(f[1], f[2], f[3], f[4], f[6], Integer.parseInt(f[7]), f[8]));
+      } catch (Exception e) {
+        var trace = new StringWriter();
+        e.printStackTrace(new PrintWriter(trace));
+        var parts = Stream.of(f[0], e.getClass().getName(), Objects.toString(e.getMessage(), ""), "" + trace);
+        System.out.println(parts.map(p -> HexFormat.of().formatHex(p.getBytes(UTF_8))).collect(Collectors.joining(" ")));
+      }
+    }
+  }
+}

@@ -1,0 +1,66 @@
+// Failures of Node. With no input it lists its causes; each line of input provokes one.
+const assert = require("assert"), child = require("child_process"), fs = require("fs");
+const http = require("http"), util = require("util"), zlib = require("zlib");
+const [folder, port, closed] = process.argv.slice(2);
+
+const get = (port, d, how) =>
+  fetch(`http://127.0.0.1:${port}/users/${d.word}`, { headers: { "X-Fail": how } });
+// Stands in for DNS, and words its failure as Node does.
+const lookup = (host, _, done) => done(new Error(`getaddrinfo ENOTFOUND ${host}`));
+const unknown = (host) => (d) =>
+  new Promise((_, fail) => http.get({ host, path: `/${d.id}`, lookup }).on("error", fail));
+const wrapped = (provoke) => async (d) => {
+  try { await provoke(d); } catch (cause) { throw new Error("Job failed", { cause }); }
+};
+const exit = (code) => (d) => child.execSync(`exit ${code} # ${folder}/in/${d.word}.png`);
+
+const causes = {
+  "undefined.total": (d) => d.order.total,
+  "undefined.map": (d) => d.lines.map(String),
+  "not a function": (d) => d.name.toFixed(),
+  "not iterable": (d) => [...d.order],
+  "set on a string": (d) => { "use strict"; d.name.seen = true; },
+  "html as json": (d) => JSON.parse(`<p>${d.text}</p>`),
+  "cut json": (d) => JSON.parse(JSON.stringify(d).slice(0, -3)),
+  "two documents": (d) => JSON.parse(JSON.stringify(d).repeat(2)),
+  "bigint": (d) => BigInt(d.name),
+  "url": (d) => new URL(d.slug),
+  "date": (d) => new Date(d.word + "?").toISOString(),
+  "currency": (d) => new Intl.NumberFormat("en", { style: "currency", currency: d.word }),
+  "time zone": (d) => new Intl.DateTimeFormat("en", { timeZone: `Mars/${d.word}` }),
+  "number as path": (d) => fs.statSync(d.number),
+  "text as size": (d) => Buffer.alloc(d.city),
+  "size below zero": (d) => Buffer.alloc(-d.number),
+  "encoding": (d) => Buffer.from("a", d.word),
+  "no file": (d) => fs.readFileSync(`${folder}/in/${d.slug}.json`),
+  "no folder": (d) => fs.mkdirSync(`${folder}/out/${d.word}/${d.id}`),
+  "no module sharp": () => require("./sharp"),
+  "no module canvas": () => require("./canvas"),
+  "gunzip": (d) => zlib.gunzipSync(d.text),
+  "assertion": (d) => assert.strictEqual(d.word, "paid"),
+  "exit 1": exit(1),
+  "exit 3": exit(3),
+  "fetch refused": (d) => get(closed, d, ""),
+  "fetch hung up": (d) => get(port, d, "hang up"),
+  "fetch garbage": (d) => get(port, d, "garbage"),
+  "fetch redirects": (d) => get(port, d, "302"),
+  "unknown db1": unknown("db1.invalid"),
+  "unknown db2": unknown("db2.invalid"),
+  "wrapped undefined.sku": wrapped((d) => d.line.sku),
+  "wrapped no file": wrapped((d) => fs.readFileSync(`${folder}/logos/${d.word}.png`)),
+  "wrapped uri": wrapped((d) => decodeURIComponent(`${d.word}%`)),
+};
+
+(async () => {
+  const lines = fs.readFileSync(0, "utf8").split("\n").filter(Boolean);
+  if (!lines.length) console.log(Object.keys(causes).join("\n"));
+  for (const line of lines) {
+    const [cause, name, city, word, slug, email, id, number, text] = line.split("\t");
+    try {
+      await causes[cause]({ name, city, word, slug, email, id, number: Number(number), text });
+    } catch (error) {
+      const parts = [cause, error.name, error.message, util.inspect(error)];
+      console.log(parts.map((part) => Buffer.from(part).toString("hex")).join(" "));
+    }
+  }
+})();
