@@ -1,9 +1,14 @@
 """Each list is one cause, written as its runtime words it. The grouping is model-labelled."""
 
+import itertools
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from redrive.store.items import fingerprint as module
+from redrive.store.items.blanking import blank
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
 
@@ -23,7 +28,113 @@ UNIQUE = (
     'duplicate key value violates unique constraint "{}"\nDETAIL:  Key ({})=({{}}) already exists.'
 )
 TRACEBACK = "Traceback (most recent call last):\n" + '  File "a.py", line 1, in f\n    g()\n' * 30
+INVALID = (
+    "{}\n  {} [type={}, input_value={}, input_type=dict]\n"
+    "    For further information visit https://errors.pydantic.dev/2.14/v/missing"
+)
+RECORDS = ({"name": "Ida", "city": "Oslo"}, {"name": "O'Neil ]", "tags": ["status 404"] * 9}, {})
+IDS = (
+    *("blk_-4411", "blk_7723"),
+    *("GkjLqQWDUiYHqVLS", "vmqcnfjzxljsqzxjhbwk", "QWKRTYXSDFGHZMPB", "cus_nmyuanxxbnubHm"),
+    *("-Xk_pQz-3jdHi6BmyTqLw", "q1+Zk/9xWm3Lr0Tb+Qw8Hg==", "ЖД4411"),
+)
+
+
+def invalid(*fields, record=RECORDS[0], said="Field required", kind="missing"):
+    problems = "\n".join(INVALID.format(field, said, kind, record) for field in fields)
+    count = "1 validation error" if len(fields) == 1 else f"{len(fields)} validation errors"
+    return Error("ValidationError", f"{count} for Order\n{problems}")
+
+
+def wrapped(trace, *roots):
+    return [Error("Wrapper", "Job failed", trace.format(root)) for root in roots]
+
+
+CHAINS = (
+    "W: Job failed\n\tat a.B.c(B.java:1)\nCaused by: M: m\nCaused by: {}\n\t... 3 more\n",
+    "W: Job failed\n    at f (a.js:1:2) {{\n  [cause]: Node{}\n      at g (b.js:3:4)\n}}",
+    "W: Job failed\n ---> System.{}\n   at A.B()\n   --- End of inner exception stack trace ---",
+    TRACEBACK + "py.{}\n\nDuring handling of the above exception, another exception occurred:\n\nW",
+    TRACEBACK
+    + "my.{}\n\nThe above exception was the direct cause of the following exception:\n\nW",
+)
 CAUSES = [
+    # Echoed input
+    *(
+        [invalid(*fields.split(), record=record) for record in RECORDS]
+        for fields in ("zip", "line1", "line2", "a b c d e f g", "a b c x e f g")
+    ),
+    [invalid("lines.0.sku"), invalid("lines.3.sku", "lines.12.sku")],
+    *([invalid("zip", said=said, kind="value_error")] for said in ("too far", "closed")),
+    [invalid("id", said=f"Not a UUID, {why}", kind="uuid_parsing") for why in ("short", "a `z`")],
+    worded("Param", "Invalid Body, value: {}, type: <class 'dict'>", "{'a': 'b'}", "{'c': [1]}"),
+    worded("Api", "[{{'loc': ['zip'], 'input': {}}}]", "{'a': {'b': 'c'}}", "['d']", "'e'"),
+    *(worded("Api", 'refused: {{"error": "{}"}}', why) for why in ("expired", "stolen")),
+    worded("Value", "{} is not in list", "'Oslo'", '"O\'Neil"'),
+    worded("Parse", "Text '{}' could not be parsed at index 0", "Ida Berg", "Bob O'Neil"),
+    worded("Value", "Invalid currency code: {}", "abc", "xyz"),
+    *(worded("Value", "Unknown column: {}", name) for name in ("city", "zip")),
+    *(worded("Value", "Invalid date: {}", why) for why in ("too early", "too late")),
+    worded("Type", "must be a number. Received type string ('{}')", "Oslo", "Lima"),
+    worded(
+        "Sql", "no nickname\nLINE 1: ...city = '{0}'\n   ^\n[SQL: city = '{0}']", "Oslo", "Lima"
+    ),
+    worded("Sql", "locked\n[SQL: DELETE FROM a WHERE id IN ({})]", "?", "?, ?, ?"),
+    # Ids
+    worded("Lost", "block {} is lost", *IDS[:2]),
+    worded("Lost", "block {} is lost", *IDS[2:]),
+    worded("Lost", "no account with id {}, user_id={}", "abc|ada", "xyz|bob"),
+    *(
+        worded("Lost", "block {} is lost", name)
+        for name in ("XMLHttpRequest", "getUserByIdOrNull", "ERR_HTTP_HEADERS_SENT", "ETIMEDOUT")
+    ),
+    *(worded("Lost", f"订单{{}}{why}", "17", "204") for why in ("不存在", "已取消")),
+    # Paths and hosts
+    *(
+        worded("Http", f"503 from https://{url}", "ada", "bob", "17", "new%20york")
+        for url in (
+            *("a.example/users/{}/inbox", "a.example/users/{}/bills", "b.example/users/{}/inbox"),
+            *("a.example/api/v2/user/{}", "a.example/~{}", "db1.example/a/{}.png"),
+            "db2.example/a/{}.png",
+        )
+    ),
+    *(worded("Http", "503 from https://a.example/v1/{}", end) for end in ("charges", "refunds")),
+    *(
+        worded("Load", f"cannot load {path}: no such file", "prices", "stock.v2", "größe-17")
+        for path in ("/srv/in/{}.csv", "/srv/out/{}.csv", "/srv/in/{}.xml", "in/{}.csv", "{}.csv")
+    ),
+    worded("Load", "cannot load C:\\in\\{}.json", "prices", "stock"),
+    *(worded("Load", "cannot load /app/jobs/{}", name) for name in ("Mail.php", "Bill.php")),
+    *(worded("Dns", "getaddrinfo ENOTFOUND {}", host) for host in ("redis-1", "redis-2")),
+    worded("Dns", "no route to {}.ec2.internal", "ip-10-0-3-17", "ip-10-0-9-4"),
+    worded("Mail", "no mailbox {}", "a@mx1.example.com", "b@mx2.example.com"),
+    *(
+        worded("Http", form, name)
+        for form in (
+            *("no https://{}.com", "no 'https://{}.io'", "via proxy/{}.com"),
+            *("https://a.example/v1/{}.json", "https://a.example/api/{}.list"),
+            *("no /app/node_modules/{}", "Invalid payload: {{'{}': ['required']}}"),
+        )
+        for name in ("pay", "mail")
+    ),
+    *(worded("Http", "503 from /payments/{}", action) for action in ("refund", "capture")),
+    *(worded("Value", "Invalid email: {}", why) for why in ("missing", "duplicate")),
+    *(worded("Lost", "no visit_{}", name) for name in ("EmptyStatement", "IdentifierType")),
+    # Codes and numbered names
+    *(
+        worded("Child", f"child {{}} left early: {form}{code}", "17", "4012")
+        for form in ("exitcode ", "exit_code=", "returncode: ", "rc=", "exited with ", "errcode ")
+        for code in (0, 137, -9)
+    ),
+    *(worded("Sql", 'violates constraint "{}"', name) for name in ("a_line1_key", "a_line2_key")),
+    # Wrappers
+    *(wrapped(chain, "Late: after 3 s", "Late: after 12 s") for chain in CHAINS),
+    *(wrapped(chain, "Late: no reply") for chain in CHAINS),
+    *(
+        [Error("ExceptionGroup", "failed (1 sub-exception)", f"  +-+--- 1 ---\n    | {root}\n")]
+        for root in ("KeyError: 'a'", "KeyError: 'b'")
+    ),
+    worded("Php", "no paper\nStack trace:{}\n#9 {{main}}", "", "\n#0 /a/B.php(36): B->run()"),
     # Python
     worded("KeyError", "'amount'", ""),
     worded("KeyError", "'currency'", ""),
@@ -137,3 +248,79 @@ def test_different_causes_stay_apart():
 def test_any_id_count_address_or_time_is_a_detail(id, count, address, time):
     error = Error("E", f"order {id} after {count} tries via {address} at {time} failed")
     assert fingerprint(error) == fingerprint(Error("E", "order 1 after 2 tries via 3 at 4 failed"))
+
+
+def test_a_missing_field_is_one_group_whatever_the_record():
+    records = [{"name": name} for name in map("".join, itertools.product("abcdef", repeat=3))]
+    assert len({fingerprint(invalid("zip", record=record)) for record in records}) == 1
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+def test_the_trace_is_ignored_when_the_message_names_the_root_cause(chain):
+    error = Error("E", "cannot bill: no reply")
+    assert fingerprint(replace(error, trace=chain.format("Late: no reply"))) == fingerprint(error)
+
+
+@pytest.mark.parametrize(
+    ("type", "message", "released"),
+    [
+        (
+            "ValidationError",
+            "1 validation error for A\nn\n  I"
+            "nput should be a valid integer [type=int_type, input_value='x', input_type=str]",
+            "bd6cf7a08fbf",
+        ),
+        ("KeyError", "'address_line1'", "673eb34a5671"),
+        ("OSError", "[Errno 111] Connection refused", "db2f6ff9ab1f"),
+        ("", "exit status 137", "eb006b2dfcd0"),
+        (
+            "HTTPError",
+            "503 Server Error: for url: https://pay.example/v1/charges/17?a=b",
+            "3bf35dd6f93c",
+        ),
+        ("Error", "ENOENT: no such file, open '/uploads/report.pdf'", "b8ee43ea1818"),
+        ("Declined", "card of a@b.co declined for $3 at 2026-03-01T10:00:00Z", "38bc7e6dc334"),
+        ("Lost", "block blk_7723 is lost", "983bdfe04114"),
+        ("RuntimeError", "no bill; caused by KeyError: 'iban'", "6e68378a78ef"),
+        (
+            "Sql",
+            "locked\n[SQL: INSERT INTO a (b, c) VALUES (?, ?)]\n[parameters: (1, 2)]",
+            "22496943c994",
+        ),
+        ("", "dial tcp 10.0.3.17:5432: i/o timeout", "7e32bfcfca4a"),
+    ],
+)
+def test_fingerprints_of_the_first_release_stay(type, message, released):
+    assert fingerprint(Error(type, message, TRACEBACK + type)) == released
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *(
+            "a",
+            "aB",
+            "a.",
+            "a1-",
+            "/a",
+            "\\",
+            "'",
+            "a'",
+            " ",
+            "\n ",
+            "1:",
+            "://a",
+            "value: [",
+            "(?), ",
+        ),
+        *(" [type=a, input_value=", "\na\n  b [type=a, input_value=", "\nCaused by: ", "\n    | a"),
+    ],
+)
+def test_the_rules_read_a_bounded_part_of_hostile_text(unit, monkeypatch):
+    read = []
+    monkeypatch.setattr(module, "blank", lambda text: read.append(len(text)) or blank(text))
+    text = unit * (16_384 // len(unit))
+    fingerprint(Error("E", f"1 validation error for A (1 sub-exception){text}", text))
+    fingerprint(Error("E", trace=text))
+    assert 0 < max(read) <= 801
+    assert sum(read) <= 2 * len(text)

@@ -2,22 +2,17 @@
 
 import functools
 import hashlib
+import itertools
 import re
 from http import HTTPStatus
 
+from redrive.store.items.blanking import blank
+from redrive.store.items.traces import hidden_cause, without_frames
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
 from redrive.store.values import Error
 
 _READ = 400
-_BLANK = "#"
 _FAILURE_STATUSES = {status for status in HTTPStatus if status >= HTTPStatus.MULTIPLE_CHOICES}
-
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
-_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
-_QUOTED = r"""(?:'[^'\n]*'|"[^"\n]*")"""
-
-# A line of a Java or Node stack, or one of Python's with the source beneath it.
-_FRAME = re.compile(r'\n[ \t]+(?:at .*|\.\.\. \d+ more.*|File ".*(?:\n {4}.*)*)')
 
 # What names a cause although it holds digits, where every other number is a detail.
 _CODES = re.compile(
@@ -40,69 +35,79 @@ _CODES = re.compile(
     re.VERBOSE,
 )
 
-_DETAILS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        # SQLAlchemy's and PostgreSQL's echo of the data.
-        (r"(?s)\[parameters: .*|Failing row contains .*", ""),
-        (r"\)=\(.*?\)(?= |$)", f")=({_BLANK})"),
-        # A URL's credentials and query.
-        (r"(?<=://)[^/\s@]+@|(?<=[\w/])\?\w[^\s\"')]*", ""),
-        (r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", _BLANK),
-        # Hexadecimal ids and UUIDs, whose first part may happen to hold no digit.
-        (r"(?i)\b(?:[0-9a-f]+-)*[0-9a-f]{8,}(?:-\w+)*\b", _BLANK),
-        # IPv6 addresses, and clock times.
-        (r"(?i)(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,8}[0-9a-f]{0,4}(?!\w)\]?", _BLANK),
-        (rf"\b{_WEEKDAY},? (?=\d|{_MONTH})", ""),
-        (rf"\b{_MONTH}\.? +(?=\d)", ""),
-        (r"/tmp/[\w./-]+", "/tmp/"),
-        # Java's identity hashes.
-        (r"@[0-9a-f]{4,8}\b", ""),
-        # A quoted value that would not parse, or that names whose record it was. Other quoted
-        # words, such as a missing key or column, tell causes apart.
-        (
-            r"(?i)(?<![a-z])(base \d+:|to float:|input string:|from string|parsing(?: time)?"
-            r"|for type \w+:|time data|isoformat string:|text|value|duplicate entry|user(?:name)?"
-            rf"|customer|account|tenant|order|token|id)[ :=]{{1,2}}{_QUOTED}",
-            rf"\1 {_BLANK}",
-        ),
-        (rf"{_QUOTED}(?:\.\.\.)?(?= is not (?:a )?valid)", _BLANK),
-        (r"(?<=dup key: )\{.*\}", _BLANK),
-        # A quoted file's own name, but not its folder or its extension.
-        (r"""(?<=/)[\w -]+(?=\.\w{1,5}['"])""", _BLANK),
-        (r"(?i)\b((?:request|trace|correlation|message)[ _-]?id)[\"']?[ :=]+\S+", rf"\1 {_BLANK}"),
-        # Prefixed ids such as cus_NffrFeUfNVHib, which need not hold a digit.
-        (r"\b[a-z]{2,6}_(?=(?:[a-z\d]*[A-Z]){3})[A-Za-z\d]{10,}\b", _BLANK),
-        # From the first part of a word that holds a digit, to the word's end: api-7d9f-xkqzp.
-        (r"(?<![A-Za-z\d])[A-Za-z]*\d[\wµ-]*", _BLANK),
-        (r"(?<!\w)[-+$€£](?=#)", ""),
-        (r"# ?(?:[mµun]?s|sec|(?:milli)?seconds?|minutes?|hours?|[KMG]i?B|bytes?|[AP]M)\b", _BLANK),
-        (r"""['"]#['"]""", _BLANK),
-        # Dates, addresses and lists, whatever their length.
-        (r"#(?:[\s,.:/+-]*#)+", _BLANK),
-        (r"(# [a-z]+?)(?:s|\(s\))(?!\w)", r"\1"),
-        (r"\s+", " "),
-    )
-]
+# More of the same, which only the hash takes: these may be data, so viewers never see them.
+_PRIVATE_CODES = re.compile(
+    r"""(?ix)\b(?=[cefprstw])(?:
+        (?: (?:exit|return|err(?:or)?|status|result|reason)[ _-]?code | exit[ _-]?(?:status|value)
+          | exit(?:ed(?:\ with)?)? | with\ (?:code|status) | (?:rc|code|status)(?==)
+          | (?<=[("'])code )
+        ["']?[\s:=(\[]{1,3}(-?\d{1,6}|0x[\da-f]{1,8})(?![\w-]|[.:]\d|\ ?(?:ms|s|errors?)\b)
+      | (?:constraint|relation|table|field|property|reading)
+        \ ["']([a-z_]+[a-z]\d\d?(?:_[a-z_]+)?)["']
+    )"""
+)
+_HOST = re.compile(
+    r"""(?x)
+      (?: ://(?:[^/\s@]++@)? | \bhost(?:\ ?name)?[=:\ ]{1,2}["']?
+        | ENOTFOUND\  | EAI_AGAIN\  | \blookup\  ) ([a-zA-Z][\w.-]*+)
+    | (?<![\w.@/-])([a-z][a-z\d-]*+(?:\.[a-z\d-]++)++)
+        (?: (?=:\d) | (?<=\.com|\.net|\.org|\.svc) | (?<=\.io) | (?<=\.local) | (?<=\.internal)
+          | (?<=\.example) )"""
+)
+_NUMBERED = re.compile(r"\d(?<=[a-z-]\d)")
+# db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
+_NUMBERED_LABEL = re.compile(r"[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?")
+
+# One of pydantic's complaints: the field, what is wrong and of what kind, the echoed input's
+# first character, and what follows the echo.
+_COMPLAINT = re.compile(
+    r"(?m)^((?!\d+ validation error)\S.*+\n)?  (\S(?:(?! \[type=).)*+)"
+    r" \[type=([\w.]++), input_value=(.).*?"
+    r"((?:, input_type=\w++\]|$)(?:\n    For further information visit \S++)?)"
+)
+# These go on to tell where the parser stopped in the input.
+_PARSERS = ("uuid_parsing", "date_from_", "date_parsing", "datetime_", "time_", "url_parsing")
+_NUMBERED_FIELD = re.compile(r"(?<![^.])[A-Za-z_]{3,}\d\d?(?![^.\n])")
 
 
 def fingerprint(error: Error) -> str:
-    text = clip(error.message, MAX_MESSAGE_BYTES) or clip(error.trace, MAX_TRACE_BYTES)
-    return _fingerprint(error.type[:MAX_NAME_BYTES], _ends(_FRAME.sub("", text), _READ))
+    message, trace = clip(error.message, MAX_MESSAGE_BYTES), clip(error.trace, MAX_TRACE_BYTES)
+    cause = _cause_in(message or trace)
+    if message and (root := hidden_cause(message, trace)):
+        cause += _cause_in(root)
+    return hashlib.sha256(repr((error.type[:MAX_NAME_BYTES], *cause)).encode()).hexdigest()[:12]
+
+
+def _cause_in(text: str) -> tuple[str, ...]:
+    text = without_frames(text)
+    if ", input_value=" not in text:
+        return _blanked(_ends(text, _READ))
+    rest = _COMPLAINT.sub("", text).replace("validation errors", "validation error")
+    # Each counts once, however many list entries share it, and none is lost to the cut.
+    complaints = sorted({_complaint(*found) for found in _COMPLAINT.findall(text)}) or [("",)]
+    first, *others = itertools.chain(*complaints)
+    heading, *codes = _blanked(_ends(rest, _READ))
+    return (f"{heading} {first}".strip(), *codes, *others)
+
+
+def _complaint(field: str, what: str, kind: str, echo: str, end: str) -> tuple[str, ...]:
+    if kind.startswith(_PARSERS):
+        what = what.partition(",")[0]
+    # Quoted or bare as it came, which leaves what earlier releases left.
+    value = "''" if echo in "'\"" else "0"
+    text = f"{field} {what} [type={kind}, input_value={value}{end}"
+    return (*_blanked(_ends(text, _READ)), *_NUMBERED_FIELD.findall(field))
 
 
 @functools.lru_cache(maxsize=1024)
-def _fingerprint(type: str, message: str) -> str:
-    return hashlib.sha256(repr((type, *cause_in(message))).encode()).hexdigest()[:12]
-
-
-def cause_in(message: str) -> tuple[str, ...]:
-    """The message with its details blanked, followed by the codes and names it holds."""
-    codes = sorted({"".join(match.groups("")) for match in _CODES.finditer(message)})
-    for detail, replacement in _DETAILS:
-        message = detail.sub(replacement, message)
+def _blanked(text: str) -> tuple[str, ...]:
+    """The text with its details blanked, followed by the codes and numbered names it holds."""
+    kept = {"".join(found) for codes in (_CODES, _PRIVATE_CODES) for found in codes.findall(text)}
+    if _NUMBERED.search(text):
+        for host in map("".join, _HOST.findall(text)):
+            kept.update(filter(_NUMBERED_LABEL.fullmatch, host.split(".")))
     # Cut again, and shorter: details of different lengths shift where the first cut fell.
-    return (_ends(message.strip(), _READ // 2), *codes)
+    return (_ends(blank(text), _READ // 2), *sorted(kept))
 
 
 def _ends(text: str, length: int) -> str:
