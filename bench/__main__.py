@@ -5,6 +5,7 @@ import sys
 import time
 
 from bench import claiming, latency, moving, recovery, scale
+from bench.grouping import scoring
 from bench.harness import show, stolen_seconds
 
 BENCHMARKS = {
@@ -16,6 +17,7 @@ BENCHMARKS = {
     "claiming": (claiming.run, "Claims beside idle data"),
     "live": (latency.beside_a_redrive, "Live work during a redrive of a million"),
     "crowd": (latency.beside_a_crowd, "A call beside many open ones"),
+    "grouping": (scoring.run, "Errors of real libraries, grouped by cause"),
 }
 
 
@@ -26,10 +28,11 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark called {unknown[0]}")
-    if not os.environ.get("REDRIVE_TEST_POSTGRES_URL"):
+    names = arguments.names or list(BENCHMARKS)
+    if names != ["grouping"] and not os.environ.get("REDRIVE_TEST_POSTGRES_URL"):
         sys.exit("Set REDRIVE_TEST_POSTGRES_URL to a PostgreSQL where you are a superuser.")
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    for name in arguments.names or BENCHMARKS:
+    for name in names:
         run, title = BENCHMARKS[name]
         print(f"{title}:", flush=True)
         began, stolen = time.monotonic(), stolen_seconds()

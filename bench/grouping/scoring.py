@@ -1,0 +1,96 @@
+"""Scores Redrive's grouping and its rivals' against the causes that were provoked."""
+
+import random
+import statistics
+import subprocess
+import time
+import types
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+
+from drain3 import TemplateMiner
+from drain3.masking import MaskingInstruction
+from drain3.template_miner_config import TemplateMinerConfig
+
+from bench.grouping import corpus
+from bench.harness import show
+from redrive.store.items.fingerprint import fingerprint
+from redrive.store.values import Error
+
+Grouper = Callable[[Error], Hashable]
+_RELEASED = "7114564:store/redrive/store/work/fingerprint.py"
+# The kinds of value that drain3's example configuration masks.
+_MASKS = [
+    ("ID", r"[0-9a-f]{2,}(?::[0-9a-f]{2,}){3,}"),
+    ("IP", r"\d{1,3}(?:\.\d{1,3}){3}"),
+    ("SEQ", r"(?:[0-9a-f]{6,} ?){3,}|(?:[0-9A-F]{4} ?){4,}"),
+    ("HEX", r"0x[0-9a-fA-F]+"),
+    ("NUM", r"[-+]?\d+"),
+]
+
+
+def run(runs: int) -> None:
+    errors = corpus.generate()
+    random.Random(0).shuffle(errors)
+    held_out = [each for each in errors if corpus.is_held_out(each[0])]
+    tuning = [each for each in errors if not corpus.is_held_out(each[0])]
+    groupers: dict[str, Callable[[], Grouper]] = {
+        "Redrive": lambda: fingerprint,
+        "Redrive 0.1.0": _released,
+        "drain3, defaults": lambda: _drain(masked=False),
+        "drain3, with masks": lambda: _drain(masked=True),
+    }
+    for title, scored, grouped in (
+        ("Tuning part", tuning, tuning),
+        ("Held-out part", held_out, held_out),
+        ("Held-out part, grouped among all errors", held_out, errors),
+    ):
+        causes = {cause for cause, _ in scored}
+        show(title, f"{len(scored):,} errors of {len(causes)} causes")
+        for name, make in groupers.items():
+            right, merged = score(make(), grouped, causes)
+            show(f"  {name}", f"{right:.1%} in exactly the right group, {merged:.1%} merged")
+    for name in ("Redrive", "Redrive 0.1.0"):
+        costs = [_seconds_each(groupers[name](), errors) for _ in range(runs)]
+        show(f"CPU time for an error, {name}", f"{statistics.median(costs) * 1e6:.0f} µs")
+
+
+def score(group: Grouper, errors: list[corpus.Labelled], scored: set[str]) -> tuple[float, float]:
+    """The shares of errors whose group is all of their cause and no more, and holds another."""
+    placed = [(cause, group(error)) for cause, error in errors]
+    causes_in, groups_of = defaultdict(set), defaultdict(set)
+    for cause, key in placed:
+        causes_in[key].add(cause)
+        groups_of[cause].add(key)
+    verdicts = [
+        (len(causes_in[key]) == len(groups_of[cause]) == 1, len(causes_in[key]) > 1)
+        for cause, key in placed
+        if cause in scored
+    ]
+    right, merged = map(statistics.mean, zip(*verdicts, strict=True))
+    return right, merged
+
+
+def _seconds_each(group: Grouper, errors: list[corpus.Labelled]) -> float:
+    began = time.process_time()
+    for _, error in errors:
+        group(error)
+    return (time.process_time() - began) / len(errors)
+
+
+def _released() -> Grouper:
+    module = types.ModuleType("released")
+    exec(subprocess.check_output(["git", "show", _RELEASED]), vars(module))
+    return module.fingerprint
+
+
+def _drain(masked: bool) -> Grouper:
+    config = TemplateMinerConfig()
+    if masked:
+        config.drain_extra_delimiters = ["_"]
+        config.masking_instructions = [
+            MaskingInstruction(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", name)
+            for name, pattern in _MASKS
+        ]
+    add = TemplateMiner(config=config).add_log_message
+    return lambda error: add(f"{error.type}: {error.message or error.trace}")["cluster_id"]
