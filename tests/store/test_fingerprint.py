@@ -80,6 +80,22 @@ CAUSES = [
         "Sql", "no nickname\nLINE 1: ...city = '{0}'\n   ^\n[SQL: city = '{0}']", "Oslo", "Lima"
     ),
     worded("Sql", "locked\n[SQL: DELETE FROM a WHERE id IN ({})]", "?", "?, ?, ?"),
+    *(
+        worded("Echo", form, "Oslo", "Lima")
+        for form in (
+            "Invalid URL '{0}': No scheme supplied. Perhaps you meant https://{0}?",
+            'Invalid bucket name "{}": must match',
+            'malformed array literal: "{}"',
+            "bad json\nCONTEXT:  JSON data, line 1: {}...",
+            "Cannot create property 'seen' on string '{}'",
+            "expected 'paid', got '{}'",
+            "not equal:\n+ actual - expected\n\n+ '{}'\n- 'paid'",
+            "Duplicate key {0} (attempted merging values {0} and b)",
+            "Unclosed group near index 5\n({}",
+        )
+    ),
+    *(worded("Type", "expected a list, got '{}'", name) for name in ("NoneType", "str")),
+    *(worded("Sql", "Invalid column name '{}'", name) for name in ("city", "zip")),
     # Ids
     worded("Lost", "block {} is lost", *IDS[:2]),
     worded("Lost", "block {} is lost", *IDS[2:]),

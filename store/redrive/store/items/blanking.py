@@ -11,6 +11,7 @@ _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
 # An apostrophe inside a word closes nothing: 'O'Neil'.
 _QUOTED = r"""(?:'(?:[^'\n]|(?<=[\w\\])'(?=\w))*+'|(?<!\\)"(?:[^"\n]|(?<=\\)"(?=.*"))*+")"""
 _RECORD = r"[{\[](?:[^][{}]|[{\[](?:[^][{}]|[{\[][^][{}]*+[]}])*+[]}])*+[]}]"
+_TYPE_NAME = r"\w*Type|None|null|undefined|str|string|int|float|number|bool|bytes|list|dict|object"
 # Alphabets with spaces between words. Chinese and Thai run straight on after a number.
 _LETTER = r"A-Za-z\u00c0-\u052f"
 
@@ -22,7 +23,8 @@ _PROGRAM_FILE = (
 _IS_PROGRAM_FILE = re.compile(rf"\.{_PROGRAM_FILE}")
 _FILE_NAME = re.compile(r".+(?=\.(?!com|net|org|io|local|internal)(?:[a-z]\w{0,7}|[A-Z]{3,4})$)")
 # In a URL or with no folder, only these: users.list and Calls.json are routes.
-_DOCUMENT = r"\.(?:[ct]sv|pdf|png|jpe?g|gif|webp|svg|mp[34]|xlsx?|docx|txt|parquet|zip|gz)\b"
+_EXTENSIONS = ".csv|.tsv|.pdf|.png|.jpg|.jpeg|.gif|.mp4|.xls|.xlsx|.docx|.txt|.parquet|.zip|.gz"
+_DOCUMENT = rf"\.(?:{_EXTENSIONS.replace('.', '')})\b"
 _DOCUMENT_NAME = re.compile(rf".+(?={_DOCUMENT}$)")
 _COLLECTION = re.compile(
     r"(?i)(?!node_modules|.*-packages)[a-z_-]{2,}[^isu\W]s"
@@ -111,15 +113,15 @@ _ECHOES: list[_Rule] = [
     ("enum constant ", r"(No enum constant (?:[\w$]+\.)+)[^\n;]*", r"\1#"),
     (" at index ", r"(character in [\w ]+ at index \d+: (?:\w+://[^/\s]*)?)[^\n;]*", r"\1#"),
     ("invalid start byte", r"(?<=: invalid )start(?= byte)", "continuation"),
-    # One word only: more are likely to be the reason.
+    ("json data, ", r"(JSON data, line \d+: ).*", r"\1#"),
+    (" near index ", r"( near index \d+)\n.*(?:\n *\^)?", r"\1"),
+    ("attempted merging", r"(?<=Duplicate key ).* \(attempted merging values .*\)", "#"),
+    ("you meant ", r"(?<=Perhaps you meant )\w+://.*", "#"),
+    ("+ actual", r"(?m)(?<=^\+ )(?!actual).*", "#"),
     (
-        "invalid|unknown|unsupported|illegal|malformed|unrecogni",
-        r"(?im)\b((?:invalid|unknown|unsupported|illegal|malformed|unrecogni[sz]ed)"
-        r" (?:[\w-]+ ){0,2}(?:string|value|id|uuid|date|timestamp|number|amount|email|address"
-        r"|(?:time-?)?zone|locale|encoding|currency|country)(?: code| format| specified)? ?:) "
-        r"(?!required|missing|empty|null|none|undefined|expired|negative|duplicate)"
-        rf"(?:{_QUOTED}|[^\s;]+)(?=$|;)",
-        r"\1 #",
+        "got|but |on string",
+        rf"\b((?:got|but (?:was|found)|on string):? )(?!.(?:{_TYPE_NAME})\b){_QUOTED}",
+        r"\1#",
     ),
     ("id=|with id ", r"((?:\b|_)(?:id|ID|uuid)=|[a-z]Id=|\bwith (?:id|ID) )[\w-]+", r"\1#"),
 ]
@@ -128,9 +130,9 @@ _DETAILS: list[_Rule] = [
     ("@|?", r"(?<=://)[^/\s@]+@|(?<=[\w/])\?\w[^\s\"')]*", ""),
     ("@", r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", "#"),
     # Hexadecimal ids and UUIDs, whose first part may happen to hold no digit.
-    ("", r"(?i)\b(?:[0-9a-f]+-)*[0-9a-f]{8,}(?:-\w+)*\b", "#"),
+    ("", r"\b(?:[0-9a-fA-F]++-)*[0-9a-fA-F]{8,}(?:-\w+)*\b", "#"),
     # IPv6 addresses, and clock times.
-    (":", r"(?i)(?<![\w:])\[?(?:[0-9a-f]{0,4}:){2,8}[0-9a-f]{0,4}(?!\w)\]?", "#"),
+    (":", r"(?i)(?<![\w:])(?=\[?\w{0,4}+:)\[?(?:[0-9a-f]{0,4}:){2,8}[0-9a-f]{0,4}(?!\w)\]?", "#"),
     ("mon|tue|wed|thu|fri|sat|sun", rf"\b{_WEEKDAY},? (?=\d|{_MONTH})", ""),
     ("", rf"(?=[JFMASOND])\b{_MONTH}\.? +(?=\d)", ""),
     # Base64, before its slashes are taken for a path's.
@@ -144,7 +146,7 @@ _DETAILS: list[_Rule] = [
         r"([\w.~%@+#-]*+(?:[/\\]++[\w.~%@+#=-]*[\w#=-])++)",
         _path,
     ),
-    (".", rf"(?<![\w./-])[\w.-]+(?={_DOCUMENT}(?![.(]\w| is not a function))", "#"),
+    (_EXTENSIONS, rf"(?<![\w./-])[\w.-]+(?={_DOCUMENT}(?![.(]\w| is not a function))", "#"),
     # Prefixed ids such as cus_NffrFeUfNVHib, which need not hold a digit.
     ("_", r"\b[a-z]{2,6}_(?=(?:[a-z\d]*[A-Z]){3})[A-Za-z\d]{10,}\b(?!-)", "#"),
     # Other long words, but for those made of short ones, which are passed over for speed.
@@ -159,10 +161,21 @@ _DETAILS: list[_Rule] = [
     # words, such as a missing key or column, tell causes apart.
     (
         "'|\"",
-        r"(?i)(?<![a-z])(base \d+:|to float:|input string:|from string|parsing(?: time)?"
-        r"|for type \w+:|time data|isoformat string:|text|value|duplicate entry|user(?:name)?"
-        rf"|customer|account|tenant|order|token|id)[ :=]{{1,2}}b?{_QUOTED}",
+        r"(?i)(?=[abcdfioptuv])(?<![a-z])(base \d+:|to float:|input string:|from string"
+        r"|parsing(?: time)?|for type \w+:|time data|isoformat string:|text|value|duplicate entry"
+        rf"|user(?:name)?|customer|account|tenant|order|token|id)[ :=]{{1,2}}b?{_QUOTED}",
         r"\1 #",
+    ),
+    # An invalid value. If it is not quoted, one word only: more are likely to be the reason.
+    (
+        "invalid|unknown|unsupported|illegal|malformed|unrecogni",
+        r"(?im)\b((?:invalid|unknown|unsupported|illegal|malformed|unrecogni[sz]ed)"
+        r" (?:[\w-]+ ){0,2}(?:string|value|literal|id|uuid|url|uri|date|timestamp|number|email"
+        r"|address|(?:time-?)?zone|locale|encoding|(?:bucket|file|user) ?name"
+        r"|(?:amount|currency|country)(?= ?:| code))(?: code| format| specified)?(?: ?:)? )"
+        r"(?!required|missing|empty|null|none|undefined|expired|negative|duplicate)"
+        rf"(?:{_QUOTED}|(?<=: )[^\s;]+(?=$|;))",
+        r"\1#",
     ),
     (
         " is not | does not appear| is too ",
