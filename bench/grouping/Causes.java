@@ -83,6 +83,30 @@ public class Causes {
     all.put("wrapped twice", wrapped(inFuture(d -> Files.size(Path.of(folder, "out", d.id)))));
     all.put("reflected overflow", reflected(d -> Math.multiplyExact(d.number, Integer.MAX_VALUE)));
     all.put("reflected double", reflected(d -> Double.parseDouble(d.city)));
+    heldOut(folder, port).forEach((name, cause) -> all.put("held out, " + name, cause));
+    return all;
+  }
+
+  // Written after the rules were fixed.
+  static Map<String, Cause> heldOut(String folder, String port) {
+    var all = new LinkedHashMap<String, Cause>();
+    all.put("null from map", d -> new HashMap<String, String>().get(d.id).trim());
+    all.put("array index", d -> d.text.split(" ")[d.number + 9].length());
+    all.put("capacity", d -> new ArrayList<>(-d.number));
+    all.put("rounding", d -> new BigDecimal(d.number + ".123").setScale(2));
+    all.put("no protocol", d -> new URL("items/" + d.slug));
+    all.put("charset", d -> d.text.getBytes(d.word));
+    all.put("duration", d -> Duration.parse(d.word));
+    all.put("legacy date", d -> new java.text.SimpleDateFormat("yyyy").parse(d.text));
+    all.put("format", d -> String.format("%d", d.name));
+    all.put("same element", d -> Set.of(d.id, d.id));
+    all.put("changed in a loop", d -> { var l = new ArrayList<>(List.of(d.id)); l.forEach(l::add); });
+    all.put("gunzip", d -> new java.util.zip.GZIPInputStream(new ByteArrayInputStream(d.text.getBytes())));
+    all.put("copy", d -> Files.copy(Path.of(folder, "scans", d.slug + ".tiff"), Path.of(folder, d.id)));
+    all.put("502 from crm", get("crm.example", port, "502"));
+    all.put("future byte", inFuture(d -> Byte.parseByte("" + (d.number + 200))));
+    all.put("wrapped queue", wrapped(d -> new ArrayBlockingQueue<>(1).addAll(List.of(d.id, d.word))));
+    all.put("wrapped 403", wrapped(get("crm.example", port, "403")));
     return all;
   }
 

@@ -51,6 +51,27 @@ const causes = {
   "wrapped uri": wrapped((d) => decodeURIComponent(`${d.word}%`)),
 };
 
+// Written after the rules were fixed.
+const heldOut = {
+  "null.email": (d) => JSON.parse("null").email,
+  "destructure": (d) => { const { street } = d.address; },
+  "in a string": (d) => "id" in d.name,
+  "circular": (d) => { d.self = d; JSON.stringify(d); },
+  "frozen": (d) => { "use strict"; Object.freeze(d).city = d.word; },
+  "array length": (d) => new Array(-d.number),
+  "fraction as bigint": (d) => BigInt(d.number + 0.5),
+  "regexp": (d) => new RegExp(`[${d.word}`),
+  "header": (d) => http.validateHeaderValue("X-Name", `${d.name}\n`),
+  "protocol": (d) => http.get(`ftp://127.0.0.1:${closed}/${d.id}`),
+  "key length": (d) => require("crypto").createCipheriv("aes-256-ecb", d.word, null),
+  "rename": (d) => fs.renameSync(`${folder}/new/${d.slug}.eml`, `${folder}/done/${d.slug}.eml`),
+  "read a folder": () => fs.readFileSync(folder),
+  "no program": (d) => child.execFileSync(`${folder}/bin/resize`, [d.id]),
+  "wrapped repeat": wrapped((d) => d.word.repeat(-d.number)),
+  "wrapped reduce": wrapped(() => [].reduce(Math.max)),
+};
+for (const [name, provoke] of Object.entries(heldOut)) causes[`held out, ${name}`] = provoke;
+
 (async () => {
   const lines = fs.readFileSync(0, "utf8").split("\n").filter(Boolean);
   if (!lines.length) console.log(Object.keys(causes).join("\n"));

@@ -1,6 +1,5 @@
 """Provokes every cause, and labels each error with the cause that was provoked."""
 
-import hashlib
 import logging
 import os
 import subprocess
@@ -15,8 +14,8 @@ import psycopg
 import sqlalchemy as sa
 from moto.server import ThreadedMotoServer
 
-from bench.grouping import database_causes, network_causes, parsing_causes, servers
-from bench.grouping.data import Causes, samples
+from bench.grouping import database_causes, held_out_causes, network_causes, parsing_causes, servers
+from bench.grouping.data import HELD_OUT, Causes, held_out, samples
 from redrive.client.values.error_text import describe
 from redrive.store.values import Error
 
@@ -31,7 +30,7 @@ _NO_AWS_ACCOUNT = {
 
 
 def is_held_out(cause: str) -> bool:
-    return hashlib.sha256(cause.encode()).digest()[0] % 2 == 1
+    return HELD_OUT in cause
 
 
 def generate() -> list[Labelled]:
@@ -45,8 +44,8 @@ def generate() -> list[Labelled]:
         folder.mkdir()
         port, closed = enter(servers.web()), enter(servers.closed_port())
         libraries = {
-            "pydantic": parsing_causes.validation(),
-            "json": parsing_causes.documents(),
+            "pydantic": parsing_causes.validation() | held_out(held_out_causes.of_pydantic()),
+            "json": parsing_causes.documents() | held_out(held_out_causes.of_json(folder)),
             "python": parsing_causes.standard(folder),
             "httpx": network_causes.of_httpx(port, closed),
             "requests": network_causes.of_requests(port, closed),

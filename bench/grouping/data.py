@@ -31,8 +31,16 @@ class Data:
         return {"id": self.id, "name": self.name, "city": self.city, "count": self.number}
 
 
+Execute = Callable[[str, dict[str, object]], object]
 # The name of each cause, and what provokes it.
 Causes = dict[str, Callable[[Data], object]]
+
+
+HELD_OUT = "held out, "
+
+
+def held_out(causes: Causes) -> Causes:
+    return {HELD_OUT + name: provoke for name, provoke in causes.items()}
 
 
 def samples(cause: str, count: int) -> list[Data]:

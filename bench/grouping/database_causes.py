@@ -1,11 +1,10 @@
 """Failures of psycopg, and of SQLAlchemy on PostgreSQL and SQLite."""
 
-from collections.abc import Callable
-
 import psycopg
 import sqlalchemy as sa
 
-from bench.grouping.data import Causes, Data
+from bench.grouping import held_out_causes
+from bench.grouping.data import Causes, Data, Execute, held_out
 
 SCHEMA = """
     CREATE TYPE speed AS ENUM ('slow', 'fast');
@@ -14,7 +13,6 @@ SCHEMA = """
         city text NOT NULL DEFAULT '', depot text REFERENCES depots, code varchar(3),
         age int CHECK (age > 0), credit int CHECK (credit > 0))
 """
-Execute = Callable[[str, dict[str, object]], object]
 
 
 def _insert(execute: Execute, *rows: dict[str, object]) -> None:
@@ -49,6 +47,7 @@ def _anywhere(execute: Execute) -> Causes:
 def _on_postgres(execute: Execute) -> Causes:
     return {
         **_anywhere(execute),
+        **held_out(held_out_causes.of_sql(execute, is_postgres=True)),
         "no depot": lambda d: _insert(execute, {"depot": d.city}),
         "long code": lambda d: _insert(execute, {"code": d.name}),
         "age too large": lambda d: _insert(execute, {"age": d.number + 2**40}),
@@ -85,6 +84,7 @@ def of_sqlalchemy(engine: sa.Engine) -> Causes:
         return _on_postgres(execute)
     return {
         **_anywhere(execute),
+        **held_out(held_out_causes.of_sql(execute, is_postgres=False)),
         "no row": lambda d: execute("SELECT id FROM users WHERE id = :a", {"a": d.id}).one(),
         "two rows": lambda d: execute("SELECT :a UNION SELECT 1", {"a": d.id}).one(),
         "unbound": lambda d: execute("SELECT :a, :b", {"a": d.name}),

@@ -8,7 +8,8 @@ import httpx
 import requests
 from botocore.config import Config
 
-from bench.grouping.data import Causes, Data
+from bench.grouping import held_out_causes
+from bench.grouping.data import Causes, Data, held_out
 
 _PATHS: dict[str, Callable[[Data], str]] = {
     "pay": lambda d: f"/v1/charges/{d.id}?expand={d.word}",
@@ -39,6 +40,7 @@ def _over_http(get: Callable[..., Any], port: int, closed: int) -> Causes:
             how: call("pay", how)
             for how in ("302", "stall", "garbage", "hang up", "short", "gzip", "html")
         },
+        **held_out(held_out_causes.of_http(get, port)),
         "refused by pay": call("pay", "", closed),
         "refused by mail": call("mail", "", closed),
         "unknown pay": call("pay", "", zone="invalid"),
@@ -76,6 +78,7 @@ def of_boto3(port: int, closed: int) -> Causes:
         return {"Bucket": "docs", "Key": f"{d.word}/{d.slug}.pdf"}
 
     return {
+        **held_out(held_out_causes.of_boto3(s3, sqs, queue)),
         "no key": lambda d: s3.get_object(**at(d)),
         "no key to head": lambda d: s3.head_object(**at(d)),
         "no bucket": lambda d: s3.get_object(Bucket="gone", Key=d.id),
