@@ -91,6 +91,13 @@ CAUSES = [
             "expected 'paid', got '{}'",
             "not equal:\n+ actual - expected\n\n+ '{}'\n- 'paid'",
             "Duplicate key {0} (attempted merging values {0} and b)",
+            "Input tag '{}' found using 'kind' does not match",
+            "Cannot use 'in' operator to search for 'id' in {}",
+            "Invalid regular expression: /[{}/: Unterminated character class",
+            'Unparseable date: "{}"',
+            "cannot parse '{}' as a date",
+            "504 from https://a.example/17/{}.webp",
+            "422 from https://a.example/pages/O'{}",
             "Unclosed group near index 5\n({}",
         )
     ),

@@ -23,7 +23,10 @@ _PROGRAM_FILE = (
 _IS_PROGRAM_FILE = re.compile(rf"\.{_PROGRAM_FILE}")
 _FILE_NAME = re.compile(r".+(?=\.(?!com|net|org|io|local|internal)(?:[a-z]\w{0,7}|[A-Z]{3,4})$)")
 # In a URL or with no folder, only these: users.list and Calls.json are routes.
-_EXTENSIONS = ".csv|.tsv|.pdf|.png|.jpg|.jpeg|.gif|.mp4|.xls|.xlsx|.docx|.txt|.parquet|.zip|.gz"
+_EXTENSIONS = (
+    ".csv|.tsv|.txt|.jsonl|.parquet|.avro|.pdf|.xls|.xlsx|.docx|.pptx|.eml|.zip|.gz"
+    "|.png|.jpg|.jpeg|.gif|.webp|.svg|.tiff|.heic|.mp3|.mp4|.mov|.wav"
+)
 _DOCUMENT = rf"\.(?:{_EXTENSIONS.replace('.', '')})\b"
 _DOCUMENT_NAME = re.compile(rf".+(?={_DOCUMENT}$)")
 _COLLECTION = re.compile(
@@ -109,7 +112,9 @@ _ECHOES: list[_Rule] = [
     ("received ", rf"(?<=\. Received )(type string \()?{_QUOTED}", r"\1#"),
     ("for type |for enum ", rf"(for (?:type|enum) [\w. ]+:) {_QUOTED}", r"\1 #"),
     ("character", rf"\b([Cc]haracter:?) (?:{_QUOTED}|\S(?= is ))", r"\1 #"),
-    ("convert ", r"(?<=Cannot convert )(?!undefined|null|object).+(?= to a BigInt)", "#"),
+    ("bigint", r"(?<=Cannot convert )(?!undefined|null|object).+(?= to a BigInt)", "#"),
+    ("'in' operator", r"(to search for '[^']*' in )(?!undefined|null)[^\n;]*", r"\1#"),
+    ("regular expression: /", r"(?<=regular expression: )/.*/\w*(?=: )", "#"),
     ("enum constant ", r"(No enum constant (?:[\w$]+\.)+)[^\n;]*", r"\1#"),
     (" at index ", r"(character in [\w ]+ at index \d+: (?:\w+://[^/\s]*)?)[^\n;]*", r"\1#"),
     ("invalid start byte", r"(?<=: invalid )start(?= byte)", "continuation"),
@@ -119,8 +124,9 @@ _ECHOES: list[_Rule] = [
     ("you meant ", r"(?<=Perhaps you meant )\w+://.*", "#"),
     ("+ actual", r"(?m)(?<=^\+ )(?!actual).*", "#"),
     (
-        "got|but |on string",
-        rf"\b((?:got|but (?:was|found)|on string):? )(?!.(?:{_TYPE_NAME})\b){_QUOTED}",
+        "got|but |on string|input tag|pars",
+        r"\b((?:got|but (?:was|found)|on string|Input tag|(?:not|to) parse|Unparse?able \w+):? )"
+        rf"(?!.(?:{_TYPE_NAME})\b){_QUOTED}",
         r"\1#",
     ),
     ("id=|with id ", r"((?:\b|_)(?:id|ID|uuid)=|[a-z]Id=|\bwith (?:id|ID) )[\w-]+", r"\1#"),
@@ -143,7 +149,7 @@ _DETAILS: list[_Rule] = [
     (
         "/|\\",
         r"(?<![\w.~%@+#/\\-])(?!//)(\w++://[^/\s]*+)?+"
-        r"([\w.~%@+#-]*+(?:[/\\]++[\w.~%@+#=-]*[\w#=-])++)",
+        r"([\w.~%@+#-]*+(?:[/\\]++(?:[\w.~%@+#=-]|'(?=\w))*[\w#=-])++)",
         _path,
     ),
     (_EXTENSIONS, rf"(?<![\w./-])[\w.-]+(?={_DOCUMENT}(?![.(]\w| is not a function))", "#"),
