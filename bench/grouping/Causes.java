@@ -83,13 +83,6 @@ public class Causes {
     all.put("wrapped twice", wrapped(inFuture(d -> Files.size(Path.of(folder, "out", d.id)))));
     all.put("reflected overflow", reflected(d -> Math.multiplyExact(d.number, Integer.MAX_VALUE)));
     all.put("reflected double", reflected(d -> Double.parseDouble(d.city)));
-    heldOut(folder, port).forEach((name, cause) -> all.put("held out, " + name, cause));
-    return all;
-  }
-
-  // Written after the rules were fixed.
-  static Map<String, Cause> heldOut(String folder, String port) {
-    var all = new LinkedHashMap<String, Cause>();
     all.put("null from map", d -> new HashMap<String, String>().get(d.id).trim());
     all.put("array index", d -> d.text.split(" ")[d.number + 9].length());
     all.put("capacity", d -> new ArrayList<>(-d.number));
@@ -107,6 +100,30 @@ public class Causes {
     all.put("future byte", inFuture(d -> Byte.parseByte("" + (d.number + 200))));
     all.put("wrapped queue", wrapped(d -> new ArrayBlockingQueue<>(1).addAll(List.of(d.id, d.word))));
     all.put("wrapped 403", wrapped(get("crm.example", port, "403")));
+    heldOut(folder, port).forEach((name, cause) -> all.put("held out, " + name, cause));
+    return all;
+  }
+
+  // Written after the rules were fixed.
+  static Map<String, Cause> heldOut(String folder, String port) {
+    var all = new LinkedHashMap<String, Cause>();
+    all.put("unboxed null", d -> { int n = new HashMap<String, Integer>().get(d.id); });
+    all.put("negative size", d -> Arrays.fill(new int[-d.number], 0));
+    all.put("hex", d -> Integer.parseInt(d.name, 16));
+    all.put("february", d -> LocalDate.of(2001 + d.number % 999, 2, 30));
+    all.put("hour of a date", d -> LocalDate.ofEpochDay(d.number).get(java.time.temporal.ChronoField.HOUR_OF_DAY));
+    all.put("offset", d -> ZoneOffset.of(d.word + "-standard"));
+    all.put("escape", d -> URLDecoder.decode(d.word + "%", UTF_8));
+    all.put("nul in path", d -> Path.of(folder, d.word + "\0"));
+    all.put("no group", d -> d.text.replaceAll(d.word, "$1"));
+    all.put("scanner", d -> new Scanner(d.text).nextInt());
+    all.put("short key", d -> javax.crypto.Cipher.getInstance("AES").init(1, new javax.crypto.spec.SecretKeySpec(d.word.getBytes(), "AES")));
+    all.put("stream header", d -> new ObjectInputStream(new ByteArrayInputStream(d.text.getBytes())));
+    all.put("no folder to write", d -> new FileWriter(folder + "/reports/" + d.word + "/" + d.slug + ".html"));
+    all.put("429 from geo", get("geo.example", port, "429"));
+    all.put("future range", inFuture(d -> List.of(d.id).subList(0, d.number)));
+    all.put("wrapped underflow", wrapped(d -> java.nio.ByteBuffer.allocate(d.number % 4).getInt()));
+    all.put("reflected period", reflected(d -> Period.parse(d.city)));
     return all;
   }
 

@@ -49,10 +49,6 @@ const causes = {
   "wrapped undefined.sku": wrapped((d) => d.line.sku),
   "wrapped no file": wrapped((d) => fs.readFileSync(`${folder}/logos/${d.word}.png`)),
   "wrapped uri": wrapped((d) => decodeURIComponent(`${d.word}%`)),
-};
-
-// Written after the rules were fixed.
-const heldOut = {
   "null.email": (d) => JSON.parse("null").email,
   "destructure": (d) => { const { street } = d.address; },
   "in a string": (d) => "id" in d.name,
@@ -69,6 +65,26 @@ const heldOut = {
   "no program": (d) => child.execFileSync(`${folder}/bin/resize`, [d.id]),
   "wrapped repeat": wrapped((d) => d.word.repeat(-d.number)),
   "wrapped reduce": wrapped(() => [].reduce(Math.max)),
+};
+
+// Written after the rules were fixed.
+const heldOut = {
+  "set on undefined": (d) => { d.cart.owner = d.name; },
+  "not defined": (d) => logger.info(d.id),
+  "not a constructor": (d) => new d.name(),
+  "mixed bigint": (d) => 1n + d.number,
+  "digits": (d) => (1).toFixed(d.number + 100),
+  "code point": (d) => String.fromCodePoint(-d.number),
+  "text as json": (d) => JSON.parse(d.text),
+  "bare key": (d) => JSON.parse(`{${d.word}: 1}`),
+  "offset": (d) => Buffer.from(d.text).readInt32BE(d.number + 99),
+  "digest": (d) => require("crypto").createHash("sha256").update(d),
+  "header name": (d) => http.validateHeaderName(d.name),
+  "clone": (d) => structuredClone({ ...d, done() {} }),
+  "unlink": (d) => fs.unlinkSync(`${folder}/spool/${d.id}.tmp`),
+  "scandir": (d) => fs.readdirSync(`${folder}/tenants/${d.word}`),
+  "fetch a path": (d) => fetch(`/orders/${d.id}`),
+  "wrapped base64": wrapped((d) => atob(`${d.word}!`)),
 };
 for (const [name, provoke] of Object.entries(heldOut)) causes[`held out, ${name}`] = provoke;
 

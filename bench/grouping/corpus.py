@@ -14,7 +14,14 @@ import psycopg
 import sqlalchemy as sa
 from moto.server import ThreadedMotoServer
 
-from bench.grouping import database_causes, held_out_causes, network_causes, parsing_causes, servers
+from bench.grouping import (
+    database_causes,
+    further_causes,
+    held_out_causes,
+    network_causes,
+    parsing_causes,
+    servers,
+)
 from bench.grouping.data import HELD_OUT, Causes, held_out, samples
 from redrive.client.values.error_text import describe
 from redrive.store.values import Error
@@ -44,8 +51,12 @@ def generate() -> list[Labelled]:
         folder.mkdir()
         port, closed = enter(servers.web()), enter(servers.closed_port())
         libraries = {
-            "pydantic": parsing_causes.validation() | held_out(held_out_causes.of_pydantic()),
-            "json": parsing_causes.documents() | held_out(held_out_causes.of_json(folder)),
+            "pydantic": parsing_causes.validation()
+            | further_causes.of_pydantic()
+            | held_out(held_out_causes.of_pydantic()),
+            "json": parsing_causes.documents()
+            | further_causes.of_json(folder)
+            | held_out(held_out_causes.of_json(folder)),
             "python": parsing_causes.standard(folder),
             "httpx": network_causes.of_httpx(port, closed),
             "requests": network_causes.of_requests(port, closed),

@@ -3,7 +3,7 @@
 import psycopg
 import sqlalchemy as sa
 
-from bench.grouping import held_out_causes
+from bench.grouping import further_causes, held_out_causes
 from bench.grouping.data import Causes, Data, Execute, held_out
 
 SCHEMA = """
@@ -47,6 +47,7 @@ def _anywhere(execute: Execute) -> Causes:
 def _on_postgres(execute: Execute) -> Causes:
     return {
         **_anywhere(execute),
+        **further_causes.of_sql(execute, is_postgres=True),
         **held_out(held_out_causes.of_sql(execute, is_postgres=True)),
         "no depot": lambda d: _insert(execute, {"depot": d.city}),
         "long code": lambda d: _insert(execute, {"code": d.name}),
@@ -84,6 +85,7 @@ def of_sqlalchemy(engine: sa.Engine) -> Causes:
         return _on_postgres(execute)
     return {
         **_anywhere(execute),
+        **further_causes.of_sql(execute, is_postgres=False),
         **held_out(held_out_causes.of_sql(execute, is_postgres=False)),
         "no row": lambda d: execute("SELECT id FROM users WHERE id = :a", {"a": d.id}).one(),
         "two rows": lambda d: execute("SELECT :a UNION SELECT 1", {"a": d.id}).one(),

@@ -1,92 +1,98 @@
 """Causes written after the rules were fixed. Whoever tunes on them must write new ones."""
 
 import datetime
-import decimal
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import pydantic
 
 from bench.grouping.data import Causes, Data, Execute
 
 
-class Card(pydantic.BaseModel):
-    kind: Literal["card"]
-    last4: str
+class Address(pydantic.BaseModel):
+    street: str
+    city: str
 
 
-class Bank(pydantic.BaseModel):
-    kind: Literal["bank"]
-    iban: str
+class Shipment(pydantic.BaseModel):
+    to: Address | None = None
+    weight: pydantic.StrictInt = 0
+    boxes: int = pydantic.Field(0, multiple_of=10)
+    reference: int | bool = 0
+    size: tuple[int, int] = (0, 0)
+    pickup: datetime.time | None = None
+    sent: pydantic.FutureDate | None = None
+    label: pydantic.FilePath | None = None
+    limit: pydantic.ByteSize | None = None
+    notes: str = pydantic.Field("", min_length=200)
+    carrier: str = ""
 
-
-class Payout(pydantic.BaseModel):
-    payee: str
-    method: Annotated[Card | Bank, pydantic.Field(discriminator="kind")] | None = None
-    amount: decimal.Decimal = pydantic.Field(0, le=1)
-    at: pydantic.AwareDatetime | None = None
-    wait: datetime.timedelta | None = None
-    origin: pydantic.IPvAnyAddress | None = None
-    tags: list[str] = pydantic.Field([], max_length=1)
-    fees: dict[str, int] = {}
-    shares: list[int] = []
+    @pydantic.field_validator("carrier")
+    @classmethod
+    def _is_known(cls, carrier: str) -> str:
+        raise ValueError(f"no contract with {carrier!r}")
 
 
 def of_pydantic() -> Causes:
     changes: dict[str, Callable[[Data], dict[str, object]]] = {
-        "null payee": lambda d: {"payee": None},
-        "card without last4": lambda d: {"method": {"kind": "card", **d.record}},
-        "bank without iban": lambda d: {"method": {"kind": "bank", **d.record}},
-        "unknown kind": lambda d: {"method": {"kind": d.word}},
-        "no kind": lambda d: {"method": d.record},
-        "amount too large": lambda d: {"amount": d.number},
-        "text as amount": lambda d: {"amount": d.city},
-        "no time zone": lambda d: {"at": f"2020-01-{d.number % 18 + 10}T10:00"},
-        "text as wait": lambda d: {"wait": d.text},
-        "text as origin": lambda d: {"origin": d.slug},
-        "too many tags": lambda d: {"tags": d.text.split()},
-        "text as a fee": lambda d: {"fees": {d.word: d.city}},
-        "text as shares": lambda d: {"shares": d.text.split()},
+        "no street": lambda d: {"to": d.record},
+        "text as address": lambda d: {"to": d.city},
+        "digits as weight": lambda d: {"weight": str(d.number)},
+        "odd boxes": lambda d: {"boxes": d.number * 2 + 1},
+        "fits no branch": lambda d: {"reference": d.name},
+        "three sides": lambda d: {"size": [d.number] * 3},
+        "text as pickup": lambda d: {"pickup": d.text},
+        "past date": lambda d: {"sent": f"{1950 + d.number % 60}-01-01"},
+        "no label": lambda d: {"label": f"data/labels/{d.slug}.zpl"},
+        "text as limit": lambda d: {"limit": d.word},
+        "short notes": lambda d: {"notes": d.text},
+        "no contract": lambda d: {"carrier": d.word},
+        "two faults": lambda d: {"weight": d.word, "notes": d.name},
     }
     return {
-        name: lambda d, change=change: Payout(**{"payee": d.name} | change(d))
-        for name, change in changes.items()
+        name: lambda d, change=change: Shipment(**change(d)) for name, change in changes.items()
     }
 
 
 def of_json(folder: Path) -> Causes:
+    def cycle(d: Data) -> None:
+        record = d.record
+        record["parent"] = record
+        json.dumps(record)
+
     return {
-        "byte-order mark": lambda d: json.loads("\ufeff" + json.dumps(d.record)),
-        "no colon": lambda d: json.loads(f'{{"{d.name}" 1}}'),
-        "load a record": lambda d: json.loads(d.record),
-        "dump bytes": lambda d: json.dumps({d.word: d.id.encode()}),
-        "tuple as key": lambda d: json.dumps({(d.name, d.city): 1}),
-        "infinity": lambda d: json.dumps({d.word: float("inf")}, allow_nan=False),
-        "list, not record": lambda d: json.loads(json.dumps([d.record]))["id"],
-        "no key postcode": lambda d: json.loads(json.dumps(d.record))["postcode"],
-        "no export": lambda d: json.loads((folder / "exports" / d.id / "a.json").read_text()),
+        "cycle": cycle,
+        "bad code point": lambda d: json.loads(f'"{d.name}\\u12"'),
+        "dump a date": lambda d: json.dumps({d.id: datetime.date.min}),
+        "sort mixed keys": lambda d: json.dumps({d.word: 1, d.number: 2}, sort_keys=True),
+        "null document": lambda d: json.loads("null")[d.word],
+        "encoded twice": lambda d: json.loads(json.dumps(json.dumps(d.record))).get("id"),
+        "short list": lambda d: json.loads(json.dumps(d.text.split()))[9],
+        "no key tax_rate": lambda d: json.loads(json.dumps(d.record))["tax_rate"],
+        "no batch": lambda d: json.load((folder / "batch" / f"{d.slug}.ndjson").open()),
     }
 
 
 def of_sql(execute: Execute, is_postgres: bool) -> Causes:
     statements = {
-        "ambiguous city": "SELECT city FROM users, depots WHERE name = '{d.word}'",
-        "no function": "SELECT slugify('{d.text}')",
-        "misspelt keyword": "SELECT id FROM users WHERE city = '{d.city}' ORDER id",
-        "too few values": "INSERT INTO users (id, city) VALUES ('{d.id}')",
-        "table exists": "CREATE TABLE depots (city text DEFAULT '{d.city}')",
-        "same depot": "INSERT INTO depots VALUES ('{d.city}'), ('{d.city}')",
+        "uneven union": "SELECT '{d.word}' UNION SELECT 1, {d.number}",
+        "sum in where": "SELECT 1 FROM users WHERE sum(age) > {d.number}",
+        "no alias": "SELECT u.city FROM users WHERE id = '{d.id}'",
+        "bare apostrophe": "SELECT 1 FROM users WHERE name = 'O'{d.word}'",
+        "no conflict target": "INSERT INTO users (city) VALUES ('{d.city}')"
+        " ON CONFLICT (city) DO NOTHING",
+        "no index": "DROP INDEX by_city",
     }
     if is_postgres:
         statements |= {
-            "text as array": "SELECT CAST('{d.text}' AS int[])",
-            "text as interval": "SELECT CAST('{d.city}' AS interval)",
-            "numeric overflow": "SELECT CAST({d.number}00 AS numeric(2, 1))",
-            "text equals number": "SELECT 1 FROM users WHERE id = {d.number}",
-            "unknown zone": "SELECT now() AT TIME ZONE 'Mars/{d.word}'",
-            "raised": "DO $$ BEGIN RAISE 'order % is closed', '{d.id}'; END $$",
+            "text as inet": "SELECT CAST('{d.slug}' AS inet)",
+            "text as float": "SELECT CAST('{d.city}' AS double precision)",
+            "month 13": "SELECT CAST('2020-13-{d.number}' AS date)",
+            "two rows as one": "SELECT (SELECT {d.number} UNION SELECT 0)",
+            "negative limit": "SELECT 1 LIMIT -{d.number}",
+            "not grouped": "SELECT name FROM users WHERE id = '{d.id}' GROUP BY city",
         }
     return {
         name: lambda d, sql=sql: execute(sql.format(d=d), {}) for name, sql in statements.items()
@@ -95,15 +101,15 @@ def of_sql(execute: Execute, is_postgres: bool) -> Causes:
 
 def of_http(get: Callable[..., Any], port: int) -> Causes:
     routes = {
-        "401 from crm": "crm.example:{port}/api/v2/contacts/{d.email}",
-        "403 from crm": "crm.example:{port}/api/v2/contacts/{d.email}",
-        "500 from geo": "geo.example:{port}/lookup?city={d.city}&ref={d.id}",
-        "502 from eu1": "eu1.erp.example:{port}/tenants/{d.word}/invoices/{d.number}",
-        "502 from eu2": "eu2.erp.example:{port}/tenants/{d.word}/invoices/{d.number}",
-        "409 from stock": "wms.example:{port}/skus/{d.id}/reserve",
-        "410 from hooks": "hooks.example:{port}/t/{d.id}",
-        "504 from media": "media.example:{port}/thumbs/{d.number}/{d.slug}.webp",
-        "422 from wiki": "wiki.example:{port}/pages/{d.name}",
+        "400 from tax": "tax.example:{port}/v3/rates?city={d.city}",
+        "500 from tax": "tax.example:{port}/v3/rates?city={d.city}",
+        "404 from git": "git.example:{port}/repos/{d.word}/{d.slug}/issues/{d.number}",
+        "403 from blobs": "blobs.example:{port}/invoices/{d.id}.pdf?signature={d.id}",
+        "503 from search-1": "search-1.example:{port}/orders/_doc/{d.id}",
+        "503 from search-2": "search-2.example:{port}/orders/_doc/{d.id}",
+        "409 from teams": "teams.example:{port}/groups/{d.slug}/members/{d.email}",
+        "412 from parcels": "parcels.example:{port}/track/{d.id}/events",
+        "502 from weather": "weather.example:{port}/cities/{d.city}/forecast",
     }
 
     def call(d: Data, name: str) -> None:
@@ -112,24 +118,28 @@ def of_http(get: Callable[..., Any], port: int) -> Causes:
 
     return {
         **{name: lambda d, name=name: call(d, name) for name in routes},
-        "ftp": lambda d: get(f"ftp://drop.example:{port}/in/{d.slug}.csv"),
+        "number as header": lambda d: get(f"http://tax.example:{port}", headers={"A": d.number}),
     }
 
 
 def of_boto3(s3: Any, sqs: Any, queue: str) -> Causes:
     return {
-        "bucket not empty": lambda d: s3.delete_bucket(Bucket="docs"),
-        "no policy": lambda d: s3.get_bucket_policy(Bucket="docs"),
-        "no version": lambda d: s3.get_object(Bucket="docs", Key="a", VersionId=d.id),
-        "no source": lambda d: s3.copy_object(Bucket="docs", Key=d.id, CopySource=f"docs/{d.slug}"),
-        "bad class": lambda d: s3.put_object(Bucket="docs", Key=d.id, StorageClass=d.word),
-        "unknown parameter": lambda d: s3.put_object(Bucket="docs", Key=d.id, Owner=d.name),
-        "number as metadata": lambda d: s3.put_object(
-            Bucket="docs", Key=d.id, Metadata={"size": d.number}
+        "no cors": lambda d: s3.get_bucket_cors(Bucket="docs"),
+        "no bucket to list": lambda d: s3.list_objects_v2(Bucket="gone", Prefix=d.word),
+        "no upload to abort": lambda d: s3.abort_multipart_upload(
+            Bucket="docs", Key=d.slug, UploadId=d.id
         ),
-        "no file to upload": lambda d: s3.upload_file(f"data/scans/{d.slug}.tiff", "docs", d.id),
-        "too many messages": lambda d: sqs.receive_message(
-            QueueUrl=queue, MaxNumberOfMessages=d.number + 10
+        "already there": lambda d: s3.put_object(Bucket="docs", Key="a", IfNoneMatch="*"),
+        "empty key": lambda d: s3.put_object(Bucket="docs", Key="", Body=d.text),
+        "foreign metadata": lambda d: s3.put_object(
+            Bucket="docs", Key=d.id, Metadata={"by": f"{d.word} Å"}
         ),
-        "empty batch": lambda d: sqs.send_message_batch(QueueUrl=queue, Entries=[]),
+        "bytes as message": lambda d: sqs.send_message(QueueUrl=queue, MessageBody=d.text.encode()),
+        "long delay": lambda d: sqs.send_message(
+            QueueUrl=queue, MessageBody=d.text, DelaySeconds=d.number + 900
+        ),
+        "long wait": lambda d: sqs.receive_message(QueueUrl=queue, WaitTimeSeconds=d.number + 20),
+        "no such attribute": lambda d: sqs.get_queue_attributes(
+            QueueUrl=queue, AttributeNames=["Depth"]
+        ),
     }

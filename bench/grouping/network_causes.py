@@ -8,7 +8,7 @@ import httpx
 import requests
 from botocore.config import Config
 
-from bench.grouping import held_out_causes
+from bench.grouping import further_causes, held_out_causes
 from bench.grouping.data import Causes, Data, held_out
 
 _PATHS: dict[str, Callable[[Data], str]] = {
@@ -40,6 +40,7 @@ def _over_http(get: Callable[..., Any], port: int, closed: int) -> Causes:
             how: call("pay", how)
             for how in ("302", "stall", "garbage", "hang up", "short", "gzip", "html")
         },
+        **further_causes.of_http(get, port),
         **held_out(held_out_causes.of_http(get, port)),
         "refused by pay": call("pay", "", closed),
         "refused by mail": call("mail", "", closed),
@@ -78,6 +79,7 @@ def of_boto3(port: int, closed: int) -> Causes:
         return {"Bucket": "docs", "Key": f"{d.word}/{d.slug}.pdf"}
 
     return {
+        **further_causes.of_boto3(s3, sqs, queue),
         **held_out(held_out_causes.of_boto3(s3, sqs, queue)),
         "no key": lambda d: s3.get_object(**at(d)),
         "no key to head": lambda d: s3.head_object(**at(d)),

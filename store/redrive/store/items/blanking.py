@@ -125,7 +125,8 @@ _ECHOES: list[_Rule] = [
     ("+ actual", r"(?m)(?<=^\+ )(?!actual).*", "#"),
     (
         "got|but |on string|input tag|pars",
-        r"\b((?:got|but (?:was|found)|on string|Input tag|(?:not|to) parse|Unparse?able \w+):? )"
+        r"\b((?:got|but (?:was|found)|on string|Input tag|Unparse?able \w+"
+        r"|(?:[Cc]annot|not|to) parse):? )"
         rf"(?!.(?:{_TYPE_NAME})\b){_QUOTED}",
         r"\1#",
     ),
