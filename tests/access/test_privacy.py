@@ -135,6 +135,7 @@ def test_a_policy_decides_for_each_queue_and_payloads_bring_errors():
         ("SQLSTATE[23505]: duplicate key 4111111111111111", ["23505"]),
         ("wrong security code 417 for card 4111 1111 1111 1111", []),
         ("no user named 'ada99'; error 90210", []),
+        ("login error code 4821 was wrong", []),
     ],
 )
 def test_only_codes_are_shown(message, codes):

@@ -126,7 +126,8 @@ def _safe_code(match: re.Match[str]) -> str | None:
         # "code 417" may be a card's.
         is_bare = match[1] and match[0].lower().startswith("code")
         return status if int(status) in _FAILURE_STATUSES and not is_bare else None
-    return match[4] or match[5]
+    # "error code 4821" may be one that a user typed.
+    return match[5] or (None if re.match("(?i)error", match[0]) else match[4])
 
 
 def public_name(error: Error, cause: str) -> str:
