@@ -382,6 +382,84 @@ class ReportResponse(_message.Message):
 Global___ReportResponse: _TypeAlias = ReportResponse  # noqa: Y015
 
 @_typing.final
+class CheckReportRequest(_message.Message):
+    """Letters as Report takes them. It is a call of its own, so that an older server cannot store them."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUEUE_FIELD_NUMBER: _builtins.int
+    LETTERS_FIELD_NUMBER: _builtins.int
+    queue: _builtins.str
+    """The queue that they would go to. It is not created."""
+    @_builtins.property
+    def letters(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReportedLetter]:
+        """The letters. Each is judged as a new one: ids and keys are not looked up."""
+
+    def __init__(
+        self,
+        *,
+        queue: _builtins.str = ...,
+        letters: _abc.Iterable[Global___ReportedLetter] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["letters", b"letters", "queue", b"queue"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckReportRequest: _TypeAlias = CheckReportRequest  # noqa: Y015
+
+@_typing.final
+class CheckedLetter(_message.Message):
+    """The verdict on one letter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
+    fingerprint: _builtins.str
+    """The fingerprint that it would get. Empty when it would be refused."""
+    refusal: _builtins.str
+    """Why it would be refused."""
+    def __init__(
+        self,
+        *,
+        fingerprint: _builtins.str = ...,
+        refusal: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fingerprint", b"fingerprint", "refusal", b"refusal"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckedLetter: _TypeAlias = CheckedLetter  # noqa: Y015
+
+@_typing.final
+class CheckReportResponse(_message.Message):
+    """Nothing was stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___CheckedLetter]:
+        """One result for each letter, in request order."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___CheckedLetter] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CheckReportResponse: _TypeAlias = CheckReportResponse  # noqa: Y015
+
+@_typing.final
 class NewEvent(_message.Message):
     """One event to append."""
 

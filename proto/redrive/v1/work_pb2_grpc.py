@@ -45,6 +45,11 @@ class WorkServiceStub:
                 request_serializer=redrive_dot_v1_dot_work__pb2.ReportRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_work__pb2.ReportResponse.FromString,
                 _registered_method=True)
+        self.CheckReport = channel.unary_unary(
+                '/redrive.v1.WorkService/CheckReport',
+                request_serializer=redrive_dot_v1_dot_work__pb2.CheckReportRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_work__pb2.CheckReportResponse.FromString,
+                _registered_method=True)
         self.Append = channel.unary_unary(
                 '/redrive.v1.WorkService/Append',
                 request_serializer=redrive_dot_v1_dot_work__pb2.AppendRequest.SerializeToString,
@@ -100,6 +105,13 @@ class WorkServiceServicer:
 
     def Report(self, request, context):
         """Records work that died elsewhere as dead letters. One refused letter does not fail the rest.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CheckReport(self, request, context):
+        """Says how Report would group these letters, and which it would refuse. Stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -173,6 +185,11 @@ def add_WorkServiceServicer_to_server(servicer, server):
                     servicer.Report,
                     request_deserializer=redrive_dot_v1_dot_work__pb2.ReportRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_work__pb2.ReportResponse.SerializeToString,
+            ),
+            'CheckReport': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckReport,
+                    request_deserializer=redrive_dot_v1_dot_work__pb2.CheckReportRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_work__pb2.CheckReportResponse.SerializeToString,
             ),
             'Append': grpc.unary_unary_rpc_method_handler(
                     servicer.Append,
@@ -270,6 +287,33 @@ class WorkService:
             '/redrive.v1.WorkService/Report',
             redrive_dot_v1_dot_work__pb2.ReportRequest.SerializeToString,
             redrive_dot_v1_dot_work__pb2.ReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CheckReport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.WorkService/CheckReport',
+            redrive_dot_v1_dot_work__pb2.CheckReportRequest.SerializeToString,
+            redrive_dot_v1_dot_work__pb2.CheckReportResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class WorkServiceStub:
     """Adds items to a queue, all or none. The queue exists from its first use."""
     Report: _grpc.UnaryUnaryMultiCallable[_work_pb2.ReportRequest, _work_pb2.ReportResponse]
     """Records work that died elsewhere as dead letters. One refused letter does not fail the rest."""
+    CheckReport: _grpc.UnaryUnaryMultiCallable[_work_pb2.CheckReportRequest, _work_pb2.CheckReportResponse]
+    """Says how Report would group these letters, and which it would refuse. Stores nothing."""
     Append: _grpc.UnaryUnaryMultiCallable[_work_pb2.AppendRequest, _work_pb2.AppendResponse]
     """Adds events to the end of a source, all or none."""
     Subscribe: _grpc.UnaryUnaryMultiCallable[_work_pb2.SubscribeRequest, _work_pb2.SubscribeResponse]
@@ -63,6 +65,8 @@ class WorkServiceAsyncStub(WorkServiceStub):
     """Adds items to a queue, all or none. The queue exists from its first use."""
     Report: _aio.UnaryUnaryMultiCallable[_work_pb2.ReportRequest, _work_pb2.ReportResponse]  # type: ignore[assignment]
     """Records work that died elsewhere as dead letters. One refused letter does not fail the rest."""
+    CheckReport: _aio.UnaryUnaryMultiCallable[_work_pb2.CheckReportRequest, _work_pb2.CheckReportResponse]  # type: ignore[assignment]
+    """Says how Report would group these letters, and which it would refuse. Stores nothing."""
     Append: _aio.UnaryUnaryMultiCallable[_work_pb2.AppendRequest, _work_pb2.AppendResponse]  # type: ignore[assignment]
     """Adds events to the end of a source, all or none."""
     Subscribe: _aio.UnaryUnaryMultiCallable[_work_pb2.SubscribeRequest, _work_pb2.SubscribeResponse]  # type: ignore[assignment]
@@ -98,6 +102,14 @@ class WorkServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_work_pb2.ReportResponse, _abc.Awaitable[_work_pb2.ReportResponse]]:
         """Records work that died elsewhere as dead letters. One refused letter does not fail the rest."""
+
+    @_abc_1.abstractmethod
+    def CheckReport(
+        self,
+        request: _work_pb2.CheckReportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_work_pb2.CheckReportResponse, _abc.Awaitable[_work_pb2.CheckReportResponse]]:
+        """Says how Report would group these letters, and which it would refuse. Stores nothing."""
 
     @_abc_1.abstractmethod
     def Append(

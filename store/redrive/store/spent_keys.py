@@ -29,9 +29,10 @@ def remember(
 
 def owners(tx: Transaction, queue: str, names: Iterable[str]) -> dict[str, str]:
     """For each key or id that is spent, the id of the letter that had it."""
-    by_digest = {_digest(queue, name): name for name in names if name}
-    if not by_digest:
+    wanted = [name for name in names if name]
+    if not wanted or tx.execute(select(spent_keys.c.digest).limit(1)).first() is None:
         return {}
+    by_digest = {_digest(queue, name): name for name in wanted}
     found = tx.execute(select(spent_keys).where(spent_keys.c.digest.in_(by_digest)))
     return {by_digest[digest]: id for digest, id in found}
 

@@ -1,4 +1,4 @@
-import codecs
+import gzip
 import json
 import os
 import subprocess
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from redrive.client import Letter
-from redrive.client.cli.output import importing
+from redrive.client.transfer.importer import Importer
 from redrive.server.testing import ThrowawayServer
 from tests.support.processes import BIN
 
@@ -84,9 +84,10 @@ def test_a_bad_record_in_an_array_is_named_by_line_and_place(redrive, tmp_path):
     path = tmp_path / "array.json"
     path.write_text('[\n {"payload": 1}, 7,\n {\n  "payload": tru\n },\n {"payload": 2}\n]')
     result = redrive("import", path, "--queue", "q")
-    assert result.err.splitlines() == [
+    assert result.err.splitlines()[:2] == [
         "line 2, record 2: a record must be a JSON object",
-        "line 3, record 3: not valid JSON: Expecting value at line 4, column 14",
+        "line 3, record 3: not valid JSON: "
+        "Expecting value at character 16 of the record, on line 4",
     ]
     assert (result.code, result.out.splitlines()[0]) == (
         1,
@@ -104,8 +105,8 @@ def test_an_array_cut_short_keeps_what_came_before_and_fails(load):
 
 def test_stray_text_and_look_alike_queues_are_named(load, line):
     result = load("// a comment\n" + line().rstrip() + ",\n" + line(queue="q ") + line())
-    assert result.counts == (1, 0, 3)
-    assert "remove comments" in result.refusals[1] and "with no comma" in result.refusals[2]
+    assert result.counts == (2, 0, 3)
+    assert "remove comments" in result.refusals[1] and "commas" in result.refusals[2]
     assert "white space around it" in result.refusals[3]
 
 
@@ -118,8 +119,18 @@ def test_an_empty_file_succeeds_with_a_warning(load, content):
 def test_another_encoding_is_named_as_the_cause(load, line):
     latin = load(line().encode() + '{"queue": "q", "payload": "é"}'.encode("latin-1"))
     assert latin.counts == (1, 0, 1) and "not UTF-8" in latin.refusals[2]
-    wide = load(codecs.BOM_UTF16_LE + LINES.encode("utf-16-le"))
-    assert wide.counts[0] == 0 and "not UTF-8" in wide.refusals[1]
+    wide = load(LINES.encode("utf-16"))
+    assert (wide.counts, wide.err.count("--encoding utf-16")) == ((0, 0, 0), 1)
+    assert load(LINES.encode("utf-16"), "--encoding", "utf-16").counts == (3, 0, 0)
+    assert load(LINES).counts == (0, 3, 0)
+
+
+def test_a_gzipped_file_reads_like_the_plain_one_unless_it_is_cut_short(load):
+    packed = gzip.compress(LINES.encode())
+    cut = load(packed[:-12])
+    assert (cut.code, cut.summary["finished"]) == (1, False) and "cut short" in cut.err
+    assert load(packed).counts == (3, 0, 0)
+    assert load(LINES).counts == (0, 3, 0)
 
 
 def test_a_queue_that_the_server_refuses_does_not_stop_the_others(load, server, line, monkeypatch):
@@ -134,7 +145,8 @@ def test_a_file_cannot_drive_the_terminal_or_flood_it(redrive, tmp_path, line):
     result = redrive("import", path)
     assert r'"\u001b[2J\u009b[red]x' in result.err
     assert all(each.isprintable() and len(each) < 300 for each in result.err.splitlines())
-    assert len(result.err.splitlines()) == 101 and "150 refused" in result.out
+    assert len(result.err.splitlines()) == 2 and "; and 139 more." in result.err
+    assert "150 refused" in result.out
 
 
 def test_losing_the_server_leaves_an_exact_account(load, line, monkeypatch):
@@ -143,12 +155,13 @@ def test_losing_the_server_leaves_an_exact_account(load, line, monkeypatch):
         monkeypatch.setenv("REDRIVE_ADDRESS", server.address)
         monkeypatch.setenv("REDRIVE_TOKEN", server.token)
 
-        def split_then_stop(stream, split=importing.split_records):
-            yield from split(stream)
+        def report_then_stop(self, queue, letters, send=Importer._report):
+            results = send(self, queue, letters)
             server.stop()
+            return results
 
         with monkeypatch.context() as patch:
-            patch.setattr(importing, "split_records", split_then_stop)
+            patch.setattr(Importer, "_report", report_then_stop)
             result = load(content)
         assert (result.code, result.counts) == (1, (1000, 0, 0))
         assert (result.summary["unconfirmed"], result.summary["finished"]) == (500, False)

@@ -1,13 +1,10 @@
 """Records that are small in a file and huge in memory."""
 
-import io
 import subprocess
 
 import pytest
 
 from redrive.client import Letter
-from redrive.client.transfer import splitting
-from redrive.client.transfer.problems import BrokenFile
 from redrive.server.testing import ThrowawayServer
 from redrive.v1.dead_letters_pb2 import Failure
 from tests.support.processes import BIN, clean_environment
@@ -34,12 +31,6 @@ def test_a_record_of_millions_of_values_is_refused_under_a_cap(
         text=True,
     )
     assert "over 1,000,000 values" in result.stdout + result.stderr
-
-
-def test_an_array_stops_at_a_record_of_too_many_nested_values(monkeypatch):
-    monkeypatch.setattr(splitting, "MAX_RECORD_VALUES", 100)
-    with pytest.raises(BrokenFile, match="values"):
-        list(splitting.split_records(io.StringIO("[[" + "[[]]," * 60 + "0]]")))
 
 
 def test_punctuation_in_a_string_is_not_counted(load, line):

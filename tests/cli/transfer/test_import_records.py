@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from redrive.client.transfer import exact_json
+from redrive.client.transfer import json_records
 from tests.support.api import EFFECT
 
 
@@ -21,7 +21,7 @@ from tests.support.api import EFFECT
         (r'"payload_base64": "AP8A\n/w==", "payload": null', b"\0\xff\0\xff"),
     ],
 )
-def test_a_payload_is_text_or_exact_json_or_base64(load, stored, given, payload):
+def test_a_payload_is_text_or_json_records_or_base64(load, stored, given, payload):
     assert load(f'{{"queue": "q", {given}}}').code == 0
     assert [letter.payload for letter in stored()] == [payload]
 
@@ -40,8 +40,8 @@ def test_every_field_is_stored(load, stored, line):
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [
-        ('"paylaod": "SECRET"', 'unknown field "paylaod"; rename it "payload"'),
-        ('"payload": 1, "error": {"code": 5}', '--ignore-field "error.code"'),
+        ('"paylaod": "SECRET"', "--map payload=paylaod"),
+        ('"payload": 1, "error": {"code": 5}', 'unknown field "error.code"'),
         ('"payload": "SECRET", "payload": 2', '"payload" is given twice'),
         ('"payload": {"SECRET": 1, "SECRET": 2}', "the same key twice"),
         ('"payload": "SECRET", "payload_base64": ""', "both payload and payload_base64"),
@@ -52,7 +52,7 @@ def test_every_field_is_stored(load, stored, line):
         ('"error": "boom"', "there is no payload"),
         ('"payload": 1, "error": ["boom"]', "error must be a string"),
         ('"payload": 1, "kind": "efect"', "one of message, effect, broadcast"),
-        ('"payload": 1, "state": "done"', "must be dead or discarded"),
+        ('"payload": 1, "state": "done"', "--map headers.state=state"),
         ('"payload": 1, "attempts": 1.5', "must be a whole number"),
         ('"payload": 1, "attempts": 2147483648', "must be a whole number"),
         ('"payload": 1, "headers": {"a": null}', 'headers["a"] must be a string'),
@@ -73,7 +73,7 @@ def test_a_bad_record_is_refused_alone_with_the_fix(load, line, fields, reason):
 
 
 def test_a_record_over_the_size_limit_is_refused_by_line(load, line):
-    result = load(line("x" * exact_json.MAX_RECORD_CHARACTERS) + line())
+    result = load(line("x" * json_records.MAX_RECORD_CHARACTERS) + line())
     assert result.counts == (1, 0, 1)
     assert "over 25,000,000 characters" in result.refusals[1]
 

@@ -32,6 +32,9 @@ def test_an_edited_letter_keeps_its_original(redrive, load, server, client, bury
     assert load(after + before).counts == (1, 1, 0)
     [letter] = stored()
     assert (letter.payload, letter.failures[-1].replaced_payload) == (b"edited", b"0")
+    client.dead_letters.revert(letter.id)
+    [letter] = stored()
+    assert (letter.payload, letter.failures[-1].HasField("replaced_payload")) == (b"0", False)
 
 
 def test_a_file_imported_again_after_retention_is_already_there(load, line, server, client, api):

@@ -1,7 +1,7 @@
 """The calls of producers and consumers, which sit directly on the client."""
 
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar, cast
 
 from redrive.client.calls.batches import in_batches
 from redrive.client.calls.operations import Mode, Resource, operation, unary
@@ -24,6 +24,7 @@ _LARGEST_LETTER = 15 * 1024 * 1024
 _MOST_EARLIER_FAILURES = 100_000
 
 Single = TypeVar("Single")
+Letters = Letter | Iterable[Letter | work_pb2.ReportedLetter]
 
 
 class Work(Resource[Mode]):
@@ -69,7 +70,7 @@ class Work(Resource[Mode]):
 
     @operation
     def report(
-        self, queue: str, letters: Letter | Iterable[Letter], *, ordered: bool = False
+        self, queue: str, letters: Letters, *, ordered: bool = False
     ) -> Plan[list[work_pb2.ReportResult]]:
         """Records work that died elsewhere. Check each result: a refused letter is not stored.
 
@@ -85,16 +86,26 @@ class Work(Resource[Mode]):
                 self._transport,
                 self._transport.work.Report,
                 work_pb2.ReportRequest(queue=queue, letters=batch, ordered=ordered),
-                repeatable=all(letter.idempotency_key or letter.import_key for letter in batch),
+                repeatable=all(letter.import_key or letter.idempotency_key for letter in batch),
             )
             return response.results
 
-        return in_batches(
-            map(letter_message, _one_or_many(letters, Letter)),
-            send,
-            lambda letter: len(letter.earlier_failures),
-            _MOST_EARLIER_FAILURES,
-        )
+        return _in_report_batches(letters, send)
+
+    @operation
+    def check_report(self, queue: str, letters: Letters) -> Plan[list[work_pb2.CheckedLetter]]:
+        """The fingerprint that `report` would give each letter, or its refusal. Stores nothing."""
+
+        def send(batch: list[work_pb2.ReportedLetter]) -> Plan[Iterable[work_pb2.CheckedLetter]]:
+            if refusal := _why_unsendable(batch[0]):
+                return [work_pb2.CheckedLetter(refusal=refusal)]
+            request = work_pb2.CheckReportRequest(queue=queue, letters=batch)
+            response = yield from unary(
+                self._transport, self._transport.work.CheckReport, request, repeatable=True
+            )
+            return response.results
+
+        return _in_report_batches(letters, send)
 
     @operation
     def append(self, source: str, events: Event | Payload | Iterable[Event | Payload]) -> Plan[int]:
@@ -182,6 +193,17 @@ class Work(Resource[Mode]):
         """Gives a bridge's evidence, and returns the server's time and what to observe next."""
         request = work_pb2.ObserveBrokerRequest(queue=queue, observations=observations)
         return unary(self._transport, self._transport.work.ObserveBroker, request, repeatable=True)
+
+
+def _in_report_batches(
+    letters: Letters, send: Callable[[list[work_pb2.ReportedLetter]], Plan[Iterable[Single]]]
+) -> Plan[list[Single]]:
+    ready = work_pb2.ReportedLetter
+    given: Iterable[Any] = _one_or_many(cast(Any, letters), Letter)
+    messages = (each if isinstance(each, ready) else letter_message(each) for each in given)
+    return in_batches(
+        messages, send, lambda letter: len(letter.earlier_failures), _MOST_EARLIER_FAILURES
+    )
 
 
 def _why_unsendable(letter: work_pb2.ReportedLetter) -> str | None:

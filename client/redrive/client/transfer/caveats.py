@@ -8,6 +8,7 @@ class Caveat(StrEnum):
     DISCARDED = "discarded"
     PARKED = "parked"
     SHORTENED_HISTORY = "shortened_history"
+    WITHOUT_ERROR = "without_error"
 
 
 _WARNINGS = {
@@ -16,6 +17,8 @@ _WARNINGS = {
     "--include-parked.",
     Caveat.SHORTENED_HISTORY: "Letters whose history was too long to export whole: {:,}. "
     "Their older failures are not in the file.",
+    Caveat.WITHOUT_ERROR: "Letters without an error: {:,}. They all fall in one group; "
+    "if the file has their errors, --map error=PATH says where.",
 }
 
 
@@ -24,4 +27,6 @@ def caveat_warnings(caveats: Counter[Caveat]) -> list[str]:
 
 
 def caveat_counts(caveats: Counter[Caveat]) -> dict[str, int]:
-    return {caveat.value: caveats[caveat] for caveat in Caveat}
+    # Programs read the summary, so the newest count is there only when it has something to say.
+    shown = (each for each in Caveat if caveats[each] or each is not Caveat.WITHOUT_ERROR)
+    return {caveat.value: caveats[caveat] for caveat in shown}

@@ -9,10 +9,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable
-
-from redrive.client.values.entries import Letter
-from redrive.client.values.fields import payload_bytes
-from redrive.v1.common_pb2 import Error
+from typing import Any
 
 
 class ImportKeys:
@@ -25,53 +22,48 @@ class ImportKeys:
     def close(self) -> None:
         self._seen.close()
 
-    def next_for(self, queue: str, letter: Letter) -> str:
+    def next_for(self, fields: dict[str, Any]) -> str:
         """Never empty: without a key, the server forgets a letter once it has deleted it."""
-        if letter.id:
+        if fields.get("id"):
             # The payload keeps apart other systems' ids, which may be as plain as 1, 2, 3.
-            return f"import:{_digest([letter.id, _first_payload(letter)])}"
-        if letter.idempotency_key:
-            return letter.idempotency_key  # What earlier imports, and reports, were known by.
-        digest = _digest([queue, *_content(letter)])
-        return f"import:{digest}:{self._count(digest)}"
+            return f"import:{_digest([fields['id'], _first_payload(fields)]).hex()}"
+        if key := fields.get("idempotency_key"):
+            return str(key)  # What earlier imports, and reports, were known by.
+        digest = _digest(_content(fields))
+        return f"import:{digest.hex()}:{self._count(digest)}"
 
-    def _count(self, digest: str) -> int:
+    def _count(self, digest: bytes) -> int:
         """Identical records are told apart by how many came before."""
-        self._seen.execute(
-            "INSERT INTO seen VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET times = times + 1",
-            [digest],
-        )
-        query = self._seen.execute("SELECT times FROM seen WHERE digest = ?", [digest])
-        return int(query.fetchone()[0])
+        run = self._seen.execute
+        if run("INSERT OR IGNORE INTO seen VALUES (?, 1)", [digest]).rowcount:
+            return 1
+        run("UPDATE seen SET times = times + 1 WHERE digest = ?", [digest])
+        return int(run("SELECT times FROM seen WHERE digest = ?", [digest]).fetchone()[0])
 
 
-def _first_payload(letter: Letter) -> bytes:
+def _first_payload(fields: dict[str, Any]) -> bytes:
     """The same in every export of a letter, even after its payload has been replaced."""
-    for failure in letter.earlier_failures:
+    for failure in fields.get("earlier_failures", ()):
         if failure.HasField("replaced_payload"):
-            return failure.replaced_payload
-    if letter.replaced_payload is not None:
-        return letter.replaced_payload
-    return payload_bytes(letter.payload)
+            return bytes(failure.replaced_payload)
+    return bytes(fields.get("replaced_payload", fields["payload"]))
 
 
-def _content(letter: Letter) -> list[str | bytes]:
-    assert isinstance(letter.error, Error)
+def _content(fields: dict[str, Any]) -> list[str | bytes]:
+    get, error = fields.get, fields.get("error", {}).get
     parts = [
-        *(letter.payload, letter.envelope, letter.kind or "", letter.name, letter.fingerprint),
-        *(letter.error.type, letter.error.message, letter.error.trace, str(letter.attempts)),
-        letter.failed_at.isoformat() if letter.failed_at else "",
-        json.dumps(sorted((letter.headers or {}).items())),
+        *(fields["queue"], fields["payload"], get("envelope", ""), get("kind", "message")),
+        *(get("name", ""), get("fingerprint", ""), error("type", ""), error("message", "")),
+        *(error("trace", ""), str(get("attempts", 0))),
+        fields["failed_at"].isoformat() if "failed_at" in fields else "",
+        json.dumps(sorted(fields["headers"].items())) if "headers" in fields else "[]",
     ]
-    for failure in letter.earlier_failures:
+    for failure in get("earlier_failures", ()):
         parts += [failure.error.type, failure.error.message, failure.error.trace]
         parts += [str(failure.attempt), failure.failed_at.ToJsonString(), failure.replaced_payload]
     return parts
 
 
-def _digest(parts: Iterable[str | bytes]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        data = part.encode() if isinstance(part, str) else part
-        digest.update(b"%d:%b" % (len(data), data))
-    return digest.hexdigest()[:32]
+def _digest(parts: Iterable[str | bytes]) -> bytes:
+    encoded = [part.encode() if isinstance(part, str) else part for part in parts]
+    return hashlib.sha256(b"".join([b"%d:%b" % (len(b), b) for b in encoded])).digest()[:16]

@@ -1,12 +1,24 @@
 """What can be wrong with a file, and how its text is quoted in a message."""
 
 import json
+import re
 
 _LONGEST_QUOTE = 60
+
+# The decoder turns bytes that it cannot read into these surrogates. NULs come from UTF-16.
+UNDECODED = re.compile("[\x00\udc80-\udcff]")
+NOT_TEXT = (
+    "this is not UTF-8 text; name the file's encoding, such as --encoding cp1252 or "
+    "--encoding utf-16, and give binary payloads as payload_base64"
+)
 
 
 class BadRecord(Exception):
     """One record cannot be imported. The message says how to mend it, and shows no payload."""
+
+    def __init__(self, problem: str, record: object = None) -> None:
+        super().__init__(problem)
+        self.record = record
 
 
 class BrokenFile(Exception):

@@ -9,8 +9,7 @@ from enum import StrEnum
 from redrive.client.transfer.problems import BadRecord, quoted
 
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?")
-_UTC_SUFFIX = re.compile(r" ?(UTC|GMT)$")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class EpochUnit(StrEnum):
@@ -35,9 +34,12 @@ class TimeReader:
 
     def read(self, field: str, text: str) -> datetime:
         try:
-            if _NUMBER.fullmatch(text.strip()):
+            if ":" not in text and _NUMBER.fullmatch(text.strip()):
                 return self._from_number(Decimal(text))
-            return self._from_iso(_UTC_SUFFIX.sub("Z", text.strip().upper())).astimezone(UTC)
+            plain = text.strip().upper()
+            if plain.endswith(("UTC", "GMT")):
+                plain = f"{plain[:-3].rstrip()}Z"
+            return self._from_iso(plain).astimezone(UTC)
         except OverflowError:
             problem = "is outside the years 1 to 9999"
         except BadRecord as error:
@@ -47,7 +49,7 @@ class TimeReader:
     def _from_number(self, number: Decimal) -> datetime:
         if self.epoch_unit is None:
             raise BadRecord("has no unit; pass --epoch-unit s, ms, us or ns")
-        return _EPOCH + timedelta(microseconds=int(number * _MICROSECONDS_IN[self.epoch_unit]))
+        return EPOCH + timedelta(microseconds=int(number * _MICROSECONDS_IN[self.epoch_unit]))
 
     def _from_iso(self, text: str) -> datetime:
         try:

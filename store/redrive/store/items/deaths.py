@@ -14,7 +14,7 @@ from redrive.store.items.fingerprint import fingerprint
 from redrive.store.items.intake import Draft, insert_items
 from redrive.store.items.locking import Item
 from redrive.store.items.results import Results
-from redrive.store.limits import clip_error, error_size
+from redrive.store.limits import MAX_NAME_BYTES, clip_error, error_size
 from redrive.store.queues import settings as queue_settings
 from redrive.store.queues.retry_policy import Failed
 from redrive.store.values import Failure, ItemState, Micros
@@ -28,7 +28,7 @@ _UNRESERVE = _UPDATE_ONE.values(held=False, redrive=None)
 _LAST_FAILURES = select(items.c.failure, items.c.number).where(among(items.c.number))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Death:
     failure: Failure
     fingerprint: str
@@ -151,14 +151,16 @@ def _record(tx: Transaction, causes: Sequence[tuple[int, Death]]) -> list[dict[s
     pointers = []
     for item, death in causes:
         for failure in (*death.earlier, death.failure):
-            error = clip_error(failure.error)
+            error = failure.error
+            if (size := error_size(error)) > MAX_NAME_BYTES:  # Less is within every limit.
+                size = error_size(error := clip_error(error))
             rows.append(
                 {
                     "number": next(numbers),
                     "item": item,
                     "failed_at": failure.failed_at,
                     "attempt": failure.attempt,
-                    "size": error_size(error) + len(failure.replaced_payload or b""),
+                    "size": size + len(failure.replaced_payload or b""),
                     "error_type": error.type,
                     "error_message": error.message,
                     "error_trace": error.trace,

@@ -12,7 +12,7 @@ from redrive.store.errors import Contention
 from redrive.store.values import Content, Kind
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Draft:
     """An item that has its number and id, and is not stored yet."""
 
@@ -37,6 +37,8 @@ def claim_keys(
         for key, number, id in sorted(wanted[index] for index in first_use.values())
     ]
     won = tx.insert_if_absent(item_keys, rows)
+    if len(won) == len(wanted):
+        return [None] * len(wanted)
     owners = {key: wanted[first_use[key]][2] for key in won}
     if lost := first_use.keys() - won:
         query = select(item_keys.c.key, item_keys.c.item_id).where(

@@ -17,7 +17,7 @@ from redrive.store.values import Content, Error, Failure, Kind, Micros
 _MAX_EARLIER_FAILURES = 100_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ReportedLetter:
     content: Content
     error: Error
@@ -38,15 +38,15 @@ class ReportedLetter:
     def check(self, field: str) -> int:
         """Returns the size of its content in a response."""
         size = check_content(field, self.content)
-        check_text(f"{field}.import_key", self.import_key)
+        if self.import_key:
+            check_text(f"{field}.import_key", self.import_key)
         if self.fingerprint:
             check_name(f"{field}.fingerprint", self.fingerprint)
         if self.stream:
             check_name(f"{field}.stream", self.stream)
             check_range(f"{field}.position", self.position, 1, 2**62)
-        check_bytes(
-            f"{field}.replaced_payload", len(self.replaced_payload or b""), MAX_PAYLOAD_BYTES
-        )
+        if self.replaced_payload:
+            check_bytes(f"{field}.replaced_payload", len(self.replaced_payload), MAX_PAYLOAD_BYTES)
         for failure in self.earlier_failures:
             replaced = len(failure.replaced_payload or b"")
             check_bytes(f"{field}.earlier_failures.replaced_payload", replaced, MAX_PAYLOAD_BYTES)

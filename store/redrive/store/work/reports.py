@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, func, update
 from redrive.store import ids, spent_keys
 from redrive.store.callers import Caller, Forbidden, Scope
 from redrive.store.db.database import Transaction, writes
-from redrive.store.db.schema import contents, items
+from redrive.store.db.schema import contents, edits, items
 from redrive.store.errors import InvalidArgument
 from redrive.store.items import deaths, locking
 from redrive.store.items.deaths import Death
@@ -35,14 +35,15 @@ class ReportOutcome(IntEnum):
     REFUSED = 4
 
 
-@dataclass(frozen=True, slots=True)
+# What is made for each letter is not frozen, which would triple the cost of making it.
+@dataclass(slots=True)
 class ReportResult:
     outcome: ReportOutcome
     id: str = ""
     refusal: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Entry:
     """A letter that passed its checks, with the item that it names or the one it would become."""
 
@@ -71,23 +72,50 @@ def report(
     return [answers[index] for index in range(len(letters))]
 
 
+def check(
+    caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
+) -> list[str | InvalidArgument]:
+    """The fingerprint that each would get as a new letter, or why it would be refused."""
+    check_name("queue", queue)
+    kinds = _require_kinds(caller, queue, letters)
+    answers: list[str | InvalidArgument] = []
+    for index, letter in enumerate(letters):
+        try:
+            if isinstance(letter, InvalidArgument):
+                raise letter
+            _target(caller, queue, kinds, f"letters[{index}]", letter, {}, 0)
+            answers.append(Death.of(Failure(0, letter.error, 0), letter.fingerprint).fingerprint)
+        except InvalidArgument as refusal:
+            answers.append(refusal)
+    return answers
+
+
+def _require_kinds(
+    caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
+) -> tuple[Kind, ...]:
+    named = [letter.kind for letter in letters if isinstance(letter, ReportedLetter)]
+    kinds = caller.require_kinds(queue)
+    if named and {None, *kinds}.isdisjoint(named):
+        raise Forbidden(Scope(queue, named[0]))
+    return kinds
+
+
 def _match(
     tx: Transaction, caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
 ) -> tuple[list[_Entry], dict[int, ReportResult]]:
     """Finds each letter's target. Returns those entries, and the refusals by index."""
     readable = [letter for letter in letters if isinstance(letter, ReportedLetter)]
-    named_kinds = {letter.kind for letter in readable}
-    if named_kinds.isdisjoint({None, *caller.require_kinds(queue)}) and readable:
-        raise Forbidden(Scope(queue, readable[0].kind))
+    kinds = _require_kinds(caller, queue, letters)
     queue_settings.ensure(tx, [queue])
-    known = locking.lock_by_id(tx, [letter.id for letter in readable])
+    known = locking.lock_by_id(tx, [letter.id for letter in readable if letter.id])
     numbers = iter(tx.take_numbers(len(readable)))
     entries, refusals = [], {}
     for index, letter in enumerate(letters):
         try:
             if isinstance(letter, InvalidArgument):
                 raise letter
-            target = _target(caller, queue, f"letters[{index}]", letter, known, next(numbers))
+            field = f"letters[{index}]"
+            target = _target(caller, queue, kinds, field, letter, known, next(numbers))
             entries.append(_Entry(index, letter, target))
         except InvalidArgument as refusal:
             refusals[index] = ReportResult(ReportOutcome.REFUSED, refusal=str(refusal))
@@ -97,6 +125,7 @@ def _match(
 def _target(
     caller: Caller,
     queue: str,
+    kinds: Sequence[Kind],
     field: str,
     letter: ReportedLetter,
     known: dict[str, Item],
@@ -110,7 +139,7 @@ def _target(
     if item is not None and is_ours and caller.may_touch(item.scope):
         return item
     kind = letter.kind or Kind.MESSAGE
-    if not caller.may_touch(Scope(queue, kind)):
+    if kind not in kinds and not caller.may_touch(Scope(queue, kind)):
         raise InvalidArgument(f"{field}.kind", "is not a kind that this caller may report")
     draft = Draft(number, ids.new_id(number), queue, kind, letter.content, size)
     return (
@@ -148,13 +177,20 @@ def _create(tx: Transaction, queue: str, entries: Sequence[_Entry]) -> dict[int,
     own_keys = [
         (letter.content.idempotency_key, draft.number, draft.id)
         for _, letter, draft in new
-        if letter.import_key
+        if letter.import_key and letter.content.idempotency_key not in ("", letter.import_key)
     ]
     claim_keys(tx, queue, own_keys, reported=True)
     deaths.insert_dead(
         tx,
         [(draft, _death(tx, letter, letter.attempts, is_new=True)) for _, letter, draft in new],
     )
+    edited = [
+        (draft.number, letter.replaced_payload)
+        for _, letter, draft in new
+        if letter.replaced_payload not in (None, letter.content.payload)
+    ]
+    undoable = zip(edited, tx.take_numbers(len(edited)), strict=True)
+    tx.insert(edits, [{"item": item, "number": n, "payload": old} for (item, old), n in undoable])
     if discarded := [draft.number for _, letter, draft in new if letter.discarded]:
         discarding.set_aside(tx, discarded)
     return {index: ReportResult(ReportOutcome.CREATED, draft.id) for index, _, draft in new}

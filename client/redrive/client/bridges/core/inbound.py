@@ -1,19 +1,16 @@
 """In: from the broker's dead-letter queue to Redrive. Nothing is acknowledged until stored."""
 
-import json
 import secrets
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from redrive.client import Client, Letter
-from redrive.client.bridges import frameworks
 from redrive.client.bridges.broker import Broker, DeadMessage, Receiver, log
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.bridges.core.returns import Returns
-from redrive.client.values.credentials import is_credential
+from redrive.client.bridges.letters import letter_for
 from redrive.client.values.fields import Kind
 from redrive.v1.work_pb2 import (
     REPORT_OUTCOME_CREATED,
@@ -23,11 +20,6 @@ from redrive.v1.work_pb2 import (
 )
 
 _STORED = (REPORT_OUTCOME_CREATED, REPORT_OUTCOME_DEAD_AGAIN, REPORT_OUTCOME_DUPLICATE)
-# Whatever a message holds, its readable headers stay within Redrive's 100 and 64 KiB.
-_MAX_HEADERS = 100
-_MAX_NAME_BYTES = 255
-_MAX_VALUE_BYTES = 400
-_MAX_ATTEMPTS = 2**31 - 1
 _IDLE_PAUSE = 0.02
 # No fingerprint may hold a control character, so this tests the right to report and stores nothing.
 _PROBE = Letter(b"", "", fingerprint="\n")
@@ -99,30 +91,4 @@ class Inbound:
     def _letter(self, message: DeadMessage) -> Letter:
         # Messages that look alike may be distinct, so a key is never made from what one holds.
         key = message.unique_id or secrets.token_hex(16)
-        envelope = {"broker": self.broker.name, **message.envelope}
-        return Letter(
-            message.body,
-            message.error,
-            kind=self.kind,
-            name=_clip(message.name, _MAX_NAME_BYTES),
-            headers=_readable(message.headers),
-            idempotency_key=f"{self.broker.name}:{key}",
-            failed_at=message.failed_at,
-            envelope=json.dumps(envelope, separators=(",", ":")).encode(),
-            id=message.stamped_id,
-            attempts=min(max(message.attempts, 0), _MAX_ATTEMPTS),
-        )
-
-
-def _readable(headers: Mapping[str, str]) -> dict[str, str]:
-    kept = (
-        name for name in headers if not (frameworks.is_failure_header(name) or is_credential(name))
-    )
-    return {
-        _clip(name, _MAX_NAME_BYTES): _clip(headers[name], _MAX_VALUE_BYTES)
-        for name in islice(kept, _MAX_HEADERS)
-    }
-
-
-def _clip(text: str, most_bytes: int) -> str:
-    return text.encode(errors="backslashreplace")[:most_bytes].decode(errors="ignore")
+        return letter_for(self.broker.name, message, key, self.kind)

@@ -1,16 +1,14 @@
 """Consumes the dead-letter queue."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pika import spec
 
-from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Depth, Undeliverable
 from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
 from redrive.client.bridges.rabbitmq.gauge import RabbitGauge
-from redrive.client.bridges.rabbitmq.history import is_about_the_failure, read_history
+from redrive.client.bridges.rabbitmq.messages import describe
 from redrive.client.bridges.rabbitmq.properties import Properties, ReceivedProperties, as_text
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 
@@ -108,37 +106,11 @@ class RabbitReceiver:
         self._cancelled = True
 
     def _describe(self, arrival: _Arrival) -> DeadMessage:
-        properties = Properties.parse(arrival.properties)
-        fields, headers = properties.read_fields(), properties.read_headers()
-        history = read_history(headers, self._source)
-        stamp = as_text(headers.pop(stamps.HEADER, ""))
-        message_id = properties.fields.get("message_id", b"")
-        stamped_id = stamps.letter_id(
-            stamp, self._to or history.queue or b"", message_id, arrival.body
-        )
-        facts = {
-            "queue": history.queue,
-            "exchange": history.exchange,
-            "routing_key": history.routing_key,
-            "redelivered": arrival.redelivered or None,
-            **fields,
-        }
-        readable = {f"amqp.{k}": as_text(value) for k, value in facts.items() if value is not None}
-        for name, value in headers.items():
-            if not is_about_the_failure(name):
-                readable.setdefault(name, as_text(value))
-        return DeadMessage(
+        return describe(
+            arrival.properties,
+            arrival.body,
+            self._source,
+            self._to,
+            redelivered=arrival.redelivered,
             handle=arrival,
-            body=arrival.body,
-            envelope={
-                "source": self._source.decode(),
-                "properties": base64.b64encode(arrival.properties).decode(),
-            },
-            headers=readable,
-            error=history.error,
-            name=fields.get("type") or as_text(history.routing_key or b""),
-            failed_at=history.failed_at,
-            attempts=history.attempts,
-            unique_id=stamp if stamped_id else "",
-            stamped_id=stamped_id,
         )

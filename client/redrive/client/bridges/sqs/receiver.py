@@ -2,29 +2,25 @@
 
 import time
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from redrive.client.bridges import frameworks, stamps
 from redrive.client.bridges.broker import DeadMessage, Depth, Undeliverable, log
 from redrive.client.bridges.sqs.connection import outages, refusals
+from redrive.client.bridges.sqs.dead_messages import REFUSED_GROUP, describe
 from redrive.client.bridges.sqs.gauge import SqsGauge
 from redrive.client.bridges.sqs.messages import (
     OmittedStamps,
     is_fifo,
     pack_attributes,
-    queue_name,
     unpack_attributes,
 )
-from redrive.v1.common_pb2 import Error
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
     from types_boto3_sqs.type_defs import MessageTypeDef
 
 _HIDE_REFUSED_SECONDS = 3_600
-_REFUSED_GROUP = "redrive-refused:"
 _MAX_GROUP_LENGTH = 128
 
 
@@ -71,7 +67,7 @@ class SqsReceiver:
         group = raw["Attributes"].get("MessageGroupId", "")
         try:
             with refusals():
-                if is_fifo(self._url) and not group.startswith(_REFUSED_GROUP):
+                if is_fifo(self._url) and not group.startswith(REFUSED_GROUP):
                     return self._move_out_of_group(message, group)
                 self._client.change_message_visibility(
                     QueueUrl=self._url,
@@ -106,7 +102,7 @@ class SqsReceiver:
 
     def _move_out_of_group(self, message: DeadMessage, group: str) -> str:
         """SQS hands out nothing more from a group while its first message is there."""
-        aside = (_REFUSED_GROUP + group)[:_MAX_GROUP_LENGTH]
+        aside = (REFUSED_GROUP + group)[:_MAX_GROUP_LENGTH]
         self._client.send_message(
             QueueUrl=self._url,
             MessageBody=message.handle["Body"],
@@ -114,7 +110,7 @@ class SqsReceiver:
                 pack_attributes(message.handle.get("MessageAttributes", {}))
             ),
             MessageGroupId=aside,
-            MessageDeduplicationId=_REFUSED_GROUP + message.unique_id,
+            MessageDeduplicationId=REFUSED_GROUP + message.unique_id,
         )
         self.acknowledge([message])
         return f"now in the message group {aside!r}"
@@ -131,47 +127,5 @@ class SqsReceiver:
     def _describe(
         self, message: "MessageTypeDef", sole_source: Callable[[], str | None]
     ) -> DeadMessage:
-        message_id, body, system = (
-            message["MessageId"],
-            message["Body"].encode(),
-            message["Attributes"],
-        )
-        attributes = pack_attributes(message.get("MessageAttributes", {}))
-        _, stamp = attributes.pop(stamps.HEADER, ("", self._omitted_stamps.stamp_of(message_id)))
-        texts = {name: value for name, (_, value) in attributes.items()}
-        source = system.get("DeadLetterQueueSourceArn")
-        described = frameworks.error_in(texts)
-        # What Lambda or a framework put here need not have come from the queue's own source.
-        if source is None and described is None:
-            source = sole_source()
-        group = system.get("MessageGroupId", "").removeprefix(_REFUSED_GROUP)
-        facts = {"queue": queue_name(source or ""), "message_id": message_id, "group": group}
-        destination = queue_name(self._to or source or "")
-        # The count goes on across queues, and includes this receive.
-        attempts = int(system["ApproximateReceiveCount"]) - 1
-        # SQS does not say when it moved a message. This is the latest moment known to be before.
-        first_received = int(system["ApproximateFirstReceiveTimestamp"]) if attempts else 0
-        failed_at = max(int(system["SentTimestamp"]), first_received)
-        return DeadMessage(
-            handle=message,
-            body=body,
-            envelope={
-                "message_id": message_id,
-                "source": source,
-                "group": group,
-                "trace": system.get("AWSTraceHeader", ""),
-                "attributes": attributes,
-            },
-            headers={f"sqs.{name}": value for name, value in facts.items() if value} | texts,
-            error=described or _not_deleted(source),
-            failed_at=datetime.fromtimestamp(failed_at / 1000, UTC),
-            attempts=attempts,
-            unique_id=message_id,
-            stamped_id=stamps.letter_id(stamp, destination.encode(), body),
-            resend_is_dropped=is_fifo(self._to or self._url),
-        )
-
-
-def _not_deleted(source: str | None) -> Error:
-    where = queue_name(source) if source else "its queue"
-    return Error(type="maxReceiveCount", message=f"received from {where} and never deleted")
+        omitted_stamp = self._omitted_stamps.stamp_of(message["MessageId"])
+        return describe(message, self._url, self._to, omitted_stamp, sole_source)

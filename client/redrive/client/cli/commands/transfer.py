@@ -1,5 +1,8 @@
 """`import` and `export`. Their work is imported on use, so that `--help` loads no gRPC."""
 
+import io
+from datetime import UTC
+from enum import StrEnum
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -12,12 +15,35 @@ from redrive.client.cli.session import Session
 from redrive.client.transfer.times import EpochUnit, TimeReader
 
 
+class FormatName(StrEnum):
+    SQS = "sqs"
+    RABBITMQ = "rabbitmq"
+    KCAT = "kcat"
+    LARAVEL = "laravel"
+    SIDEKIQ = "sidekiq"
+
+
 @command
 def import_letters(
     session: Session,
     file: Annotated[str, typer.Argument(metavar="FILE", help="Or - for standard input.")],
     queue: Annotated[
         str | None, typer.Option(metavar="NAME", help="For records that name no queue.")
+    ] = None,
+    format: Annotated[
+        FormatName | None,
+        typer.Option(metavar="TOOL", help="One of sqs, rabbitmq, kcat, laravel, sidekiq."),
+    ] = None,
+    map: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=PATH", help="Where a field is: error=reason. Repeatable."),
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Show letters and groups; store nothing."),
+    ] = False,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="If not UTF-8: cp1252, utf-16...")
     ] = None,
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="For times with none: UTC, Europe/Paris...")
@@ -31,17 +57,27 @@ def import_letters(
         typer.Option(metavar="NAME", help="Drop this field, as in error.code. Repeatable."),
     ] = None,
 ) -> None:
-    """Add dead letters from JSON Lines or a JSON array.
+    """Add dead letters from JSON or CSV, or from another tool's dump. FILE may be gzipped.
 
     A record looks like {"queue": "payments", "payload": "...", "error": "timed out"}.
 
     A bad record is named and the rest go in. Importing a file again adds only what is missing.
     """
+    from redrive.client.cli.output.import_reading import Reading
     from redrive.client.cli.output.importing import run_import
-    from redrive.client.transfer.record_reader import RecordReader
 
-    times = TimeReader(_zone(timezone) if timezone else None, epoch_unit)
-    run_import(session, file, RecordReader(queue or "", frozenset(ignore_field or ()), times))
+    # Laravel writes times in the application's zone, which is UTC unless it was changed.
+    zone = _zone(timezone) if timezone else UTC if format is FormatName.LARAVEL else None
+    reading = Reading(
+        file,
+        queue or "",
+        format or "",
+        map or [],
+        ignore_field or [],
+        _encoding(encoding or "utf-8"),
+        TimeReader(zone, epoch_unit),
+    )
+    run_import(session, reading, dry_run=dry_run)
 
 
 @command
@@ -73,3 +109,11 @@ def _zone(name: str) -> ZoneInfo:
         raise UsageError(
             f"--timezone {name} is unknown; give one such as UTC or Europe/Paris"
         ) from None
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding=name)
+    except LookupError:
+        raise UsageError(f"--encoding {name} is unknown; give one such as cp1252") from None
+    return name

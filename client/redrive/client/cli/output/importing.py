@@ -2,15 +2,18 @@
 
 import io
 import os
+import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import cast
 
 import typer
 
 from redrive.client.cli.exits import CommandError, ExitCode
+from redrive.client.cli.output.import_preview import Preview
+from redrive.client.cli.output.import_reading import OtherFormat, Reading
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
@@ -18,95 +21,124 @@ from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
 from redrive.client.transfer.caveats import caveat_counts, caveat_warnings
 from redrive.client.transfer.importer import ImportCounts, Importer, Refusal
 from redrive.client.transfer.problems import BrokenFile
-from redrive.client.transfer.record_reader import RecordReader
-from redrive.client.transfer.splitting import split_records
 
-_REFUSALS_SHOWN = 100
+_REASONS_SHOWN = 100
+_REPEATS_SHOWN = 10
 
 
-def run_import(session: Session, file: str, reader: RecordReader) -> None:
-    with _open(file) as text:
-        size = _size(text.buffer)
+def run_import(session: Session, reading: Reading, *, dry_run: bool) -> None:
+    shape = reading.shape()
+    with _open(reading.file) as binary:
+        # A pipe has no size.
+        size = os.fstat(binary.fileno()).st_size or None if binary.seekable() else None
         bar = progress_bar(session.stderr)
         task = bar.add_task("", total=size)
 
-        def show_progress(counts: ImportCounts) -> None:
-            done = text.buffer.tell() if size else 0
-            bar.update(task, completed=done, description=_describe(counts))
+        def show_progress() -> None:
+            done = binary.tell() if size else 0
+            bar.update(task, completed=done, description=_describe(importer.counts, dry_run))
 
-        importer = Importer(session.client, reader, _RefusalPrinter(session), show_progress)
-        finished = denied_at_once = False
+        preview, printer = Preview(session), _RefusalPrinter(session)
+        send = preview.check if dry_run else session.client.report
+        importer = Importer(send, printer, show_progress)
+        finished = error_says_all = False
         try:
             with bar:
-                importer.run(split_records(text))
+                importer.run(reading.records(binary, shape))
             finished = True
+        except OtherFormat as error:
+            error_says_all = True
+            words = [*error.words, *(["--dry-run"] if dry_run else [])]
+            session.suggest(str(error), *words, console=session.stderr)
+            raise typer.Exit(ExitCode.ERROR) from None
         except BrokenFile as error:
             raise CommandError(str(error)) from None
         except (PermissionDeniedError, UnauthenticatedError):
             # A summary of zeros would add nothing to the error.
-            denied_at_once = importer.counts == ImportCounts()
+            error_says_all = importer.counts == ImportCounts()
             raise
         finally:
-            if session.json or not denied_at_once:
-                _summarize(session, importer.counts, finished)
-    if importer.counts.refused:
+            # After Ctrl-C, an answer may still come.
+            counts = replace(importer.counts)
+            printer.finish()
+            preview.show()
+            if session.json or not error_says_all:
+                _summarize(session, counts, finished, dry_run)
+    if shape and shape.note and counts.imported:
+        session.stderr.print(shape.note, soft_wrap=True)
+    if counts.refused:
         raise typer.Exit(ExitCode.ERROR)
 
 
-@contextmanager
-def _open(file: str) -> Iterator["io.TextIOWrapper[BinaryIO]"]:
-    binary: BinaryIO = sys.stdin.buffer if file == "-" else Path(file).open("rb")  # noqa: SIM115
-    # Bytes that do not decode stay in their record, which is then refused by its line.
-    with io.TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape") as text:
-        yield text
-
-
-def _size(binary: BinaryIO) -> int | None:
-    """A pipe has none."""
-    return os.fstat(binary.fileno()).st_size or None if binary.seekable() else None
+def _open(file: str) -> io.BufferedReader:
+    return cast(io.BufferedReader, sys.stdin.buffer) if file == "-" else Path(file).open("rb")
 
 
 class _RefusalPrinter:
+    """Says each reason once. A file of the wrong shape has the same one on every line."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._count = 0
+        self._places: dict[str, list[str]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        self._unshown = 0
 
     def __call__(self, refusal: Refusal) -> None:
         line, element, reason = refusal
-        self._count += 1
-        if self._session.json:
-            self._session.emit(
-                {"event": "refused", "line": line, "element": element, "reason": reason}
-            )
-        elif self._count <= _REFUSALS_SHOWN:
-            place = f"line {line}, record {element}" if element else f"line {line}"
-            self._session.stderr.print(f"{place}: {safe(reason)}", soft_wrap=True)
-        elif self._count == _REFUSALS_SHOWN + 1:
-            self._session.stderr.print("Further refusals are only counted; --json lists them all.")
+        self._session.emit({"event": "refused", "line": line, "element": element, "reason": reason})
+        sort = re.sub(r"\d+", "", reason)
+        if sort not in self._counts and len(self._counts) == _REASONS_SHOWN:
+            self._unshown += 1
+            return
+        place = f"line {line}, record {element}" if element else f"line {line}"
+        self._counts[sort] += 1
+        if self._counts[sort] == 1:
+            self._print(f"{place}: {safe(reason)}")
+        if len(self._places[sort]) <= _REPEATS_SHOWN:
+            self._places[sort].append(place)
+
+    def finish(self) -> None:
+        for sort, (first, *others) in list(self._places.items()):
+            if others:
+                more = self._counts[sort] - 1 - len(others)
+                ending = f"; and {more:,} more" if more else ""
+                self._print(f"Refused as {first} was: {'; '.join(others)}{ending}.")
+        if self._unshown:
+            self._print("Further refusals are only counted; --json lists them all.")
+
+    def _print(self, text: str) -> None:
+        if not self._session.json:
+            self._session.stderr.print(text, soft_wrap=True)
 
 
-def _describe(counts: ImportCounts) -> str:
+def _describe(counts: ImportCounts, dry_run: bool) -> str:
+    if dry_run:
+        return f"{counts.imported:,} to import unless already there, {counts.refused:,} refused"
     return (
         f"{counts.imported:,} imported, {counts.already_there:,} already there, "
         f"{counts.refused:,} refused"
     )
 
 
-def _summarize(session: Session, counts: ImportCounts, finished: bool) -> None:
+def _summarize(session: Session, counts: ImportCounts, finished: bool, dry_run: bool) -> None:
     for warning in caveat_warnings(counts.caveats):
         session.stderr.print(warning, style="yellow")
     session.emit(
         {
             "event": "summary",
-            "imported": counts.imported,
+            "imported": 0 if dry_run else counts.imported,
             "already_there": counts.already_there,
             "refused": counts.refused,
-            "unconfirmed": counts.unconfirmed,
+            "unconfirmed": 0 if dry_run else counts.unconfirmed,
             "finished": finished,
             **caveat_counts(counts.caveats),
+            **({"dry_run": True, "accepted": counts.imported} if dry_run else {}),
         }
     )
-    session.say(f"{_describe(counts)}.")
+    session.say(f"{_describe(counts, dry_run)}.")
+    if dry_run:
+        session.say("This was a dry run: nothing was stored.")
+        return
     if counts.unconfirmed:
         session.say(f"No answer came for {counted(counts.unconfirmed, 'more record')}.")
     if not finished:

@@ -44,16 +44,24 @@ def enqueue(call: Call, request: pb.EnqueueRequest) -> pb.EnqueueResponse:
 
 @rpc("Report", Action.REPORT, Resource.WORK)
 def report(call: Call, request: pb.ReportRequest) -> pb.ReportResponse:
-    check_entries("letters", request.letters)
-    check_earlier_failures(sum(len(each.earlier_failures) for each in request.letters))
-    letters = [_letter(f"letters[{index}].", each) for index, each in enumerate(request.letters)]
     results = reports.report(
-        call.database, call.caller, request.queue, letters, ordered=request.ordered
+        call.database, call.caller, request.queue, _letters(request), ordered=request.ordered
     )
-    return pb.ReportResponse(
+    response = pb.ReportResponse()
+    add = response.results.add
+    for each in results:
+        add(id=each.id, outcome=each.outcome, refusal=each.refusal)
+    return response
+
+
+@rpc("CheckReport", Action.REPORT, Resource.WORK)
+def check_report(call: Call, request: pb.CheckReportRequest) -> pb.CheckReportResponse:
+    return pb.CheckReportResponse(
         results=[
-            pb.ReportResult(id=each.id, outcome=responses.enum(each.outcome), refusal=each.refusal)
-            for each in results
+            pb.CheckedLetter(fingerprint=each)
+            if isinstance(each, str)
+            else pb.CheckedLetter(refusal=str(each))
+            for each in reports.check(call.caller, request.queue, _letters(request))
         ]
     )
 
@@ -173,6 +181,15 @@ def _outcome(field: str, message: pb.Settlement) -> Outcome | settlement.Alone:
             return settlement.Alone()
         case _:
             raise InvalidArgument(field, "has no outcome; give done, failure, release or forwarded")
+
+
+def _letters(
+    request: pb.ReportRequest | pb.CheckReportRequest,
+) -> list[ReportedLetter | InvalidArgument]:
+    check_entries("letters", request.letters)
+    messages = list(request.letters)
+    check_earlier_failures(sum(len(each.earlier_failures) for each in messages))
+    return [_letter(f"letters[{index}].", each) for index, each in enumerate(messages)]
 
 
 def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | InvalidArgument:

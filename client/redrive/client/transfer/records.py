@@ -1,0 +1,74 @@
+"""Finds the records in a file: JSON, or a table that the csv module reads."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Set
+from itertools import chain
+from typing import TextIO
+
+from redrive.client.transfer.exact_json import Json, Source
+from redrive.client.transfer.json_records import MAX_RECORD_CHARACTERS, JsonRecords
+from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, BrokenFile
+
+_HEAD_CHARACTERS = 64 * 1024
+_TITLE_LINES = 20
+_JSON_START = re.compile(r"[\s\ufeff]*(\{|\[\s*[\[\]{]|$)")
+
+
+def column_name(text: str) -> str:
+    return "_".join(text.replace("\ufeff", "").lower().split())
+
+
+def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Iterator[Source]:
+    """A table's header is its first line with the most of `columns`. Raises BrokenFile."""
+    csv.field_size_limit(MAX_RECORD_CHARACTERS)
+    head = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
+    lines = [] if _JSON_START.match(head) else io.StringIO(head, newline="").readlines()
+    choices = [
+        (len(columns & set(names)), sum(map(bool, names)), -index, separator, names)
+        for index, line in enumerate(lines[:_TITLE_LINES])
+        for separator in ",;\t|"
+        if (names := [*map(column_name, next(csv.reader([line], delimiter=separator)))])
+    ]
+    known, _, index, separator, names = max(choices, default=(0, 0, 0, "", []))
+    if lines and UNDECODED.search(lines[0][:2] + "".join(names)):
+        raise BrokenFile(1, NOT_TEXT)
+    if not names or (not known and any(line.lstrip().startswith(("{", "[")) for line in lines)):
+        return iter(JsonRecords(head, stream, raw_bytes=raw_bytes))
+    if len(set(filter(None, names))) < sum(map(bool, names)):
+        raise BrokenFile(1 - index, "two columns have the same name; rename one")
+    rest = iter(lambda: stream.readline(MAX_RECORD_CHARACTERS), "")
+    below = io.StringIO("".join(lines[1 - index :]) + next(rest, ""), newline="")
+    return _rows(chain(below, rest), separator, names, 1 - index)
+
+
+def _rows(lines: Iterator[str], separator: str, names: list[str], above: int) -> Iterator[Source]:
+    reader, line = csv.reader(lines, delimiter=separator, strict=True), above + 1
+    try:
+        for row in reader:
+            # Files joined with cat repeat their header.
+            is_header = all(column_name(a[:99]) == b for a, b in zip(row, names, strict=False))
+            if any(map(str.strip, row)) and not is_header:
+                yield Source(line, None, _record(names, row))
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise BrokenFile(line, f"not valid CSV ({error}); check this row's quotes") from None
+
+
+def _record(names: list[str], row: list[str]) -> "Json | BadRecord":
+    if any(not cell.isascii() and UNDECODED.search(cell) for cell in row):
+        return BadRecord(NOT_TEXT)
+    if len(row) < len(names) or any(row[len(names) :]):
+        return BadRecord(f"the row has {len(row)} cells and the header {len(names)}; check quotes")
+    cells = enumerate(zip(names, row, strict=False), start=1)
+    record: dict[str, Json] = {
+        name or f"column_{n}": cell or None for n, (name, cell) in cells if name or cell
+    }
+    if "payload" in names and not record.get("payload_base64"):
+        record["payload"] = record["payload"] or ""
+    for name in [name for name in record if name.startswith(("error.", "headers."))]:
+        owner, _, part = name.partition(".")
+        if isinstance(parts := record.setdefault(owner, {}), dict) and (cell := record.pop(name)):
+            parts[part] = cell
+    return record
