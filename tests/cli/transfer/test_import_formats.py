@@ -163,8 +163,9 @@ def test_the_advice_on_unknown_fields_works_and_loses_nothing(load, stored, reco
 
 
 def test_a_wrong_map_or_encoding_is_a_usage_error(redrive):
-    for flags in (["--map", "body=x"], ["--map", "payload"], ["--encoding", "hex"]):
-        assert redrive("import", "-", *flags).code == 2
+    for flag, value in (("--map", "body=x"), ("--map", "payload"), ("--encoding", "hex")):
+        result = redrive("import", "-", flag, value)
+        assert result.code == 2 and f"{flag} {value} " in result.err
 
 
 def test_letters_without_an_error_get_a_warning(load, line):
@@ -179,6 +180,7 @@ TABLES = {
     "marked and quoted": "\ufeff" + table(HEADER, *ROWS, quoting=csv.QUOTE_ALL),
     "titled": table(["Failed, by queue", "", ""], [], HEADER, [], ROWS[0], [""] * 4, ROWS[1]),
     "another case": table(["Queue", " PAYLOAD", "Error", "Failed At"], *ROWS),
+    "padded": table(HEADER, *ROWS, delimiter="|").replace("|", ", "),
     "joined": table(HEADER, ROWS[0], HEADER, ROWS[1]),
 }
 
@@ -189,12 +191,19 @@ def test_a_table_reads_alike_however_it_was_saved(load, form):
     assert load(TABLES[form]).counts == (0, 2, 0)
 
 
+@pytest.mark.parametrize("text", ["Access denied\n", "Sorry, no such queue\n"])
+def test_a_line_of_prose_is_not_an_empty_table(load, text):
+    assert load(text).counts == (0, 0, 1)
+
+
 def test_a_table_takes_large_cells_and_names_bad_rows(load, stored):
     header = ["Payload", "Error.Type", "headers.shop"]
-    content = table(header, ["x\n" * 2**19, "E", "east"], ["short"], ["p", "E", ""]) + '"open'
+    content = (
+        table(header, ["x\n" * 2**19, "E", "east"], ["short"], ["p", "E", ""]) + ',,Total\n"open'
+    )
     result = load(content, "--queue", "q")
-    assert result.counts == (2, 0, 1) and "1 cells" in result.refusals[2**19 + 3]
-    assert f"line {2**19 + 5}: not valid CSV" in result.err
+    assert result.counts == (2, 0, 2) and "1 cells" in result.refusals[2**19 + 3]
+    assert f"line {2**19 + 6}: not valid CSV" in result.err
     large, _ = stored()
     assert (len(large.payload), large.error.type, large.headers) == (2**20, "E", {"shop": "east"})
 

@@ -65,5 +65,8 @@ def _content(fields: dict[str, Any]) -> list[str | bytes]:
 
 
 def _digest(parts: Iterable[str | bytes]) -> bytes:
-    encoded = [part.encode() if isinstance(part, str) else part for part in parts]
-    return hashlib.sha256(b"".join([b"%d:%b" % (len(b), b) for b in encoded])).digest()[:16]
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part.encode() if isinstance(part, str) else part
+        digest.update(b"%d:%b" % (len(data), data) if data else b"0:")
+    return digest.digest()[:16]

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from json import JSONDecodeError
-from typing import TextIO
+from typing import TextIO, cast
 
 from redrive.client.transfer.exact_json import Json, Source, decoder
 from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, BrokenFile, quoted
@@ -70,7 +70,6 @@ class JsonRecords:
 
     def _value(self) -> "Json | BadRecord":
         """Raises if the record's end is unknown, and then stays at its start."""
-        value: Json
         while True:
             text, at, self._flaw = self._text, self._at, None
             if full := len(text) - at > _MAX_VALUES and _MOST_VALUES.match(text, at):
@@ -91,7 +90,7 @@ class JsonRecords:
         if not (text.isascii() or self._raw_bytes) and UNDECODED.search(text, at, end):
             return BadRecord(NOT_TEXT, value)
         if self._flaw is None:
-            return value
+            return cast(Json, value)
         owner, problem = self._flaw
         if owner is not None and owner is not value:  # Its key may be payload, so it is not named.
             problem = "a nested object has the same key twice; keep one, or give it as a string"
@@ -147,7 +146,9 @@ class JsonRecords:
 
     def _read_more(self) -> bool:
         held = len(self._text) - self._at
-        more = self._stream.read(min(max(held, _CHUNK_CHARACTERS), MAX_RECORD_CHARACTERS - held))
+        # With more left over, each small record after a large one would have its values counted.
+        size = min(max(held, _CHUNK_CHARACTERS), _MAX_VALUES, MAX_RECORD_CHARACTERS - held)
+        more = self._stream.read(size)
         if more:
             self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Set
 from itertools import chain
-from typing import TextIO
+from typing import Any, TextIO
 
 from redrive.client.transfer.exact_json import Json, Source
 from redrive.client.transfer.json_records import MAX_RECORD_CHARACTERS, JsonRecords
@@ -26,25 +26,28 @@ def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Itera
     head = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     lines = [] if _JSON_START.match(head) else io.StringIO(head, newline="").readlines()
     choices = [
-        (len(columns & set(names)), sum(map(bool, names)), -index, separator, names)
+        (len(columns & set(names)), sum(map(bool, names)) > 1, -index, len(names), separator, names)
         for index, line in enumerate(lines[:_TITLE_LINES])
         for separator in ",;\t|"
         if (names := [*map(column_name, next(csv.reader([line], delimiter=separator)))])
     ]
-    known, _, index, separator, names = max(choices, default=(0, 0, 0, "", []))
+    known, _, index, _, separator, names = max(choices, default=(0, False, 0, 0, "", []))
     if lines and UNDECODED.search(lines[0][:2] + "".join(names)):
         raise BrokenFile(1, NOT_TEXT)
-    if not names or (not known and any(line.lstrip().startswith(("{", "[")) for line in lines)):
+    may_be_json = len(lines) < 2 or any(line.lstrip().startswith(("{", "[")) for line in lines)
+    if may_be_json and not known:
         return iter(JsonRecords(head, stream, raw_bytes=raw_bytes))
     if len(set(filter(None, names))) < sum(map(bool, names)):
         raise BrokenFile(1 - index, "two columns have the same name; rename one")
     rest = iter(lambda: stream.readline(MAX_RECORD_CHARACTERS), "")
     below = io.StringIO("".join(lines[1 - index :]) + next(rest, ""), newline="")
-    return _rows(chain(below, rest), separator, names, 1 - index)
+    is_padded = lines[-index].count(f"{separator} ") == len(names) - 1 > 0
+    dialect = {"delimiter": separator, "skipinitialspace": is_padded, "strict": True}
+    return _rows(chain(below, rest), dialect, names, 1 - index)
 
 
-def _rows(lines: Iterator[str], separator: str, names: list[str], above: int) -> Iterator[Source]:
-    reader, line = csv.reader(lines, delimiter=separator, strict=True), above + 1
+def _rows(lines: Iterator[str], dialect: Any, names: list[str], above: int) -> Iterator[Source]:
+    reader, line = csv.reader(lines, **dialect), above + 1
     try:
         for row in reader:
             # Files joined with cat repeat their header.
@@ -65,10 +68,12 @@ def _record(names: list[str], row: list[str]) -> "Json | BadRecord":
     record: dict[str, Json] = {
         name or f"column_{n}": cell or None for n, (name, cell) in cells if name or cell
     }
-    if "payload" in names and not record.get("payload_base64"):
-        record["payload"] = record["payload"] or ""
     for name in [name for name in record if name.startswith(("error.", "headers."))]:
         owner, _, part = name.partition(".")
         if isinstance(parts := record.setdefault(owner, {}), dict) and (cell := record.pop(name)):
             parts[part] = cell
+    if record.get("payload", "") is None and not record.get("payload_base64"):
+        if not record.get("error"):  # Such as a row of totals.
+            return BadRecord("the row has neither a payload nor an error; remove it")
+        record["payload"] = ""
     return record
