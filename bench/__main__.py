@@ -4,7 +4,7 @@ import platform
 import sys
 import time
 
-from bench import claiming, latency, moving, recovery, scale
+from bench import claiming, importing, latency, moving, recovery, scale
 from bench.harness import show, stolen_seconds
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "claiming": (claiming.run, "Claims beside idle data"),
     "live": (latency.beside_a_redrive, "Live work during a redrive of a million"),
     "crowd": (latency.beside_a_crowd, "A call beside many open ones"),
+    "importing": (importing.run, "Importing a file, beside the last release"),
 }
 
 
