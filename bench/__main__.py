@@ -4,7 +4,7 @@ import platform
 import sys
 import time
 
-from bench import claiming, latency, moving, recovery, scale
+from bench import claiming, importing, latency, moving, recovery, scale
 from bench.grouping import scoring
 from bench.harness import show, stolen_seconds
 
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "live": (latency.beside_a_redrive, "Live work during a redrive of a million"),
     "crowd": (latency.beside_a_crowd, "A call beside many open ones"),
     "grouping": (scoring.run, "Errors of real libraries, grouped by cause"),
+    "importing": (importing.run, "Importing a file, beside the last release"),
 }
 
 
