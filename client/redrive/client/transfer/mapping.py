@@ -36,7 +36,7 @@ class Format:
                     used |= {path, column_name(path)} if field != "id" else set()
                     break
         if not self.signature:
-            named = {field.removesuffix("_base64") for field in self.paths}
+            named = {field.removesuffix("_base64") for field in fields}
             own = record.keys() & RECORD_FIELDS.keys() - used
             own = {name for name in own if name.removesuffix("_base64") not in named}
             fields |= {name: record[name] for name in own}
