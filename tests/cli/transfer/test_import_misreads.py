@@ -13,3 +13,15 @@ def test_the_advice_on_a_mixed_file_adds_only_what_was_refused(load, line, odd):
     content = line() + json.dumps({"queue": "q", **odd})
     flags = load(content).refusals[2].partition("--dry-run with ")[2]
     assert load(content, *shlex.split(flags)).counts == (1, 1, 0)
+
+
+@pytest.mark.parametrize("cut", ['ad": "x"}', 's":["a","name","b"]}'])
+def test_json_after_a_cut_first_line_is_not_taken_for_a_header(load, cut):
+    record = '{"queue":"q","payload":["a","name","b"],"error":"boom"}'
+    assert load(f"{cut}\n{record}\n").counts == (1, 0, 1)
+
+
+def test_a_line_inside_a_cell_is_not_taken_for_a_header(load, stored):
+    cell = "rows\nid,name,payload,error\n1,a,b,c\n"
+    assert load(f'payload,error\nfirst,e\n"{cell}",e\n', "--queue", "q").code == 0
+    assert [each.payload for each in stored()] == [b"first", cell.encode()]

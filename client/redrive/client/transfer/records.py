@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Set
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, TextIO
 
 from redrive.client.transfer.exact_json import Json, Source
@@ -14,6 +14,7 @@ from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, Bro
 _HEAD_CHARACTERS = 64 * 1024
 _TITLE_LINES = 20
 _JSON_START = re.compile(r"[\s\ufeff]*(\{|\[\s*[\[\]{]|$)")
+_JSON_KEY = re.compile(r'"\s*:')
 
 
 def column_name(text: str) -> str:
@@ -25,13 +26,20 @@ def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Itera
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     head = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     lines = [] if _JSON_START.match(head) else io.StringIO(head, newline="").readlines()
+    quotes_above = [0, *accumulate(line.count('"') for line in lines[:_TITLE_LINES])]
+
+    def rank(index: int, names: list[str]) -> tuple[bool, int]:
+        """A line of JSON, or one inside a quoted cell, may hold these names as data."""
+        known = 0 if _JSON_KEY.search(lines[index]) else len(columns & set(names))
+        return known > 0 and quotes_above[index] % 2 == 0, known
+
     choices = [
-        (len(columns & set(names)), sum(map(bool, names)) > 1, -index, len(names), separator, names)
+        (rank(index, names), sum(map(bool, names)) > 1, -index, len(names), separator, names)
         for index, line in enumerate(lines[:_TITLE_LINES])
         for separator in ",;\t|"
         if (names := [*map(column_name, next(csv.reader([line], delimiter=separator)))])
     ]
-    known, _, index, _, separator, names = max(choices, default=(0, False, 0, 0, "", []))
+    (_, known), _, index, _, separator, names = max(choices, default=((0, 0), 0, 0, 0, "", []))
     if lines and UNDECODED.search(lines[0][:2] + "".join(names)):
         raise BrokenFile(1, NOT_TEXT)
     may_be_json = len(lines) < 2 or any(line.lstrip().startswith(("{", "[")) for line in lines)
