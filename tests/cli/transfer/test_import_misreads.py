@@ -25,3 +25,10 @@ def test_a_line_inside_a_cell_is_not_taken_for_a_header(load, stored):
     cell = "rows\nid,name,payload,error\n1,a,b,c\n"
     assert load(f'payload,error\nfirst,e\n"{cell}",e\n', "--queue", "q").code == 0
     assert [each.payload for each in stored()] == [b"first", cell.encode()]
+
+
+def test_a_table_with_mysqls_escapes_is_refused(load):
+    row = [r'{"job":"App\\\\Print"}', r"E: no in /a.php:1\nStack trace:\n#0 {main}", "redis", "q"]
+    content = "payload\texception\tconnection\tqueue\n" + "\t".join(row)
+    result = load(content, "--format", "laravel")
+    assert result.counts == (0, 0, 1) and "as CSV or JSON" in result.refusals[2]

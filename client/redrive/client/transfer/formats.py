@@ -47,7 +47,12 @@ def _kcat(record: Any) -> dict[str, Any]:
 
 def _laravel(record: Any) -> dict[str, Any]:
     """PHP prints "Class: message in file:line", with the root cause first."""
-    first = (record.get("exception") or "").partition("\nStack trace:")[0]
+    first, has_trace, _ = (record.get("exception") or "").partition("\nStack trace:")
+    if not has_trace and r"\nStack trace:" in first:
+        raise ValueError(
+            "its line breaks and backslashes are escaped, as by mysql --batch or COPY's text "
+            "format, which alters the payload; save the table as CSV or JSON"
+        )
     kind, _, message = first.rsplit(" in ", 1)[0].partition(": ")
     return {"error": {"message": first} if " " in kind else {"type": kind, "message": message}}
 
