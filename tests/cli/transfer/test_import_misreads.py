@@ -32,3 +32,19 @@ def test_a_table_with_mysqls_escapes_is_refused(load):
     content = "payload\texception\tconnection\tqueue\n" + "\t".join(row)
     result = load(content, "--format", "laravel")
     assert result.counts == (0, 0, 1) and "as CSV or JSON" in result.refusals[2]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"payload": "v1", "topic": "v2", "partition": 0, "offset": 4},
+        {"order": "v1", "items": [{"sku": "v2"}]},
+    ],
+)
+def test_a_record_with_an_error_gets_no_advice_that_drops_it(load, stored, fields):
+    content = json.dumps({"queue": "q", "error": "boom", **fields})
+    flags = load(content).refusals[1].partition("--dry-run with ")[2]
+    assert load(content, *shlex.split(flags)).counts == (1, 0, 0)
+    [letter] = stored()
+    assert (letter.queue, letter.error.message) == ("q", "boom")
+    assert "v1" in str(letter) and "v2" in str(letter)

@@ -128,7 +128,8 @@ class Reading:
             first = next(iter(known.unwrap(record)), None)
             if name == self.format or not isinstance(first, dict):
                 continue
-            if known.signature <= first.keys() and not self.maps:
+            # No tool writes an "error", and its format would make a header of it.
+            if known.signature <= first.keys() and "error" not in first and not self.maps:
                 file = f"./{self.file}" if re.match("-.", self.file) else self.file
                 stem = Path(self.file).name.partition(".")[0].strip(" -") or "imported"
                 zone = self.times.zone
@@ -158,7 +159,8 @@ class Reading:
             for field in usual or get_close_matches(name.lower(), absent, n=1, cutoff=0.85):
                 maps.setdefault(field, name)
         if not {"payload", "payload_base64"} & {*record, *maps}:
-            for name in names:
+            # With an error of its own it is a letter, whatever lists it holds.
+            for name in () if record.get("error") or "error" in maps else names:
                 inner = record.get(name)
                 if isinstance(inner, list) and inner and isinstance(inner[0], dict):
                     return f"the records seem to be inside {quoted(name)}; pass " + _flags(
