@@ -48,3 +48,9 @@ def test_a_record_with_an_error_gets_no_advice_that_drops_it(load, stored, field
     [letter] = stored()
     assert (letter.queue, letter.error.message) == ("q", "boom")
     assert "v1" in str(letter) and "v2" in str(letter)
+
+
+def test_a_column_is_ignored_as_the_header_spells_it(load, stored):
+    content = "Queue,Body,Error,Card Number\nq,p,boom,4111\n"
+    assert load(content, "--map", "payload=Body", "--ignore-field", "Card Number").code == 0
+    assert not stored()[0].headers

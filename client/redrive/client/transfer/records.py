@@ -21,7 +21,9 @@ def column_name(text: str) -> str:
     return "_".join(text.replace("\ufeff", "").lower().split())
 
 
-def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Iterator[Source]:
+def read_records(
+    stream: TextIO, columns: Set[str], ignored: Set[str], *, raw_bytes: bool
+) -> Iterator[Source]:
     """A table's header is its first line with the most of `columns`. Raises BrokenFile."""
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     head = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
@@ -51,30 +53,34 @@ def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Itera
     below = io.StringIO("".join(lines[1 - index :]) + next(rest, ""), newline="")
     is_padded = lines[-index].count(f"{separator} ") == len(names) - 1 > 0
     dialect = {"delimiter": separator, "skipinitialspace": is_padded, "strict": True}
-    return _rows(chain(below, rest), dialect, names, 1 - index)
+    return _rows(chain(below, rest), dialect, names, {*map(column_name, ignored)}, 1 - index)
 
 
-def _rows(lines: Iterator[str], dialect: Any, names: list[str], above: int) -> Iterator[Source]:
+def _rows(
+    lines: Iterator[str], dialect: Any, names: list[str], ignored: Set[str], above: int
+) -> Iterator[Source]:
     reader, line = csv.reader(lines, **dialect), above + 1
     try:
         for row in reader:
             # Files joined with cat repeat their header.
             is_header = all(column_name(a[:99]) == b for a, b in zip(row, names, strict=False))
             if any(map(str.strip, row)) and not is_header:
-                yield Source(line, None, _record(names, row))
+                yield Source(line, None, _record(names, row, ignored))
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise BrokenFile(line, f"not valid CSV ({error}); check this row's quotes") from None
 
 
-def _record(names: list[str], row: list[str]) -> "Json | BadRecord":
+def _record(names: list[str], row: list[str], ignored: Set[str]) -> "Json | BadRecord":
     if any(not cell.isascii() and UNDECODED.search(cell) for cell in row):
         return BadRecord(NOT_TEXT)
     if len(row) < len(names) or any(row[len(names) :]):
         return BadRecord(f"the row has {len(row)} cells and the header {len(names)}; check quotes")
     cells = enumerate(zip(names, row, strict=False), start=1)
     record: dict[str, Json] = {
-        name or f"column_{n}": cell or None for n, (name, cell) in cells if name or cell
+        name or f"column_{n}": cell or None
+        for n, (name, cell) in cells
+        if (name or cell) and name not in ignored
     }
     for name in [name for name in record if name.startswith(("error.", "headers."))]:
         owner, _, part = name.partition(".")

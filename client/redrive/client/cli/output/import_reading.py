@@ -78,7 +78,7 @@ class Reading:
         # Bytes that do not decode stay in their record, which is then refused by its line.
         text = io.TextIOWrapper(unpacked, self.encoding, "surrogateescape", newline="")
         try:
-            for source in read_records(text, columns, raw_bytes=self.format == "kcat"):
+            for source in read_records(text, columns, ignored, raw_bytes=self.format == "kcat"):
                 is_first, (line, element, value) = not line, source
                 if isinstance(value, BadRecord):
                     if is_first:  # kcat's strings need not be text.
