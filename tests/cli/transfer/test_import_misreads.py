@@ -54,3 +54,10 @@ def test_a_column_is_ignored_as_the_header_spells_it(load, stored):
     content = "Queue,Body,Error,Card Number\nq,p,boom,4111\n"
     assert load(content, "--map", "payload=Body", "--ignore-field", "Card Number").code == 0
     assert not stored()[0].headers
+
+
+def test_a_string_of_json_leaves_no_payload_or_credential_in_the_headers(load, stored):
+    job = json.dumps({"args": "private", "password": "secret", "host": "h"})
+    record = {"queue": "q", "job": job, "jo": '{"a": 1}'}
+    assert load(json.dumps(record), "--map", "payload=job.args").code == 0
+    assert stored()[0].headers == {"job.host": "h", "jo": '{"a": 1}'}

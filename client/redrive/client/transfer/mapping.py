@@ -47,7 +47,7 @@ class Format:
         # A header that became the error may be a trace, which is too long to be both.
         own_headers = without(inside(fields.pop("headers", {})), used, "headers")
         headers = _flat(others, "error.") | _flat(own_headers, "", "headers")
-        headers = headers if "." in used else _flat(without(record, used)) | headers
+        headers = headers if "." in used else _flat(without(record, used, opening=True)) | headers
         for field in [field for field in fields if "." in field]:
             owner, _, name = field.partition(".")
             (error if owner == "error" else headers)[name] = _as_text(fields.pop(field))
@@ -71,15 +71,22 @@ def at(value: Json, path: str) -> Json:
     return None
 
 
-def without(value: Json, paths: Set[str], path: str = "") -> Json:
+def without(value: Json, paths: Set[str], path: str = "", *, opening: bool = False) -> Json:
+    """`opening` follows the paths into strings of JSON, as `at` does."""
     if path and not any(each.startswith(path) for each in paths):
         return value
+    if opening and any(each.startswith(f"{path}.") for each in paths):
+        value = inside(value)
     if isinstance(value, list):
         return [without(each, paths, f"{path}[]") for each in value]
     if not isinstance(value, dict):
         return value
     named = ((name, f"{path}.{name}" if path else name) for name in value)
-    return {name: without(value[name], paths, full) for name, full in named if full not in paths}
+    return {
+        name: without(value[name], paths, full, opening=opening)
+        for name, full in named
+        if full not in paths
+    }
 
 
 def _flat(value: Json, prefix: str = "", name: str = "") -> dict[str, Json]:
