@@ -61,3 +61,11 @@ def test_a_string_of_json_leaves_no_payload_or_credential_in_the_headers(load, s
     record = {"queue": "q", "job": job, "jo": '{"a": 1}'}
     assert load(json.dumps(record), "--map", "payload=job.args").code == 0
     assert stored()[0].headers == {"job.host": "h", "jo": '{"a": 1}'}
+
+
+def test_a_field_and_a_header_of_the_same_name_are_both_kept(load, stored):
+    message = {"topic": "t", "partition": 0, "offset": 1, "key": "k", "payload": "p"}
+    message["headers"] = ["key", "other", "topic", "t"]
+    assert load(json.dumps(message), "--format", "kcat", "--queue", "q").code == 0
+    kept = {"topic": "t", "partition": "0", "offset": "1", "key": "other", "record.key": "k"}
+    assert stored()[0].headers == kept

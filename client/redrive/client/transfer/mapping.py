@@ -47,7 +47,9 @@ class Format:
         # A header that became the error may be a trace, which is too long to be both.
         own_headers = without(inside(fields.pop("headers", {})), used, "headers")
         headers = _flat(others, "error.") | _flat(own_headers, "", "headers")
-        headers = headers if "." in used else _flat(without(record, used, opening=True)) | headers
+        rest = {} if "." in used else _flat(without(record, used, opening=True))
+        for name, each in rest.items():
+            headers[name if headers.get(name, each) == each else f"record.{name}"] = each
         for field in [field for field in fields if "." in field]:
             owner, _, name = field.partition(".")
             (error if owner == "error" else headers)[name] = _as_text(fields.pop(field))
