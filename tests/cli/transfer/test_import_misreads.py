@@ -69,3 +69,9 @@ def test_a_field_and_a_header_of_the_same_name_are_both_kept(load, stored):
     assert load(json.dumps(message), "--format", "kcat", "--queue", "q").code == 0
     kept = {"topic": "t", "partition": "0", "offset": "1", "key": "other", "record.key": "k"}
     assert stored()[0].headers == kept
+
+
+def test_the_advice_on_a_record_that_is_not_text_spares_the_others(load, line):
+    content = line("PAYLOAD").encode()
+    result = load(content.replace(b"PAYLOAD", "é".encode()) + content.replace(b"PAYLOAD", b"\xe9"))
+    assert result.counts == (1, 0, 1) and "if the whole file" in result.refusals[2]

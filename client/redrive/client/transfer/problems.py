@@ -8,8 +8,9 @@ _LONGEST_QUOTE = 60
 # The decoder turns bytes that it cannot read into these surrogates. NULs come from UTF-16.
 UNDECODED = re.compile("[\x00\udc80-\udcff]")
 NOT_TEXT = (
-    "this is not UTF-8 text; name the file's encoding, such as --encoding cp1252 or "
-    "--encoding utf-16, and give binary payloads as payload_base64"
+    "this is not UTF-8 text; if the whole file is in another encoding, name it, such as "
+    "--encoding cp1252 or --encoding utf-16. If not, that would garble the other records and "
+    "import them again: mend this one, and give binary payloads as payload_base64"
 )
 
 
