@@ -75,3 +75,12 @@ def test_the_advice_on_a_record_that_is_not_text_spares_the_others(load, line):
     content = line("PAYLOAD").encode()
     result = load(content.replace(b"PAYLOAD", "é".encode()) + content.replace(b"PAYLOAD", b"\xe9"))
     assert result.counts == (1, 0, 1) and "if the whole file" in result.refusals[2]
+
+
+def test_kcat_reads_the_errors_of_spring_cloud_stream(load, stored):
+    message = {"topic": "t", "partition": 0, "offset": 1, "payload": "p"}
+    message["headers"] = ["x-exception-fqcn", "E", "x-exception-message", "boom"]
+    message["headers"] += ["x-exception-stacktrace", "at a"]
+    load(json.dumps(message), "--format", "kcat", "--queue", "q")
+    error = stored()[0].error
+    assert (error.type, error.message, error.trace) == ("E", "boom", "at a")

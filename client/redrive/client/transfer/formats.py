@@ -11,9 +11,10 @@ from redrive.client.transfer.mapping import Format
 from redrive.client.transfer.times import EpochUnit, TimeReader
 
 _IN_THE_BROKER = "A dump leaves its messages in the broker: remove them there before a redrive."
-_KAFKA_ERRORS = (  # Spring Kafka in its two spellings, Connect, Streams and Quarkus.
+_KAFKA_ERRORS = (  # Spring Kafka in its two spellings, Cloud Stream, Connect, Streams and Quarkus.
     ("kafka_dlt-exception-", "cause-fqcn fqcn", "message", "stacktrace"),
     ("kafka_exception-", "cause-fqcn fqcn", "message", "stacktrace"),
+    ("x-exception-", "fqcn", "message", "stacktrace"),
     ("__connect.errors.exception.", "class.name", "message", "stacktrace"),
     ("__streams.errors.", "exception", "message", "stacktrace"),
     ("dead-letter-", "exception-class-name", "reason", ""),
