@@ -11,9 +11,10 @@ from redrive.client.transfer.mapping import Format
 from redrive.client.transfer.times import EpochUnit, TimeReader
 
 _IN_THE_BROKER = "A dump leaves its messages in the broker: remove them there before a redrive."
-_KAFKA_ERRORS = (  # Spring Kafka in its two spellings, Connect, Streams and Quarkus.
+_KAFKA_ERRORS = (  # Spring Kafka in its two spellings, Cloud Stream, Connect, Streams and Quarkus.
     ("kafka_dlt-exception-", "cause-fqcn fqcn", "message", "stacktrace"),
     ("kafka_exception-", "cause-fqcn fqcn", "message", "stacktrace"),
+    ("x-exception-", "fqcn", "message", "stacktrace"),
     ("__connect.errors.exception.", "class.name", "message", "stacktrace"),
     ("__streams.errors.", "exception", "message", "stacktrace"),
     ("dead-letter-", "exception-class-name", "reason", ""),
@@ -47,7 +48,12 @@ def _kcat(record: Any) -> dict[str, Any]:
 
 def _laravel(record: Any) -> dict[str, Any]:
     """PHP prints "Class: message in file:line", with the root cause first."""
-    first = (record.get("exception") or "").partition("\nStack trace:")[0]
+    first, has_trace, _ = (record.get("exception") or "").partition("\nStack trace:")
+    if not has_trace and r"\nStack trace:" in first:
+        raise ValueError(
+            "its line breaks and backslashes are escaped, as by mysql --batch or COPY's text "
+            "format, which alters the payload; save the table as CSV or JSON"
+        )
     kind, _, message = first.rsplit(" in ", 1)[0].partition(": ")
     return {"error": {"message": first} if " " in kind else {"type": kind, "message": message}}
 

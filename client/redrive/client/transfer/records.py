@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Set
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, TextIO
 
 from redrive.client.transfer.exact_json import Json, Source
@@ -14,24 +14,34 @@ from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, Bro
 _HEAD_CHARACTERS = 64 * 1024
 _TITLE_LINES = 20
 _JSON_START = re.compile(r"[\s\ufeff]*(\{|\[\s*[\[\]{]|$)")
+_JSON_KEY = re.compile(r'"\s*:')
 
 
 def column_name(text: str) -> str:
     return "_".join(text.replace("\ufeff", "").lower().split())
 
 
-def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Iterator[Source]:
+def read_records(
+    stream: TextIO, columns: Set[str], ignored: Set[str], *, raw_bytes: bool
+) -> Iterator[Source]:
     """A table's header is its first line with the most of `columns`. Raises BrokenFile."""
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     head = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
     lines = [] if _JSON_START.match(head) else io.StringIO(head, newline="").readlines()
+    quotes_above = [0, *accumulate(line.count('"') for line in lines[:_TITLE_LINES])]
+
+    def rank(index: int, names: list[str]) -> tuple[bool, int]:
+        """A line of JSON, or one inside a quoted cell, may hold these names as data."""
+        known = 0 if _JSON_KEY.search(lines[index]) else len(columns & set(names))
+        return known > 0 and quotes_above[index] % 2 == 0, known
+
     choices = [
-        (len(columns & set(names)), sum(map(bool, names)) > 1, -index, len(names), separator, names)
+        (rank(index, names), sum(map(bool, names)) > 1, -index, len(names), separator, names)
         for index, line in enumerate(lines[:_TITLE_LINES])
         for separator in ",;\t|"
         if (names := [*map(column_name, next(csv.reader([line], delimiter=separator)))])
     ]
-    known, _, index, _, separator, names = max(choices, default=(0, False, 0, 0, "", []))
+    (_, known), _, index, _, separator, names = max(choices, default=((0, 0), 0, 0, 0, "", []))
     if lines and UNDECODED.search(lines[0][:2] + "".join(names)):
         raise BrokenFile(1, NOT_TEXT)
     may_be_json = len(lines) < 2 or any(line.lstrip().startswith(("{", "[")) for line in lines)
@@ -43,30 +53,34 @@ def read_records(stream: TextIO, columns: Set[str], *, raw_bytes: bool) -> Itera
     below = io.StringIO("".join(lines[1 - index :]) + next(rest, ""), newline="")
     is_padded = lines[-index].count(f"{separator} ") == len(names) - 1 > 0
     dialect = {"delimiter": separator, "skipinitialspace": is_padded, "strict": True}
-    return _rows(chain(below, rest), dialect, names, 1 - index)
+    return _rows(chain(below, rest), dialect, names, {*map(column_name, ignored)}, 1 - index)
 
 
-def _rows(lines: Iterator[str], dialect: Any, names: list[str], above: int) -> Iterator[Source]:
+def _rows(
+    lines: Iterator[str], dialect: Any, names: list[str], ignored: Set[str], above: int
+) -> Iterator[Source]:
     reader, line = csv.reader(lines, **dialect), above + 1
     try:
         for row in reader:
             # Files joined with cat repeat their header.
             is_header = all(column_name(a[:99]) == b for a, b in zip(row, names, strict=False))
             if any(map(str.strip, row)) and not is_header:
-                yield Source(line, None, _record(names, row))
+                yield Source(line, None, _record(names, row, ignored))
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise BrokenFile(line, f"not valid CSV ({error}); check this row's quotes") from None
 
 
-def _record(names: list[str], row: list[str]) -> "Json | BadRecord":
+def _record(names: list[str], row: list[str], ignored: Set[str]) -> "Json | BadRecord":
     if any(not cell.isascii() and UNDECODED.search(cell) for cell in row):
         return BadRecord(NOT_TEXT)
     if len(row) < len(names) or any(row[len(names) :]):
         return BadRecord(f"the row has {len(row)} cells and the header {len(names)}; check quotes")
     cells = enumerate(zip(names, row, strict=False), start=1)
     record: dict[str, Json] = {
-        name or f"column_{n}": cell or None for n, (name, cell) in cells if name or cell
+        name or f"column_{n}": cell or None
+        for n, (name, cell) in cells
+        if (name or cell) and name not in ignored
     }
     for name in [name for name in record if name.startswith(("error.", "headers."))]:
         owner, _, part = name.partition(".")

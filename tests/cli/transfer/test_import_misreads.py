@@ -1,0 +1,86 @@
+"""Files and advice that could lose, double or alter a record in silence."""
+
+import json
+import shlex
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "odd", [{"payload": "2", "reason": "boom"}, {"paylaod": "2", "error": "boom"}]
+)
+def test_the_advice_on_a_mixed_file_adds_only_what_was_refused(load, line, odd):
+    content = line() + json.dumps({"queue": "q", **odd})
+    flags = load(content).refusals[2].partition("--dry-run with ")[2]
+    assert load(content, *shlex.split(flags)).counts == (1, 1, 0)
+
+
+@pytest.mark.parametrize("cut", ['ad": "x"}', 's":["a","name","b"]}'])
+def test_json_after_a_cut_first_line_is_not_taken_for_a_header(load, cut):
+    record = '{"queue":"q","payload":["a","name","b"],"error":"boom"}'
+    assert load(f"{cut}\n{record}\n").counts == (1, 0, 1)
+
+
+def test_a_line_inside_a_cell_is_not_taken_for_a_header(load, stored):
+    cell = "rows\nid,name,payload,error\n1,a,b,c\n"
+    assert load(f'payload,error\nfirst,e\n"{cell}",e\n', "--queue", "q").code == 0
+    assert [each.payload for each in stored()] == [b"first", cell.encode()]
+
+
+def test_a_table_with_mysqls_escapes_is_refused(load):
+    row = [r'{"job":"App\\\\Print"}', r"E: no in /a.php:1\nStack trace:\n#0 {main}", "redis", "q"]
+    content = "payload\texception\tconnection\tqueue\n" + "\t".join(row)
+    result = load(content, "--format", "laravel")
+    assert result.counts == (0, 0, 1) and "as CSV or JSON" in result.refusals[2]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"payload": "v1", "topic": "v2", "partition": 0, "offset": 4},
+        {"order": "v1", "items": [{"sku": "v2"}]},
+    ],
+)
+def test_a_record_with_an_error_gets_no_advice_that_drops_it(load, stored, fields):
+    content = json.dumps({"queue": "q", "error": "boom", **fields})
+    flags = load(content).refusals[1].partition("--dry-run with ")[2]
+    assert load(content, *shlex.split(flags)).counts == (1, 0, 0)
+    [letter] = stored()
+    assert (letter.queue, letter.error.message) == ("q", "boom")
+    assert "v1" in str(letter) and "v2" in str(letter)
+
+
+def test_a_column_is_ignored_as_the_header_spells_it(load, stored):
+    content = "Queue,Body,Error,Card Number\nq,p,boom,4111\n"
+    assert load(content, "--map", "payload=Body", "--ignore-field", "Card Number").code == 0
+    assert not stored()[0].headers
+
+
+def test_a_string_of_json_leaves_no_payload_or_credential_in_the_headers(load, stored):
+    job = json.dumps({"args": "private", "password": "secret", "host": "h"})
+    record = {"queue": "q", "job": job, "jo": '{"a": 1}'}
+    assert load(json.dumps(record), "--map", "payload=job.args").code == 0
+    assert stored()[0].headers == {"job.host": "h", "jo": '{"a": 1}'}
+
+
+def test_a_field_and_a_header_of_the_same_name_are_both_kept(load, stored):
+    message = {"topic": "t", "partition": 0, "offset": 1, "key": "k", "payload": "p"}
+    message["headers"] = ["key", "other", "topic", "t"]
+    assert load(json.dumps(message), "--format", "kcat", "--queue", "q").code == 0
+    kept = {"topic": "t", "partition": "0", "offset": "1", "key": "other", "record.key": "k"}
+    assert stored()[0].headers == kept
+
+
+def test_the_advice_on_a_record_that_is_not_text_spares_the_others(load, line):
+    content = line("PAYLOAD").encode()
+    result = load(content.replace(b"PAYLOAD", "é".encode()) + content.replace(b"PAYLOAD", b"\xe9"))
+    assert result.counts == (1, 0, 1) and "if the whole file" in result.refusals[2]
+
+
+def test_kcat_reads_the_errors_of_spring_cloud_stream(load, stored):
+    message = {"topic": "t", "partition": 0, "offset": 1, "payload": "p"}
+    message["headers"] = ["x-exception-fqcn", "E", "x-exception-message", "boom"]
+    message["headers"] += ["x-exception-stacktrace", "at a"]
+    load(json.dumps(message), "--format", "kcat", "--queue", "q")
+    error = stored()[0].error
+    assert (error.type, error.message, error.trace) == ("E", "boom", "at a")
