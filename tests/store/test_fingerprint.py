@@ -347,3 +347,22 @@ def test_the_rules_read_a_bounded_part_of_hostile_text(unit, monkeypatch):
     fingerprint(Error("E", trace=text))
     assert 0 < max(read) <= 801
     assert sum(read) <= 2 * len(text)
+
+
+@pytest.mark.parametrize(
+    ("template", "one", "other"),
+    [
+        (r"App\Jobs\{} has been attempted too many times.", "SendInvoice", "PrintLabel"),
+        (r"No query results for model [\App\Models\{}].", "User", "Order"),
+        ("cannot read /run/secrets/{}", "db_password", "stripe_key"),
+        ("503 from https://a.example/services/{}", "billing", "shipping"),
+        ("503 from https://a.example/payments/{}", "authorize", "void"),
+        ("expected 'approved', got '{}'", "insufficient_funds", "service_unavailable"),
+        ("Failed to parse '{}'", "amount", "created_at"),
+        ("expected 'paid' but was '{}'", "refunded", "pending"),
+        ('refused: payload={{"code":"{}"}}', "card_declined", "rate_limited"),
+        ("Error 111 connecting to {}:6379.", "redis1", "cache2"),
+    ],
+)
+def test_a_name_of_the_programs_own_tells_causes_apart(template, one, other):
+    assert len({fingerprint(Error("E", template.format(name))) for name in (one, other)}) == 2

@@ -84,3 +84,10 @@ def test_kcat_reads_the_errors_of_spring_cloud_stream(load, stored):
     load(json.dumps(message), "--format", "kcat", "--queue", "q")
     error = stored()[0].error
     assert (error.type, error.message, error.trace) == ("E", "boom", "at a")
+
+
+def test_a_credential_in_a_list_of_headers_stays_out_of_the_headers(load, stored):
+    listed = [{"key": "Authorization", "value": "Bearer x"}, {"key": "tenant", "value": "t"}]
+    record = json.dumps({"body": "b", "error": "e", "headers": listed})
+    assert load(record, "--queue", "q", "--map", "payload=body").code == 0
+    assert [dict(each.headers) for each in stored()] == [{"tenant": "t"}]

@@ -92,6 +92,12 @@ def without(value: Json, paths: Set[str], path: str = "", *, opening: bool = Fal
 
 
 def _flat(value: Json, prefix: str = "", name: str = "") -> dict[str, Json]:
+    # Headers as a list of entries must come apart, or a credential among them would go unnoticed.
+    entries: Any = value if isinstance(value, list) else ()
+    for label in ("key", "name"):
+        if entries and all(isinstance(e, dict) and e.keys() == {label, "value"} for e in entries):
+            by_name = {_as_text(each[label]): each["value"] for each in entries}
+            value = by_name if len(by_name) == len(entries) else value
     if not isinstance(value, dict):
         return {} if value is None else {name: _as_text(value)}
     nested = (_flat(each, f"{prefix}{key}.", prefix + key) for key, each in value.items())

@@ -30,12 +30,13 @@ _EXTENSIONS = (
 _DOCUMENT = rf"\.(?:{_EXTENSIONS.replace('.', '')})\b"
 _DOCUMENT_NAME = re.compile(rf".+(?={_DOCUMENT}$)")
 _COLLECTION = re.compile(
-    r"(?i)(?!node_modules|.*-packages)[a-z_-]{2,}[^isu\W]s"
+    r"(?i)(?!node_modules|.*-packages|secrets|services|settings|configs|actions|methods|commands)"
+    r"[a-z_-]{2,}[^isu\W]s"
     r"|u|user|account|customer|tenant|org|profile|people|home|order|product"
 )
 _ROUTE = re.compile(
     r"v\d+|api|search|query|list|new|create|update|delete|batch|bulk|import|export|sync|send"
-    r"|login|logout|token|verify|status|cancel|capture|refund"
+    r"|login|logout|token|verify|status|cancel|capture|refund|authori[sz]e|void|confirm|approve|submit"
 )
 
 # Neighbours that words seldom have: a capital after a small letter, or consonants that clash.
@@ -58,6 +59,9 @@ def _path(match: re.Match[str]) -> str:
     # httpx ends each status error with a link to the same page.
     if _IS_PROGRAM_FILE.search(path) or host == "https://developer.mozilla.org":
         return match[0]
+    is_on_a_disk = match.string.endswith(":", 0, match.start()) or path.startswith("\\\\")
+    if "/" not in path and not is_on_a_disk and not _DOCUMENT_NAME.match(path):
+        return match[0]  # A PHP class, such as App\Jobs\SendInvoice.
     # Separators are at the odd places.
     parts = re.split(r"([/\\]+)", path)
     if name := (_DOCUMENT_NAME if host else _FILE_NAME).match(parts[-1]):
@@ -105,7 +109,8 @@ _ECHOES: list[_Rule] = [
     (", type: ", r"(?<=value: ).*(?=, type: )", "#"),
     (
         "{|[",
-        rf"""\b(value: |(?:value|input|payload|record|row)(?:=|["']: ?)){_RECORD}""",
+        rf"""\b(value: |(?:value|input|payload|record|row)(?:=|["']: ?))"""
+        rf"""(?!.{{0,20}}["'](?:code|error)["']){_RECORD}""",
         r"\1#",
     ),
     ("input'|input\"", rf"""(input["']: ?){_QUOTED}""", r"\1#"),
@@ -125,8 +130,9 @@ _ECHOES: list[_Rule] = [
     ("+ actual", r"(?m)(?<=^\+ )(?!actual).*", "#"),
     (
         "got|but |on string|input tag|pars",
-        r"\b((?:got|but (?:was|found)|on string|Input tag|Unparse?able \w+"
-        r"|(?:[Cc]annot|not|to) parse):? )"
+        # Not what may be a field, a state or a code: a word, or after "got" one_like_this.
+        r"\b((?:got(?!:? .[a-z]+(?:_[a-z]+)+['\"])|on string|Input tag|Unparse?able \w+"
+        r"|(?:but (?:was|found)|(?:[Cc]annot|not|to) parse)(?!:? .[a-z_]+['\"])):? )"
         rf"(?!.(?:{_TYPE_NAME})\b){_QUOTED}",
         r"\1#",
     ),

@@ -52,7 +52,8 @@ _HOST = re.compile(
         | ENOTFOUND\  | EAI_AGAIN\  | \blookup\  ) ([a-zA-Z][\w.-]*+)
     | (?<![\w.@/-])([a-z][a-z\d-]*+(?:\.[a-z\d-]++)++)
         (?: (?=:\d) | (?<=\.com|\.net|\.org|\.svc) | (?<=\.io) | (?<=\.local) | (?<=\.internal)
-          | (?<=\.example) )"""
+          | (?<=\.example) )
+    | (?<![\w.@/-])([a-z]{3,}\d\d?)(?=:\d{2,5}\b)"""
 )
 _NUMBERED = re.compile(r"\d(?<=[a-z-]\d)")
 # db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
