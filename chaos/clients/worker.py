@@ -96,11 +96,11 @@ class CallRecorder(grpc.UnaryUnaryClientInterceptor):
                 Failed(f"{self._name}/settle", error.code, error.reason, str(error))
             )
             return
-        rejected = set(call.result().rejected)
+        unstored = {*call.result().rejected, *call.result().locked}
         judged = (
             s.receipt for s in request.settlements if s.HasField("done") or s.HasField("failure")
         )
-        self._journal.write(Settled([receipt for receipt in judged if receipt not in rejected]))
+        self._journal.write(Settled([receipt for receipt in judged if receipt not in unstored]))
 
 
 def main(folder: Path, queue: str, name: str) -> None:
