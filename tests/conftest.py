@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +12,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests spend a third of their time waiting for servers and brokers."""
+    return min((os.cpu_count() or 1) * 3 // 2, 6)
 
 
 @pytest.fixture(scope="session", params=BACKENDS)

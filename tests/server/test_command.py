@@ -16,8 +16,9 @@ def test_first_start_makes_a_private_home_and_prints_no_token(tmp_path):
     with ServerProcess(tmp_path) as server:
         assert (tmp_path / "admin.token").stat().st_mode & 0o777 == 0o600
         assert f"$(cat {tmp_path}/admin.token)" in server.banner
-        assert server.token not in server.banner + server.log_path.read_text()
-        assert json.loads(server.log_path.read_text())["event"] == "serving"
+        log = eventually(server.log_path.read_text)
+        assert server.token not in server.banner + log
+        assert json.loads(log)["event"] == "serving"
 
 
 def test_sigterm_ends_open_calls_and_exits_cleanly(tmp_path):

@@ -28,8 +28,9 @@ class Server:
     wakeups: Wakeups
     supervisor: Supervisor
 
-    def __init__(self, settings: Settings, *, passive: bool = False) -> None:
+    def __init__(self, settings: Settings, *, passive: bool = False, clock_offset: int = 0) -> None:
         settings.check()
+        self._clock_offset = clock_offset
         self._settings = settings
         self._passive = passive
 
@@ -48,6 +49,7 @@ class Server:
     async def _start(self, undo: AsyncExitStack) -> None:
         settings = self._settings
         database = settings.open_database()
+        database.clock_offset = self._clock_offset
         undo.callback(database.close)
         if not self._passive:
             await asyncio.to_thread(migrate.upgrade, database)

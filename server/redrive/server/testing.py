@@ -128,8 +128,7 @@ class ThrowawayServer:
     async def _serve(self, started: Future[Server]) -> None:
         self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
         try:
-            async with Server(self.settings) as server:
-                server.parts.database.clock_offset = self._clock_offset
+            async with Server(self.settings, clock_offset=self._clock_offset) as server:
                 started.set_result(server)
                 await self._stopping.wait()
         except Exception as error:
