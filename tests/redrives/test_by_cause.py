@@ -213,3 +213,14 @@ def test_a_sparse_filter_reaches_letters_beyond_one_look(api):
     api.bury(10_500)
     last = api.bury(name="rare")
     assert deliver_all(api, api.start(filter={"name": "rare"})) == first + last
+
+
+def test_letters_that_move_together_keep_their_groups_whatever_the_fingerprint(api):
+    causes = ['a"b', "a\\", "$.é", "1"]
+    letters = [{"fingerprint": cause} for _ in range(100) for cause in causes]
+    api.Report(queue="q", letters=letters)
+    id = api.start()
+    eventually(lambda: api.finish(api.claim()) or api.task(id).recovered == 400)
+    assert {each.fingerprint: each.recovered for each in api.task(id).groups} == dict.fromkeys(
+        causes, 100
+    )

@@ -77,7 +77,8 @@ def _apply_pending(backend: Backend, connection: Connection, scripts: ScriptDire
     revision = _known_revision(connection, scripts)
     if revision == scripts.get_heads()[0]:
         return
-    if incompatible := incompatible_since(revision):
+    # No older server can be running on a database that had no schema.
+    if incompatible := incompatible_since(revision) if revision else []:
         backend.lock_tables(connection, _existing_tables(connection))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(scripts.dir).replace("%", "%%"))

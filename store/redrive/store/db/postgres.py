@@ -17,7 +17,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from redrive.store.db import postgres_link, revisions
 from redrive.store.db.backend import Row, Trouble
-from redrive.store.db.sql import Address, Among, AtAddresses, Find
+from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
 from redrive.store.db.waits import Waits
 from redrive.store.values import MILLISECOND, Micros
 
@@ -54,7 +54,7 @@ def _beginning(isolation: str, settings: Mapping[str, str], frozen_after: int) -
     # One SELECT costs less than a SET LOCAL for each.
     local = "".join(f", set_config('{name}', '{value}', true)" for name, value in settings.items())
     return (
-        f"SET TRANSACTION ISOLATION LEVEL {isolation}; SELECT {_NOW}, pg_backend_pid(),"
+        f"BEGIN ISOLATION LEVEL {isolation}; SELECT {_NOW}, pg_backend_pid(),"
         f" pg_advisory_xact_lock_shared({_MARK}, {frozen_after}){local}"
     )
 
@@ -105,7 +105,11 @@ SELECT {_STARTED} + id FROM txid_current_snapshot() AS seen, LATERAL (
     UNION ALL SELECT generate_series(txid_snapshot_xmax(seen), txid_current() - 1)
 ) AS unseen (id)
 """
-_NOTIFY = "SELECT pg_notify(%s, notice) FROM unnest(CAST(%s AS text[])) notice"
+# A lost notice costs only a moment, so its commit need not wait for the disk.
+_NOTIFY = """
+SELECT pg_notify(%s, notice), set_config('synchronous_commit', 'off', true)
+FROM unnest(CAST(%s AS text[])) notice
+"""
 
 
 class Postgres:
@@ -222,7 +226,6 @@ class Postgres:
             driver = _driver(connection)
             try:
                 driver.remove_notify_handler(postgres_link.ignore_notice)
-                driver.autocommit = True
                 next_ping_at = 0.0
                 while not stop.is_set():
                     if time.monotonic() >= next_ping_at:
@@ -277,3 +280,9 @@ def _at_addresses(element: AtAddresses, compiler: SQLCompiler, **options: Any) -
 def _find(element: Find, compiler: SQLCompiler, **options: Any) -> str:
     haystack, needle = (compiler.process(clause, **options) for clause in element.clauses)
     return f"position({needle} IN {haystack})"
+
+
+@compiles(LookUp, "postgresql")
+def _look_up(element: LookUp, compiler: SQLCompiler, **options: Any) -> str:
+    mapping, key = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"CAST(CAST({mapping} AS jsonb) -> encode(convert_to({key}, 'UTF8'), 'hex') AS integer)"

@@ -65,7 +65,8 @@ class Link:
             return True  # As when it has no connection to spare.
 
     def _connect(self) -> "Connection":
-        connection = Connection.connect(**self._options, prepare_threshold=None)
+        # A transaction sends its own BEGIN along with its limits, so none is ever without them.
+        connection = Connection.connect(**self._options, prepare_threshold=None, autocommit=True)
         connection.link, connection.opened_at = self, time.monotonic()
         # A transaction pooler lends out the session that LISTEN ran on, and psycopg keeps every
         # notice that a connection has no handler for.

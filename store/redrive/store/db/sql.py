@@ -110,6 +110,28 @@ class Find(FunctionElement[int]):
     inherit_cache = True
 
 
+class _NumbersByText(TypeDecorator[Mapping[str, int]]):
+    """Keys are in hexadecimal, because a path into SQLite's JSON cannot hold every character."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Mapping[str, int] | None, dialect: Dialect) -> str:
+        return json.dumps({key.encode().hex(): number for key, number in (value or {}).items()})
+
+
+class LookUp(FunctionElement[int]):
+    """The number that a bound mapping has for a column's text, or NULL."""
+
+    type = Integer()
+    inherit_cache = True
+
+
+def look_up(mapping: str, column: ColumnElement[str]) -> LookUp:
+    """Cheaper than a subquery for each row, or than compiling a CASE for each mapping."""
+    return LookUp(bindparam(mapping, type_=_NumbersByText()), column)
+
+
 def among(column: ColumnElement[int], numbers: Sequence[int] | None = None) -> Among:
     """Like IN, with one parameter however long the list. Left out, it is bound as `numbers`."""
     if numbers is None:

@@ -16,7 +16,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from redrive.store.db import revisions
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
-from redrive.store.db.sql import Address, Among, AtAddresses, Find
+from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
 from redrive.store.db.waits import Waits
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
@@ -239,3 +239,9 @@ def _among(element: Among | AtAddresses, compiler: SQLCompiler, **options: Any) 
 @compiles(Find, "sqlite")
 def _find(element: Find, compiler: SQLCompiler, **options: Any) -> str:
     return f"instr({compiler.process(element.clauses, **options)})"
+
+
+@compiles(LookUp, "sqlite")
+def _look_up(element: LookUp, compiler: SQLCompiler, **options: Any) -> str:
+    mapping, key = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"json_extract({mapping}, '$.\"' || lower(hex({key})) || '\"')"

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Update, bindparam, func, select
+from sqlalchemy import Integer, Update, bindparam, func, select
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import items
+from redrive.store.db.sql import look_up
 from redrive.store.errors import Contention
 from redrive.store.items.revival import REMEMBER_QUEUE, revival
 from redrive.store.letters.selection import next_batch
@@ -14,15 +15,14 @@ from redrive.store.redrives.guard.allowance import Allowance, queues_with_room
 from redrive.store.redrives.guard.state import OTHER_CAUSES
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
-from redrive.store.redrives.picking import Pick, Picker, group_of
+from redrive.store.redrives.picking import Pick, Picker
 from redrive.store.redrives.tasks import Task
 
 _QUEUES_REMEMBERED = 20
 _MOST_QUEUES_IN_A_BATCH = 20
 
 _ITS_GROUP = func.coalesce(
-    group_of(bindparam("task"), bindparam("guarded_queue"), items.c.fingerprint).scalar_subquery(),
-    group_of(bindparam("task"), bindparam("guarded_queue"), OTHER_CAUSES).scalar_subquery(),
+    look_up("groups", items.c.fingerprint), bindparam("other_causes", type_=Integer)
 )
 
 
@@ -69,7 +69,7 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
         picker = Picker(tx, task.number, in_queue, queue, allowance)
         for pick in picker.picks(groups, ordered=rows.status[name].ordered):
             if pick.counts:
-                count += _move_pick(tx, task, name, pick)
+                count += _move_pick(tx, task, pick)
                 tx.wake(topics.queue(name))
             for group in pick.counts.keys() | pick.exhausted:
                 exhausted = group in pick.exhausted
@@ -82,7 +82,7 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
         _rest(tx, task, pace, count)
 
 
-def _move_pick(tx: Transaction, task: Task, queue: str, pick: Pick) -> int:
+def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
     count = pick.counts.total()
     move = _move(tx, task).values(round=task.round).where(*pick.conditions)
     named: dict[str, object] = {"task": task.number}
@@ -90,7 +90,9 @@ def _move_pick(tx: Transaction, task: Task, queue: str, pick: Pick) -> int:
         task.moved += count
         only, *others = pick.counts
         move = move.values(task_group=_ITS_GROUP if others else only.number)
-        named |= {"guarded_queue": queue} if others else {}
+        if others:
+            groups = {group.fingerprint: group.number for group in pick.counts}
+            named |= {"other_causes": groups.pop(OTHER_CAUSES, None), "groups": groups}
     else:
         task.held -= count
     if tx.execute(move, named).rowcount != count:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, exists, func, select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_groups
@@ -86,7 +86,11 @@ class Picker:
         if one_cause or not whole_queue:
             of_them: ColumnElement[bool] = items.c.fingerprint.in_(by_cause)
             if OTHER_CAUSES in by_cause:
-                of_them |= ~group_of(self.task, self.queue.queue, items.c.fingerprint).exists()
+                of_them |= ~exists().where(
+                    task_groups.c.redrive == self.task,
+                    task_groups.c.queue == self.queue.queue,
+                    task_groups.c.fingerprint == items.c.fingerprint,
+                )
             ahead.append(of_them)
 
         def owner(fingerprint: str) -> Group:
@@ -164,14 +168,6 @@ class Picker:
                 break
         pick.conditions = [among(items.c.number, numbers), item_is(ItemState.DEAD)]
         return pick
-
-
-def group_of(task: Any, queue: Any, fingerprint: Any) -> Select[int]:
-    return select(task_groups.c.number).where(
-        task_groups.c.redrive == task,
-        task_groups.c.queue == queue,
-        task_groups.c.fingerprint == fingerprint,
-    )
 
 
 def _next_source(group: Group) -> str | None:
