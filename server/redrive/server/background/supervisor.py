@@ -48,6 +48,7 @@ class Supervisor:
         }
         self._expected_at = dict.fromkeys(("lease expiry", "finding redrives"), time.monotonic())
         self._tasks: dict[int, runner.Signs] = {}
+        self._not_before: dict[int, float] = {}
         self._rests: dict[int, float] = {}
         self._overdue: list[tuple[str, ItemState]] = []
         self._logged: set[_Job] = set()
@@ -119,8 +120,15 @@ class Supervisor:
         return _LIST_EVERY_SECONDS
 
     def _step(self, task: int) -> float | None:
+        began = time.monotonic()
+        if (early := self._not_before.pop(task, 0) - began) > 0:
+            return early
         wait = runner.step(self._database, task, self._settings.pace)
         rest = self._longer_rest(task)
+        if wait is None and rest is not None:
+            # Resting as long as it took lets the next step hear of several settlements at once.
+            ended = time.monotonic()
+            self._not_before[task] = ended + min(ended - began, _TICK_SECONDS)
         if wait is not None and wait / SECOND <= (rest or _TICK_SECONDS):
             self._rests.pop(task, None)
             return wait / SECOND
