@@ -7,9 +7,21 @@ from chaos.evidence import Evidence
 from chaos.records import TIMEOUT, Handled
 
 
+def timeouts_sent(evidence: Evidence) -> Counter[str]:
+    """A worker also sends one, with no call, for an item whose earlier call it is still running."""
+    calls = evidence.journals[Handled]
+    by_receipt = {call.receipt: call.id for call in calls}
+    # An item's id and its receipts start with the same number.
+    by_number = {call.id.partition("-")[0]: call.id for call in calls}
+    return Counter(
+        by_receipt.get(receipt) or by_number.get(receipt.rpartition(".")[0], "")
+        for receipt in evidence.timed_out
+    )
+
+
 def check(evidence: Evidence) -> Iterator[str]:
     accepted = Counter(call.id for call in evidence.accepted if call.verdict == "timeout")
-    sent = Counter(c.id for c in evidence.journals[Handled] if c.receipt in evidence.timed_out)
+    sent = timeouts_sent(evidence)
     for call in evidence.accepted:
         # A freeze that kept its worker from noticing would have cost it the lease too.
         if call.verdict == "hang":

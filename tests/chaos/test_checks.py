@@ -223,6 +223,10 @@ HARMLESS = {
         run.edit("g is over", taken_back=1),
     ),
     "a hang that timed out": lambda run: (run.edit("a dies", verdict="hang"), run.time_out_a()),
+    "a timeout that a worker sent without calling its handler again": lambda run: (
+        run.add(TimedOut(["A.2"])),
+        put(run.a.history[0], type="HandlerTimeout"),
+    ),
     "a timeout of a handler that was only frozen": lambda run: (
         run.edit("a dies", verdict="done"),
         run.time_out_a(),
