@@ -23,7 +23,13 @@ class Child:
         self._ends_by = ends_by
         if setpriv := shutil.which("setpriv"):
             # On Linux, the kernel ends it even if the run itself is killed outright.
-            command = [setpriv, "--pdeathsig", ends_by.name, *command]
+            command = ["--pdeathsig", ends_by.name, *command]
+            if "user" in popen_options:
+                # Popen would fork to change user, and gRPC's threads can crash a forked child.
+                user, group = popen_options.pop("user"), popen_options.pop("group")
+                del popen_options["extra_groups"]
+                command = [f"--reuid={user}", f"--regid={group}", "--clear-groups", *command]
+            command = [setpriv, *command]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("REDRIVE_", "PG"))}
         with log_path.open("ab") as log:
             self._process = subprocess.Popen(

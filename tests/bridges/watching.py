@@ -70,7 +70,10 @@ def finishes(server, client, condition):
     def a_watch_later():
         observed(client, 3, unless=condition)
         if condition():
-            return True  # Another jump would end the leases of what the bridge has claimed since.
+            return True
+        counts = client.queues.get("q").counts
+        if counts.due or counts.processing:
+            return False  # A jump now would end the bridge's leases, and it would send those twice.
         server.advance(PAST_THE_WATCH)
         return condition()
 

@@ -190,13 +190,13 @@ def test_locks_held_elsewhere_neither_lose_letters_nor_stall_workers(api, server
         pytest.skip("SQLite has one writer, and no row locks")
     api.bury(6)
     with server.database.backend.engine.connect() as rival:
-        rival.execute(text("SELECT 1 FROM redrive_items FOR UPDATE"))
+        rival.execute(text("BEGIN; SELECT 1 FROM redrive_items FOR UPDATE"))
         id = api.start(unguarded=True, pace=FAST)
         waiting = text("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
         eventually(lambda: rival.execute(waiting).first())
         rival.rollback()
         api.task_when(id, state=COMPLETED, moved=6)
-        rival.execute(text("SELECT 1 FROM redrive_tasks FOR UPDATE"))
+        rival.execute(text("BEGIN; SELECT 1 FROM redrive_tasks FOR UPDATE"))
         assert api.finish(api.claim()) == []
         assert api.task(id).recovered == 6
 
