@@ -5,6 +5,7 @@ import pytest
 
 from redrive.client import Client
 from redrive.client.bridges.core.bridge import Bridge
+from redrive.client.bridges.core.settings import Settings
 from redrive.server.testing import ThrowawayServer
 from tests.bridges.rabbit_site import RabbitSite
 from tests.bridges.sqs_site import AWS_ENVIRONMENT, SqsSite, moto_server
@@ -88,7 +89,9 @@ def bridging(client):
 
     @contextmanager
     def bridging(broker, client=client, watch_for=WATCH, **options):
-        bridge = Bridge(client, broker, "q", watch_for=watch_for, poll=0.05, **options)
+        bridge = Bridge(
+            client, broker, Settings(queue="q", watch_for=watch_for, poll=0.05, **options)
+        )
         thread = threading.Thread(target=bridge.run)
         thread.start()
         try:

@@ -69,8 +69,8 @@ class RabbitSite:
     def proxied_url(self):
         return self.url_at(f"127.0.0.1:{self.proxy.port}")
 
-    def broker(self, to=None, source=None):
-        return RabbitMQ(self.proxied_url, source or self.dlq, to)
+    def broker(self, *sources):
+        return RabbitMQ(self.proxied_url, sources or [self.dlq])
 
     def arguments(self):
         return ["rabbitmq", "--url", self.proxied_url, "--from", self.dlq]

@@ -116,8 +116,8 @@ class SqsSite:
     def arn(self, url):
         return self.attributes(url)["QueueArn"]
 
-    def broker(self, to=None):
-        return Sqs(self.bridge_api, self.dlq, to)
+    def broker(self, *sources):
+        return Sqs(self.bridge_api, sources or [self.dlq])
 
     def arguments(self):
         return ["sqs", "--from", self.dlq, "--endpoint-url", self.endpoint]

@@ -71,7 +71,7 @@ def test_the_command_bridges_over_tls_with_a_worker_token_and_stops_cleanly(
             assert bridge.wait() == 0
     watch_lasts(server, task, 7200)
     events = [json.loads(line)["event"] for line in (tmp_path / "log").read_text().splitlines()]
-    assert events == ["taking dead letters from rabbitmq into 'q'", "stopped"]
+    assert events == [f"taking dead letters from {rabbit.dlq!r} into 'q'", "stopped"]
 
 
 @pytest.mark.parametrize("fault", ["issuer", "name"])

@@ -38,7 +38,7 @@ def test_credentials_reach_the_broker_but_not_the_letters_headers(
         file.write_text(json.dumps({"queue": "q", "payload": "body", "headers": HEADERS}))
         monkeypatch.setenv("REDRIVE_TOKEN", server.token)
         assert run(["import", str(file), "--address", server.address]) == 0
-    with bridging(site.broker(to=site.work)):
+    with bridging(site.broker(), to=site.work):
         reaches(client, dead=1)
         [letter] = client.dead_letters.export()
         assert letter.headers["tenant"] == "acme" and "secret" not in letter.headers.values()

@@ -58,7 +58,7 @@ def test_an_sqs_dump_is_not_doubled_by_the_bridge_and_goes_back(sqs, client, bri
     )
     import_dump("sqs", json.dumps(answer, default=lambda raw: base64.b64encode(raw).decode()))
     # moto, unlike SQS, does not give DeadLetterQueueSourceArn.
-    with bridging(sqs.broker(to=sqs.work)):
+    with bridging(sqs.broker(), to=sqs.work):
         sqs.wait_until_drained()
         assert count(client, "dead") == 1
         redrive_all(client)

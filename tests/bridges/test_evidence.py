@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redrive.client.bridges.broker import Depth
+from redrive.client.bridges.broker import Depth, Position
 from redrive.client.bridges.core.evidence import Evidence
 
 MINUTE = timedelta(minutes=1)
@@ -105,3 +105,25 @@ def test_no_watch_ends_until_consumers_that_stopped_have_been_back_for_a_watch()
     assert not after(readings | {2: (10, 1)}).may_end_watches(at(999))
     back = after(readings | {2: (10, 1), 3: (0, 1)})
     assert (back.may_end_watches(at(62)), back.may_end_watches(at(63))) == (False, True)
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(-3, 9), st.booleans()), min_size=10))
+def test_a_position_vouches_for_no_message_beyond_it(steps):
+    evidence, written, reached = Evidence(MINUTE), [], 0
+    for second, (sent, taken, restarted) in enumerate(steps):
+        evidence = Evidence(MINUTE) if restarted else evidence
+        written += [at(second - 0.5)] * sent
+        reached = min(max(reached + taken, 0), len(written))
+        evidence.add(at(second), Position(reached, len(written), consumers=0))
+
+        through = evidence.consumed_through
+        assert not any(through and each < through for each in written[reached:])
+        assert evidence.unattended == (reached < len(written))
+        assert evidence.unattended or through == at(second)
+
+
+def test_a_position_shows_progress_through_a_level_backlog():
+    evidence = Evidence(MINUTE)
+    for second in range(11):
+        evidence.add(at(second), Position(1_000 + second * 10, 1_100 + second * 10))
+    assert (evidence.consumed_through, evidence.backlog) == (at(0), 10)

@@ -8,6 +8,7 @@ import pytest
 
 from redrive.client import Client, Letter, PermissionDeniedError
 from redrive.client.bridges.core.bridge import Bridge
+from redrive.client.bridges.core.settings import Settings
 from tests.bridges.processes import bridge_process
 from tests.bridges.watching import bodies, count, dead_letters, reaches, redrive_all
 from tests.support.waiting import eventually
@@ -132,7 +133,7 @@ def test_a_cut_connection_on_the_way_in_loses_nothing(
 ):
     site.kill(bodies(3))
     with bridging(site.broker(), meddled(when, "report", site.proxy.go_down)):
-        logged(caplog, "taking from the broker failed")
+        logged(caplog, f"taking from {site.dlq!r} failed")
         eventually(lambda: site.depth(site.dlq) == 3)
         site.proxy.come_back()
         site.wait_until_drained()
@@ -195,7 +196,9 @@ def test_a_stop_gives_back_what_was_not_sent(rabbit, client, bridging, meddled):
     stored_first(rabbit, client, bridging, 30)
     redrive_all(client).wait()
     bridge = Bridge(
-        meddled("before", "settle", lambda: bridge.stop()), rabbit.broker(), "q", poll=0.05
+        meddled("before", "settle", lambda: bridge.stop()),
+        rabbit.broker(),
+        Settings(queue="q", poll=0.05),
     )
     bridge.run()
     assert (count(client, "forwarded"), count(client, "pending"), rabbit.depth()) == (20, 10, 20)
@@ -207,19 +210,19 @@ def test_a_bridge_that_may_not_report_takes_no_delivery(open_site, server):
     strict = site.declare("strict", dead_letter_to=None, delivery_limit=1)
     site.publish(b"payment", strict)
     with Client(server.address, token=server.create_token("viewer", "viewer")) as viewer:
-        bridge = Bridge(viewer, site.broker(source=strict), "q")
+        bridge = Bridge(viewer, site.broker(strict), Settings(queue="q"))
         with pytest.raises(PermissionDeniedError):
-            bridge._inbound.run()
+            bridge.run()
     [(method, _, _)] = site.receive(1, strict)
     assert not method.redelivered
 
 
 @pytest.mark.parametrize("envelope", [b"\xff", b"[]", b'{"broker":"kafka"}', b'{"broker":"%s"}'])
 def test_a_foreign_envelope_fails_only_its_letter(site, client, bridging, envelope):
-    broker = site.broker(to=site.work)
+    broker = site.broker()
     envelope = envelope.replace(b"%s", broker.name.encode())
     client.report("q", [Letter("bad", "boom", envelope=envelope), Letter("good", "boom")])
-    with bridging(broker):
+    with bridging(broker, to=site.work):
         redrive_all(client)
         reaches(client, forwarded=1)
         [letter] = dead_letters(client, 1)
@@ -231,7 +234,7 @@ def test_an_item_from_no_broker_needs_a_destination(site, client, bridging):
     with bridging(site.broker()):
         [letter] = dead_letters(client, 1)
     assert letter.error.type == "NoDestination" and "--to" in letter.error.message
-    with bridging(site.broker(to=site.work)):
+    with bridging(site.broker(), to=site.work):
         client.dead_letters.retry(letter.id)
         reaches(client, forwarded=1)
         site.fail(1)
@@ -242,6 +245,6 @@ def test_an_item_from_no_broker_needs_a_destination(site, client, bridging):
 def test_a_stream_blocks_rather_than_go_out_of_order(rabbit, client, bridging):
     client.streams.subscribe("s", source="log", queue="q")
     client.append("log", ["one", "two"])
-    with bridging(rabbit.broker(to=rabbit.work)):
+    with bridging(rabbit.broker(), to=rabbit.work):
         [stream] = eventually(lambda: list(client.streams.blocked()))
     assert (stream.error.type, rabbit.depth()) == ("NotForABridge", 0)

@@ -54,14 +54,14 @@ def test_watches_end_while_other_dead_letters_keep_coming(site, server, client, 
     open_receiver = broker.open_receiver
 
     @contextmanager
-    def never_finding_it_empty():
+    def never_finding_it_empty(source):
         def take_one_more(wait):
             if not trickling.is_set():
                 return take(wait)
             site.publish("unrelated", site.dlq)
             return eventually(lambda: take(wait))
 
-        with open_receiver() as receiver:
+        with open_receiver(source) as receiver:
             take, receiver.take = receiver.take, take_one_more
             yield receiver
 

@@ -48,8 +48,8 @@ EVERY_TYPE = [
 def round_trip(client, bridging):
     """Brings in one letter and sends it back. Returns the letter as it was stored."""
 
-    def round_trip(broker):
-        with bridging(broker):
+    def round_trip(broker, **options):
+        with bridging(broker, **options):
             [letter] = dead_letters(client, 1)
             client.dead_letters.retry(letter.id)
             reaches(client, forwarded=1)
@@ -150,7 +150,7 @@ def test_headers_too_large_for_a_frame_do_not_cost_the_connection(publisher):
 def test_to_overrides_and_no_expiry_can_drop_the_message_there(rabbit, round_trip):
     other = rabbit.declare("other", dead_letter_to=None)
     rabbit.publish(b"order", expiration="0")
-    assert round_trip(rabbit.broker(to=other)).error.type == "expired"
+    assert round_trip(rabbit.broker(), to=other).error.type == "expired"
     [(method, properties, _)] = rabbit.receive(1, other)
     assert (method.routing_key, properties.expiration, rabbit.depth()) == (other, None, 0)
 

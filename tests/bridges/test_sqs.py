@@ -111,7 +111,7 @@ def test_it_never_guesses_between_source_queues(sqs, client, send_back):
     sqs.kill([b"order"])
     send_back(sqs.broker(), 1, sent=0)
     assert dead_letters(client, 1)[0].error.type == "NoDestination"
-    send_back(sqs.broker(to=other), 1)
+    send_back(sqs.broker(), 1, to=other)
     assert (sqs.depth(), sqs.depth(other)) == (0, 1)
 
 
@@ -153,7 +153,7 @@ def test_a_deleted_queue_leaves_its_letters_dead_with_the_reason(sqs, client, br
 def test_the_watch_outlasts_the_queues_retries(sqs, server, send_back):
     slow = sqs.declare("slow", receives=5, VisibilityTimeout=600, DelaySeconds=900)
     sqs.kill([b"order"])
-    task = send_back(sqs.broker(to=slow), 1, watch_for=None, trust_watch=True)
+    task = send_back(sqs.broker(), 1, to=slow, watch_for=None, trust_watch=True)
     watch_lasts(server, task, 900 + 5 * 600 + 60)
 
 
@@ -162,7 +162,7 @@ def test_the_watch_allows_for_the_wait_in_a_fifo_group(fifo, server, send_back):
     for body in ("first", "second"):
         fifo.publish(body)
     fifo.fail(2)
-    task = send_back(fifo.broker(to=slow), 2, watch_for=None, trust_watch=True)
+    task = send_back(fifo.broker(), 2, to=slow, watch_for=None, trust_watch=True)
     server.advance(timedelta(seconds=3060))
     eventually(lambda: task.refresh().forwarded == 1)
     server.advance(timedelta(seconds=2700))
@@ -181,7 +181,7 @@ def test_large_messages_are_split_across_batches(sqs, send_back):
 def test_a_message_that_fails_the_whole_call_is_singled_out(sqs, client, send_back):
     small = sqs.declare("small", MaximumMessageSize=1024)
     sqs.kill([b"one", b"x" * 2000, b"two"])
-    send_back(sqs.broker(to=small), 3, sent=2)
+    send_back(sqs.broker(), 3, to=small, sent=2)
     assert dead_letters(client, 1)[0].error.type == "InvalidParameterValue"
     assert sqs.depth(small) == 2
 
@@ -229,7 +229,7 @@ def test_each_redrive_has_a_deduplication_id_of_its_own(fifo, send_back):
 
 def test_a_payload_that_is_not_text_stays_dead(sqs, client, bridging):
     client.enqueue("q", b"\xff")
-    with bridging(sqs.broker(to=sqs.work)):
+    with bridging(sqs.broker(), to=sqs.work):
         assert dead_letters(client, 1)[0].error.type == "InvalidMessageContents"
 
 

@@ -1,5 +1,5 @@
-"""Bridges between a broker's dead-letter queue and Redrive.
+"""Bridges between a broker's dead-letter queues and Redrive.
 
-To add one, write a package here that implements `broker.Broker`, and give it a command in
-`cli/commands/bridge.py`. `core` runs it.
+To add one, write a package here that implements `broker.Broker`, a command in
+`cli/commands/bridge/`, and a site in `tests/bridges/` for the conformance suite. `core` runs it.
 """

@@ -1,4 +1,8 @@
-"""What the core asks of a broker's adapter, and the values that pass between them."""
+"""What the core asks of a broker's adapter, and the values that pass between them.
+
+An adapter knows only its broker. The core chooses destinations, makes and checks stamps, matches
+returns with their letters, holds leases and waits out outages.
+"""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,8 +20,11 @@ log = logging.getLogger("redrive.bridge")
 Envelope = dict[str, Any]
 """What an adapter needs, beside the body, to send a message back. It is stored as JSON."""
 
-BASE_WATCH = timedelta(seconds=60)
-"""How long to watch a message, on top of any retries that the broker reports."""
+Identity = Sequence[bytes]
+"""What tells a message from one that copied its headers, such as its id and its body.
+
+It must be the same when the message is sent as when it comes back.
+"""
 
 
 class BrokerOutage(Exception):
@@ -28,34 +35,76 @@ class BrokerRefusal(BrokerOutage):
     """The broker answered, and said no. At the start, that means a mistake in the settings."""
 
 
+class Undeliverable(Exception):
+    """One message cannot go. The type and reason are stored as its letter's error."""
+
+    def __init__(self, type: str, reason: str, *, retryable: bool = False) -> None:
+        super().__init__(reason)
+        self.error = Error(type=type, message=reason.encode(errors="backslashreplace").decode())
+        self.retryable = retryable
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class DeadMessage:
-    """A message that was taken from the dead-letter queue, and is not yet acknowledged."""
+class Received:
+    """Something that was taken from a source, and is not yet acknowledged."""
 
     handle: Any = field(repr=False)
     """Whatever the adapter needs to acknowledge it."""
+    origin: str
+    """The queue that its consumer read it from, written as `--to` takes it. Empty if unknown."""
+    identity: Identity = field(repr=False)
+    stamp: str
+    """The text of its header `stamps.HEADER`, unchecked. Empty if it has none."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Confirmation(Received):
+    """A consumer's word that it has handled the message with this stamp."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DeadMessage(Received):
     body: bytes = field(repr=False)
     envelope: Envelope = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
     """For operators to read and filter on, most useful first. The envelope has the exact ones."""
     error: Error = field(repr=False)
+    """What `frameworks.error_in` finds in its headers, or else what the broker says."""
     name: str = ""
     failed_at: datetime | None = None
     attempts: int = 0
     unique_id: str = ""
     """Set only if the broker guarantees that no other message has it."""
-    stamped_id: str = ""
-    """The id of the letter that was sent as this message, if its stamp matches."""
     resend_is_dropped: bool = False
     """The broker drops a second send of the same letter, taking it for a repeat of this one."""
 
 
 @dataclass(frozen=True, slots=True)
-class Outgoing:
-    """A claimed item on its way out. It has no envelope if it never came from a broker."""
+class SetAside:
+    where: str
+    """Ends the sentence "It is ...", for the log."""
+    moved: bool
+    """A copy is safe elsewhere, so the core acknowledges the message. If not, it never does."""
 
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Restored:
+    """A letter as the broker's own kind of message again."""
+
+    content: Any = field(repr=False)
+    """Whatever the sender needs beside the payload."""
+    origin: str
+    identity: Identity = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
     delivery: Delivery
-    envelope: Envelope | None = field(repr=False)
+    content: Any = field(repr=False)
+    """From `Broker.restore`."""
+    destination: str
+    stamp: str
+    """Goes in the header `stamps.HEADER`, in place of any that the message has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +112,20 @@ class Sent:
     """The broker has confirmed that it holds the message."""
 
     item: Outgoing
-    watch_for: timedelta
-    destination: str
-    """The queue that holds it, as `Gauge.measure` takes it."""
+    place: str
+    """The queue or partition that holds it, as `Gauge.measure` takes it."""
+    time_to_fail: timedelta = timedelta(0)
+    """How long the waits and retries that the broker knows of can keep it from coming back."""
+    needs_confirmation: bool = False
+    """That consumers got past it proves nothing. It stays in flight until confirmed or dead."""
+    unstamped_id: str = ""
+    """If it had no room for its stamp: the `unique_id` that it will have if it comes back."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    item: Outgoing
+    why: Undeliverable
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,35 +140,37 @@ class Depth:
     """How far out of date the counts may be."""
 
 
-class Undeliverable(Exception):
-    """One message cannot go. The type and reason are stored as its letter's error."""
-
-    def __init__(self, type: str, reason: str, *, retryable: bool = False) -> None:
-        super().__init__(reason)
-        self.error = Error(type=type, message=reason.encode(errors="backslashreplace").decode())
-        self.retryable = retryable
-
-
 @dataclass(frozen=True, slots=True)
-class Failed:
-    item: Outgoing
-    why: Undeliverable
+class Position:
+    """How far consumers have got in a log. A restarted bridge needs nothing but fresh readings."""
+
+    reached: int
+    """They have finished with everything before this, as a committed offset says."""
+    end: int
+    """Where the next message will go. It must be read during this call, never from a cache."""
+    consumers: int | None = None
+    """None if the broker cannot tell."""
 
 
 class Receiver(Protocol):
-    def take(self, wait: float) -> list[DeadMessage]:
+    def take(self, wait: float) -> Sequence[DeadMessage | Confirmation]:
         """Oldest first. Waits up to `wait` seconds for the first."""
 
-    def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
-        """Redrive has stored these, so the broker may forget them."""
+    def set_aside(self, message: DeadMessage) -> SetAside:
+        """Keeps a message that Redrive refused in the broker, out of the way of the rest.
 
-    def set_aside(self, message: DeadMessage) -> str:
-        """Keeps a refused message in the broker, out of the way of the rest. Returns where."""
+        It is called before anything of the same `take` is acknowledged. Where an acknowledgement
+        covers all earlier messages, raise `BrokerOutage` if it cannot be moved.
+        """
+
+    def acknowledge(self, messages: Sequence[Received]) -> None:
+        """The broker may forget these. Called once for each `take` that gave any, in its order."""
 
     def unread(self) -> Depth | None:
         """How many more to take, to have every message that came before the last `take` began.
 
-        None if it cannot tell now. Raises `BrokerRefusal`, and stays usable, if it may not ask.
+        With a `lag`, before that much earlier. None if it cannot tell now. Raises `BrokerRefusal`,
+        and stays usable, if it may not ask.
         """
 
     def check_connection(self) -> None:
@@ -117,39 +179,41 @@ class Receiver(Protocol):
 
 class Sender(Protocol):
     def send(self, items: Sequence[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
-        """Yields the answers of each exchange with the broker. The core may stop at any yield."""
+        """Yields the answers of each exchange with the broker. The core may stop at any yield.
+
+        The items are in the order that they were moved. Those left unanswered are given back.
+        """
 
     def check_connection(self) -> None:
         """Raises if the broker is known to be unreachable, so that nothing is claimed."""
 
 
 class Gauge(Protocol):
-    def measure(self, destination: str) -> Depth:
-        """Raises `BrokerRefusal`, and stays usable, if that queue is gone or forbidden."""
+    def measure(self, place: str) -> Depth | Position:
+        """Raises `BrokerRefusal`, and stays usable, if that place is gone or forbidden."""
 
 
 class Broker(Protocol):
     """One thread uses each receiver, sender or gauge. After a `BrokerOutage` it is opened again."""
 
     name: str
+    sources: Sequence[str]
+    """The dead-letter queues that share one Redrive queue."""
     ordered: bool
     """Its queues keep their messages in order."""
 
-    def open_receiver(self) -> AbstractContextManager[Receiver]: ...
+    def queue_name(self, address: str) -> str:
+        """The same for every way to write one queue. Raises ValueError if it can name none."""
+
+    def restore(self, delivery: Delivery, envelope: Envelope | None) -> Restored:
+        """Does no I/O. There is no envelope if the item never came from a broker.
+
+        It may raise `Undeliverable`. Any producer can write an envelope, so the core takes a
+        LookupError, AttributeError, TypeError or ValueError to mean that this one is bad.
+        """
+
+    def open_receiver(self, source: str) -> AbstractContextManager[Receiver]: ...
 
     def open_sender(self) -> AbstractContextManager[Sender]: ...
 
     def open_gauge(self) -> AbstractContextManager[Gauge]: ...
-
-
-def no_destination(item: Outgoing) -> Undeliverable:
-    unknown = (
-        "this item did not come from a broker"
-        if item.envelope is None
-        else "the broker did not say in which queue this message failed"
-    )
-    return Undeliverable("NoDestination", f"{unknown}; run the bridge with --to")
-
-
-def bad_envelope() -> Undeliverable:
-    return Undeliverable("BadEnvelope", "the envelope was not made by a bridge to this broker")

@@ -22,6 +22,14 @@ class _Framework:
 
 
 _FRAMEWORKS = (
+    # Redrive's own, which any consumer can set on any broker.
+    _Framework(
+        "redrive-error-message",
+        "redrive-error-type",
+        "redrive-error-trace",
+        "redrive-error-queue",
+        prefixes=("redrive-error-",),
+    ),
     # Spring AMQP and Spring Cloud Stream.
     _Framework("x-exception-message", trace="x-exception-stacktrace", prefixes=("x-exception-",)),
     _Framework(

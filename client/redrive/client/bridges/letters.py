@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from redrive.client.bridges import frameworks
+from redrive.client.bridges import frameworks, stamps
 from redrive.client.bridges.broker import DeadMessage
 from redrive.client.values.credentials import is_credential
 from redrive.client.values.entries import Letter
@@ -19,8 +19,18 @@ _MAX_VALUE_BYTES = 400
 _MAX_ATTEMPTS = 2**31 - 1
 
 
-def letter_for(broker: str, message: DeadMessage, key: str, kind: Kind | None = None) -> Letter:
+def letter_for(
+    broker: str,
+    message: DeadMessage,
+    id: str,
+    *,
+    fallback_key: str = "",
+    kind: Kind | None = None,
+) -> Letter:
+    """`id` is that of the letter which was sent as this message, if any."""
     envelope = {"broker": broker, **message.envelope}
+    # A stamp is new for each send, so it names that send's death.
+    key = message.unique_id or (message.stamp if id else fallback_key)
     return Letter(
         message.body,
         message.error,
@@ -30,14 +40,15 @@ def letter_for(broker: str, message: DeadMessage, key: str, kind: Kind | None = 
         idempotency_key=key and f"{broker}:{key}",
         failed_at=message.failed_at,
         envelope=json.dumps(envelope, separators=(",", ":")).encode(),
-        id=message.stamped_id,
+        id=id,
         attempts=min(max(message.attempts, 0), _MAX_ATTEMPTS),
     )
 
 
 def record_for(broker: str, message: DeadMessage) -> dict[str, Any]:
     """The same letter as a record to import. It is a new one, even if the message is stamped."""
-    letter, error = letter_for(broker, message, message.unique_id), message.error
+    id = stamps.letter_id(message.stamp, message.origin.encode(), *message.identity)
+    letter, error = letter_for(broker, message, id), message.error
     return {
         "payload_base64": base64.b64encode(message.body).decode(),
         "envelope_base64": base64.b64encode(letter.envelope).decode(),

@@ -3,64 +3,46 @@
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
 
 from redrive.client import Client
-from redrive.client.bridges.broker import BASE_WATCH, Broker, log
+from redrive.client.bridges.broker import Broker, log
 from redrive.client.bridges.core.inbound import Inbound
 from redrive.client.bridges.core.observer import Observer
 from redrive.client.bridges.core.outages import Stopped
 from redrive.client.bridges.core.outbound import Outbound
 from redrive.client.bridges.core.returns import Returns
-from redrive.client.values.fields import Kind
+from redrive.client.bridges.core.routing import Routing
+from redrive.client.bridges.core.settings import Settings
 
 # A broker that is short of memory or disk can withhold a confirmation indefinitely.
 _STOP_GRACE = 20.0
 
 
 class Bridge:
-    def __init__(
-        self,
-        client: Client,
-        broker: Broker,
-        queue: str,
-        *,
-        kind: Kind | None = None,
-        watch_for: timedelta | None = None,
-        trust_watch: bool = False,
-        lease: float = 30,
-        poll: float = 2,
-    ) -> None:
-        """Joins one dead-letter queue to one Redrive queue.
-
-        Args:
-            kind: The kind of its letters. By default a new one is a message; a return is any kind.
-            watch_for: How long a return counts against its redrive. By default the broker says.
-            trust_watch: Run each watch by the clock from the send, with no evidence.
-            lease: Seconds for which claimed letters stay held if the bridge dies.
-            poll: Seconds that each wait for work lasts, and so how soon a stop is noticed.
-        """
-        self._stopping = threading.Event()
-        returns, forwarded = Returns(), threading.Event()
-        self._inbound = Inbound(client, broker, queue, kind, poll, returns, self._stopping)
-        self._outbound = Outbound(
-            client, broker, queue, watch_for, trust_watch, lease, poll, forwarded, self._stopping
-        )
-        watch = BASE_WATCH if watch_for is None else watch_for
-        self._observer = Observer(
-            client, broker, queue, watch, trust_watch, poll / 2, returns, forwarded, self._stopping
-        )
+    def __init__(self, client: Client, broker: Broker, settings: Settings) -> None:
+        """Joins the broker's sources to one Redrive queue. Raises ValueError for a bad `to`."""
+        self._stopping = stopping = threading.Event()
+        routing = Routing(broker, settings.to, settings.to_original)
+        returns = {source: Returns() for source in broker.sources}
+        forwarded = threading.Event()
+        self._jobs = {
+            f"in-{source}": Inbound(client, broker, source, settings, routing, read, stopping).run
+            for source, read in returns.items()
+        } | {
+            "out": Outbound(client, broker, settings, routing, forwarded, stopping).run,
+            "observer": Observer(
+                client, broker, settings, list(returns.values()), forwarded, stopping
+            ).run,
+        }
         self._errors: list[Exception] = []
 
     def run(self) -> None:
         """Returns after `stop`. Raises an error that retrying cannot fix, such as a bad token."""
         threads = [
-            threading.Thread(target=self._work, args=(work,), name=name, daemon=True)
-            for name, work in (
-                ("redrive-bridge-in", self._inbound.run),
-                ("redrive-bridge-out", self._outbound.run),
-                ("redrive-bridge-observer", self._observer.run),
+            threading.Thread(
+                target=self._work, args=(job,), name=f"redrive-bridge-{name}", daemon=True
             )
+            for name, job in self._jobs.items()
         ]
         for thread in threads:
             thread.start()

@@ -1,8 +1,8 @@
-"""Works out from a destination's counts how far its consumers have got. It does no I/O."""
+"""Works out from a destination's readings how far its consumers have got. It does no I/O."""
 
 from datetime import datetime, timedelta
 
-from redrive.client.bridges.broker import Depth
+from redrive.client.bridges.broker import Depth, Position
 from redrive.client.bridges.core.marks import Marks
 
 # No messages and no consumers is also what a broker says when it does not know, as a quorum queue
@@ -16,6 +16,7 @@ class Evidence:
         self.unattended = False
         self._watch = watch
         self._marks = Marks()
+        self._reached = 0
         self._counted: tuple[datetime, Depth] | None = None
         # Since when each reading has shown no consumer, with messages (True) or without (False).
         self._idle_since: dict[bool, datetime] = {}
@@ -36,8 +37,22 @@ class Evidence:
             return False
         return self._resumed_at is None or moment >= self._resumed_at + self._watch
 
-    def add(self, now: datetime, depth: Depth) -> None:
+    def add(self, now: datetime, reading: Depth | Position) -> None:
         """Takes a reading that was made after `now`."""
+        if isinstance(reading, Position):
+            self._add_position(now, reading)
+        else:
+            self._add_depth(now, reading)
+
+    def _add_position(self, now: datetime, position: Position) -> None:
+        if position.reached < self._reached:
+            self._marks = Marks()  # The consumers were sent back, or the log was made again.
+        self._marks.take(position.reached - self._reached)
+        self._reached = position.reached
+        self._marks.add(now, position.end - position.reached)
+        self.unattended = position.consumers == 0 and position.reached < position.end
+
+    def _add_depth(self, now: datetime, depth: Depth) -> None:
         waiting = depth.messages > 0
         idle = depth.consumers == 0
         self._idle_since = {waiting: self._idle_since.get(waiting, now)} if idle else {}

@@ -7,11 +7,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from redrive.client import Client, Letter
-from redrive.client.bridges.broker import Broker, DeadMessage, Receiver, log
+from redrive.client.bridges.broker import (
+    Broker,
+    Confirmation,
+    DeadMessage,
+    Received,
+    Receiver,
+    log,
+)
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.bridges.core.returns import Returns
+from redrive.client.bridges.core.routing import Routing
+from redrive.client.bridges.core.settings import Settings
 from redrive.client.bridges.letters import letter_for
-from redrive.client.values.fields import Kind
 from redrive.v1.work_pb2 import (
     REPORT_OUTCOME_CREATED,
     REPORT_OUTCOME_DEAD_AGAIN,
@@ -29,41 +37,56 @@ _PROBE = Letter(b"", "", fingerprint="\n")
 class Inbound:
     client: Client
     broker: Broker
-    queue: str
-    kind: Kind | None
-    poll: float
+    source: str
+    settings: Settings
+    routing: Routing
     returns: Returns
     stopping: threading.Event
 
     def run(self) -> None:
-        keep_connected("taking from the broker", self._connect, self._step, self.stopping)
+        keep_connected(f"taking from {self.source!r}", self._connect, self._step, self.stopping)
 
     @contextmanager
     def _connect(self) -> Iterator[Receiver]:
         # A broker may count each delivery towards a limit, so take none that could not be stored.
         # The probe also marks an ordered queue, whose letters may all have been stored before.
-        probe = replace(_PROBE, kind=self.kind)
+        probe = replace(_PROBE, kind=self.settings.kind)
         call_redrive("Report", lambda: self._report(probe), self.stopping)
         self.returns.reconnected()
-        with self.broker.open_receiver() as receiver:
-            log.info("taking dead letters from %s into %r", self.broker.name, self.queue)
+        with self.broker.open_receiver(self.source) as receiver:
+            log.info("taking dead letters from %r into %r", self.source, self.settings.queue)
             yield receiver
 
     def _step(self, receiver: Receiver) -> None:
         self.returns.before_take()
-        if messages := receiver.take(self.poll):
+        if messages := receiver.take(self.settings.poll):
             self._bring_in(receiver, messages)
         else:
             self.stopping.wait(_IDLE_PAUSE)
         self.returns.after_store(receiver, len(messages))
 
-    def _bring_in(self, receiver: Receiver, messages: Sequence[DeadMessage]) -> None:
-        answered = list(zip(messages, self._store(receiver, messages), strict=True))
-        receiver.acknowledge([message for message, result in answered if result.outcome in _STORED])
-        for message, result in answered:
+    def _bring_in(self, receiver: Receiver, messages: Sequence[Received]) -> None:
+        dead = [each for each in messages if isinstance(each, DeadMessage)]
+        results = self._store(receiver, dead) if dead else []
+        self._confirm(receiver, [each for each in messages if isinstance(each, Confirmation)])
+        # First, because an acknowledgement may cover every earlier message.
+        left_in_place = set()
+        for message, result in zip(dead, results, strict=True):
             if result.outcome not in _STORED:
-                place = receiver.set_aside(message)
-                log.warning("Redrive refused a message: %r. It is %s", result.refusal, place)
+                aside = receiver.set_aside(message)
+                log.warning("Redrive refused a message: %r. It is %s", result.refusal, aside.where)
+                if not aside.moved:
+                    left_in_place.add(id(message))
+        receiver.acknowledge([each for each in messages if id(each) not in left_in_place])
+
+    def _confirm(self, receiver: Receiver, confirmations: Sequence[Confirmation]) -> None:
+        if ids := list(filter(None, map(self.routing.letter_id, confirmations))):
+            call_redrive(
+                "Confirm",
+                lambda: self.client.confirm(self.settings.queue, ids),
+                self.stopping,
+                meanwhile=receiver.check_connection,
+            )
 
     def _store(self, receiver: Receiver, messages: Sequence[DeadMessage]) -> list[ReportResult]:
         def report(letters: list[Letter]) -> list[ReportResult]:
@@ -86,9 +109,14 @@ class Inbound:
         return results
 
     def _report(self, letters: Letter | list[Letter]) -> list[ReportResult]:
-        return self.client.report(self.queue, letters, ordered=self.broker.ordered)
+        return self.client.report(self.settings.queue, letters, ordered=self.broker.ordered)
 
     def _letter(self, message: DeadMessage) -> Letter:
-        # Messages that look alike may be distinct, so a key is never made from what one holds.
-        key = message.unique_id or secrets.token_hex(16)
-        return letter_for(self.broker.name, message, key, self.kind)
+        return letter_for(
+            self.broker.name,
+            message,
+            self.routing.letter_id(message),
+            # Messages that look alike may be distinct, so a key is never made from what one holds.
+            fallback_key=secrets.token_hex(16),
+            kind=self.settings.kind,
+        )

@@ -4,30 +4,31 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from redrive.client import Client, RedriveError
 from redrive.client.bridges.broker import Broker, BrokerOutage, BrokerRefusal, Gauge, log
+from redrive.client.bridges.core import places
 from redrive.client.bridges.core.evidence import Evidence
 from redrive.client.bridges.core.outages import Outage, call_redrive
 from redrive.client.bridges.core.returns import Returns
+from redrive.client.bridges.core.settings import BASE_WATCH, Settings
 from redrive.client.values.fields import timestamp
 from redrive.v1.work_pb2 import Observation, ObserveBrokerResponse
 
 # An idle bridge asks only in order to take over from one that has gone. Progress says that the
 # bridge is gone after ten intervals.
 _IDLE_INTERVALS = 8
+_UNCONFIRMED = "only a consumer's confirmation can show that these were handled"
 
 
 @dataclass
 class Observer:
     client: Client
     broker: Broker
-    queue: str
-    watch: timedelta
-    trust_watch: bool
-    interval: float
-    returns: Returns
+    settings: Settings
+    returns: Sequence[Returns]
+    """One for each source."""
     forwarded: threading.Event
     """Set by the outbound thread when it has settled letters."""
     stopping: threading.Event
@@ -35,12 +36,16 @@ class Observer:
     _problems: set[str] = field(default_factory=set)
     _server_is_old: bool = False
 
+    @property
+    def interval(self) -> float:
+        return self.settings.poll / 2
+
     def run(self) -> None:
         outage = Outage("counting the broker's messages", self.stopping)
         while not self.stopping.is_set():
             if not self._tell().destinations:
                 self._idle()
-            elif self.trust_watch:
+            elif self.settings.trust_watch:
                 # These were sent by a bridge that wanted evidence, and would wait for ever.
                 self._follow(_trusted)
             else:
@@ -75,31 +80,44 @@ class Observer:
             for finished in self._evidence.keys() - set(answer.destinations):
                 del self._evidence[finished]
             observations = [observe(each, now) for each in answer.destinations]
-            self._log_new({each.problem for each in observations if each.problem})
+            self._log_new({each.problem for each in observations} - {"", _UNCONFIRMED})
             self._tell(observations)
             if self.stopping.wait(self.interval):
                 return
 
     def _observe(self, gauge: Gauge, destination: str, now: datetime) -> Observation:
         # Read before the depth, so that a consumer which had stopped by then is seen to have.
-        returns = self.returns.reported_through
-        self.returns.ask(now)
+        returns = self._returns_reported_through(now)
         try:
-            depth = gauge.measure(destination)
+            reading = gauge.measure(places.place_in(destination))
         except BrokerRefusal as refusal:
             return _problem(destination, str(refusal))
-        evidence = self._evidence.setdefault(destination, Evidence(self.watch))
-        evidence.add(now, depth)
-        if returns and not evidence.may_end_watches(returns):
-            returns = None
-        return Observation(
+        watch = self.settings.watch_for
+        evidence = self._evidence.setdefault(
+            destination, Evidence(BASE_WATCH if watch is None else watch)
+        )
+        evidence.add(now, reading)
+        seen = Observation(
             destination=destination,
-            consumed_through=timestamp(evidence.consumed_through, "consumed_through"),
-            returns_reported_through=timestamp(returns, "returns_reported_through"),
             unattended=evidence.unattended,
             backlog=min(evidence.backlog, 2**31 - 1),
-            problem=self.returns.problem,
+            problem=next((each.problem for each in self.returns if each.problem), ""),
         )
+        if places.needs_confirmation(destination):
+            if not (seen.unattended or seen.backlog):
+                seen.problem = seen.problem or _UNCONFIRMED
+        elif evidence.consumed_through:
+            seen.consumed_through.FromDatetime(evidence.consumed_through)
+            if returns and evidence.may_end_watches(returns):
+                seen.returns_reported_through.FromDatetime(returns)
+        return seen
+
+    def _returns_reported_through(self, now: datetime) -> datetime | None:
+        """A letter may come back by any source, so the one that is furthest behind decides."""
+        moments = [each.reported_through for each in self.returns]
+        for each in self.returns:
+            each.ask(now)
+        return min(filter(None, moments)) if all(moments) else None
 
     def _log_new(self, problems: set[str]) -> None:
         for problem in problems - self._problems:
@@ -110,13 +128,13 @@ class Observer:
         try:
             return call_redrive(
                 "ObserveBroker",
-                lambda: self.client.observe_broker(self.queue, observations),
+                lambda: self.client.observe_broker(self.settings.queue, observations),
                 self.stopping,
             )
         except RedriveError as error:
             if error.code != "UNIMPLEMENTED":
                 raise
-        if not self._server_is_old and not self.trust_watch:
+        if not self._server_is_old and not self.settings.trust_watch:
             log.warning("this server takes no evidence, so watches end by the clock")
         self._server_is_old = True
         return ObserveBrokerResponse()

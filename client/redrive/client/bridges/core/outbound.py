@@ -1,28 +1,17 @@
 """Out: from Redrive to the broker. Nothing is settled as forwarded until the broker confirms."""
 
-import json
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from redrive.client import Client, Delivery, settlements
-from redrive.client.bridges.broker import (
-    Broker,
-    Failed,
-    Outgoing,
-    Sender,
-    Sent,
-    Undeliverable,
-    bad_envelope,
-    log,
-)
+from redrive.client.bridges.broker import Broker, Failed, Sender, Sent, Undeliverable, log
 from redrive.client.bridges.core.leases import renewing
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
-from redrive.client.values.credentials import credentials_in
+from redrive.client.bridges.core.places import destination_of
+from redrive.client.bridges.core.routing import Routing
+from redrive.client.bridges.core.settings import BASE_WATCH, LONGEST_WATCH, Settings
 from redrive.v1.work_pb2 import Settlement
-
-LONGEST_WATCH = timedelta(days=14)
 
 _CLAIM_SIZE = 100
 # What is sent and not yet settled is sent again after a crash, so keep it small.
@@ -33,11 +22,8 @@ _SETTLE_EVERY = 20
 class Outbound:
     client: Client
     broker: Broker
-    queue: str
-    watch_for: timedelta | None
-    trust_watch: bool
-    lease: float
-    poll: float
+    settings: Settings
+    routing: Routing
     forwarded: threading.Event
     stopping: threading.Event
 
@@ -51,12 +37,12 @@ class Outbound:
             return
         unanswered = {delivery.receipt: delivery for delivery in deliveries}
         unsettled: list[Settlement] = []
-        with renewing(self.client, deliveries, self.lease) as ended:
+        with renewing(self.client, deliveries, self.settings.lease) as ended:
             try:
                 for answers in self._send(sender, deliveries):
+                    unsettled += answers
                     for answer in answers:
-                        unsettled.append(self._settlement(answer))
-                        del unanswered[answer.item.delivery.receipt]
+                        del unanswered[answer.receipt]
                     if len(unsettled) >= _SETTLE_EVERY:
                         self._settle(unsettled)
                         unsettled.clear()
@@ -68,7 +54,10 @@ class Outbound:
 
     def _claim(self) -> list[Delivery]:
         return self.client.claim(
-            self.queue, max_deliveries=_CLAIM_SIZE, lease=self.lease, wait=self.poll
+            self.settings.queue,
+            max_deliveries=_CLAIM_SIZE,
+            lease=self.settings.lease,
+            wait=self.settings.poll,
         )
 
     def _settle(self, batch: list[Settlement]) -> None:
@@ -76,40 +65,31 @@ class Outbound:
         call_redrive("Settle", lambda: self.client.settle(batch), self.stopping)
         self.forwarded.set()
 
-    def _send(
-        self, sender: Sender, deliveries: Sequence[Delivery]
-    ) -> Iterator[Sequence[Sent | Failed]]:
-        items, failed = [], []
+    def _send(self, sender: Sender, deliveries: Sequence[Delivery]) -> Iterator[list[Settlement]]:
+        items, failures = [], []
         for delivery in deliveries:
             try:
-                items.append(self._outgoing(delivery))
+                items.append(self.routing.outgoing(delivery))
             except Undeliverable as why:
-                failed.append(Failed(Outgoing(delivery, None), why))
-        yield failed
-        yield from sender.send(items)
-
-    def _outgoing(self, delivery: Delivery) -> Outgoing:
-        if delivery.stream and not delivery.parked:
-            raise Undeliverable("NotForABridge", "a bridge cannot keep a stream's order")
-        if not delivery.envelope or credentials_in(delivery.envelope):
-            return Outgoing(delivery, None)
-        try:
-            envelope = json.loads(delivery.envelope)
-        except (ValueError, RecursionError):
-            raise bad_envelope() from None
-        if not isinstance(envelope, dict) or envelope.get("broker") != self.broker.name:
-            raise bad_envelope()
-        return Outgoing(delivery, envelope)
+                failures.append(_failure(delivery, why))
+        yield failures
+        for answers in sender.send(items):
+            yield [self._settlement(answer) for answer in answers]
 
     def _settlement(self, answer: Sent | Failed) -> Settlement:
-        delivery = answer.item.delivery
         if isinstance(answer, Failed):
-            why = answer.why
-            log.warning("could not send %s: %r", delivery.id, why.error.type)
-            return settlements.failure(delivery, why.error, non_retryable=not why.retryable)
-        watch_for = answer.watch_for if self.watch_for is None else self.watch_for
+            return _failure(answer.item.delivery, answer.why)
+        self.routing.remember(answer)
+        watch_for = self.settings.watch_for
+        if watch_for is None:
+            watch_for = BASE_WATCH + answer.time_to_fail
         return settlements.forwarded(
-            delivery,
+            answer.item.delivery,
             watch_for=min(watch_for, LONGEST_WATCH),
-            destination="" if self.trust_watch else answer.destination,
+            destination="" if self.settings.trust_watch else destination_of(answer),
         )
+
+
+def _failure(delivery: Delivery, why: Undeliverable) -> Settlement:
+    log.warning("could not send %s: %r", delivery.id, why.error.type)
+    return settlements.failure(delivery, why.error, non_retryable=not why.retryable)

@@ -1,45 +1,50 @@
 """The RabbitMQ adapter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from redrive.client.bridges.broker import Envelope, Restored
 from redrive.client.bridges.rabbitmq.connection import connect, parameters_for
 from redrive.client.bridges.rabbitmq.gauge import RabbitGauge
+from redrive.client.bridges.rabbitmq.messages import restore
+from redrive.client.bridges.rabbitmq.properties import MAX_NAME_BYTES
 from redrive.client.bridges.rabbitmq.publisher import Publisher
-from redrive.client.bridges.rabbitmq.receiver import RabbitReceiver
+from redrive.client.bridges.rabbitmq.receiver import REFUSED_SUFFIX, RabbitReceiver
 from redrive.client.bridges.rabbitmq.sender import RabbitSender
+from redrive.client.values.delivery import Delivery
 
 __all__ = ["RabbitMQ"]
-
-_MAX_NAME_BYTES = 255
 
 
 class RabbitMQ:
     name = "rabbitmq"
     ordered = False
 
-    def __init__(self, url: str, dead_letter_queue: str, to: str | None = None) -> None:
+    def __init__(self, url: str, sources: Sequence[str]) -> None:
         """Raises ValueError for settings that cannot work."""
         self._parameters = parameters_for(url)
-        self._source = dead_letter_queue.encode()
-        self._to = to.encode() if to else None
-        self._refused = self._source + b".refused"
-        if max(len(self._refused), len(self._to or b"")) > _MAX_NAME_BYTES:
+        self.sources = sources
+        for source in sources:
+            self.queue_name(source + REFUSED_SUFFIX)
+
+    def queue_name(self, address: str) -> str:
+        if len(address.encode()) > MAX_NAME_BYTES:
             raise ValueError("a queue's name is too long for RabbitMQ")
-        if self._to == self._source:
-            raise ValueError("--to is the dead-letter queue itself")
+        return address
+
+    def restore(self, delivery: Delivery, envelope: Envelope | None) -> Restored:
+        return restore(delivery, envelope)
 
     @contextmanager
-    def open_receiver(self) -> Iterator[RabbitReceiver]:
+    def open_receiver(self, source: str) -> Iterator[RabbitReceiver]:
         with connect(self._parameters) as connection:
             publisher = Publisher(connection, self._parameters.frame_max)
-            yield RabbitReceiver(connection, publisher, self._source, self._refused, self._to)
+            yield RabbitReceiver(connection, publisher, source)
 
     @contextmanager
     def open_sender(self) -> Iterator[RabbitSender]:
         with connect(self._parameters) as connection:
-            publisher = Publisher(connection, self._parameters.frame_max)
-            yield RabbitSender(connection, publisher, self._to)
+            yield RabbitSender(connection, Publisher(connection, self._parameters.frame_max))
 
     @contextmanager
     def open_gauge(self) -> Iterator[RabbitGauge]:

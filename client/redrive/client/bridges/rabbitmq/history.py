@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from redrive.client.bridges import frameworks
-from redrive.client.bridges.rabbitmq.properties import as_text
+from redrive.client.bridges.rabbitmq.properties import MAX_NAME_BYTES, as_text
 from redrive.v1.common_pb2 import Error
 
 _BROKER_PREFIXES = ("x-first-death-", "x-last-death-")
@@ -18,7 +18,6 @@ _EXPLANATIONS = {
     "expired": "expired in {}",
     "maxlen": "pushed out of {}, which was full",
 }
-_MAX_NAME_BYTES = 255
 _YEAR_IN_MS = 365 * 86_400_000
 
 
@@ -126,7 +125,7 @@ def _milliseconds_waited(death: _Death) -> int:
 
 def _name(value: object) -> bytes | None:
     encoded = value.encode() if isinstance(value, str) else value
-    return encoded if isinstance(encoded, bytes) and len(encoded) <= _MAX_NAME_BYTES else None
+    return encoded if isinstance(encoded, bytes) and len(encoded) <= MAX_NAME_BYTES else None
 
 
 def _queue_name(value: object) -> bytes | None:

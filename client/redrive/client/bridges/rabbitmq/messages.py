@@ -1,18 +1,24 @@
-"""Reads what a dead message says of itself."""
+"""Reads what a dead message says of itself, and makes a message of a letter again."""
 
 import base64
 
 from redrive.client.bridges import stamps
-from redrive.client.bridges.broker import DeadMessage
-from redrive.client.bridges.rabbitmq.history import is_about_the_failure, read_history
-from redrive.client.bridges.rabbitmq.properties import Properties, as_text
+from redrive.client.bridges.broker import DeadMessage, Envelope, Identity, Restored, Undeliverable
+from redrive.client.bridges.rabbitmq.history import History, is_about_the_failure, read_history
+from redrive.client.bridges.rabbitmq.properties import (
+    MAX_NAME_BYTES,
+    PERSISTENT,
+    Properties,
+    as_text,
+)
+from redrive.client.values.delivery import Delivery
+from redrive.v1.common_pb2 import Error
 
 
 def describe(
     encoded: bytes,
     body: bytes,
     source: bytes,
-    to: bytes | None = None,
     *,
     redelivered: bool = False,
     handle: object = None,
@@ -22,8 +28,6 @@ def describe(
     fields, headers = properties.read_fields(), properties.read_headers()
     history = read_history(headers, source)
     stamp = as_text(headers.pop(stamps.HEADER, ""))
-    message_id = properties.fields.get("message_id", b"")
-    stamped_id = stamps.letter_id(stamp, to or history.queue or b"", message_id, body)
     facts = {
         "queue": history.queue,
         "exchange": history.exchange,
@@ -37,6 +41,9 @@ def describe(
             readable.setdefault(name, as_text(value))
     return DeadMessage(
         handle=handle,
+        origin=as_text(history.queue or b""),
+        identity=_identity(properties, body),
+        stamp=stamp,
         body=body,
         envelope={
             "source": source.decode(),
@@ -47,6 +54,33 @@ def describe(
         name=fields.get("type") or as_text(history.routing_key or b""),
         failed_at=history.failed_at,
         attempts=history.attempts,
-        unique_id=stamp if stamped_id else "",
-        stamped_id=stamped_id,
     )
+
+
+def restore(delivery: Delivery, envelope: Envelope | None) -> Restored:
+    """Its content is the properties and the history."""
+    if envelope is None:
+        properties, history = _properties_of_item(delivery), History(error=Error())
+    else:
+        properties = Properties.parse(base64.b64decode(envelope["properties"]))
+        history = read_history(properties.read_headers(), envelope["source"].encode())
+    return Restored(
+        content=(properties, history),
+        origin=as_text(history.queue or b""),
+        identity=_identity(properties, delivery.payload),
+    )
+
+
+def _identity(properties: Properties, body: bytes) -> Identity:
+    return properties.fields.get("message_id", b""), body
+
+
+def _properties_of_item(delivery: Delivery) -> Properties:
+    properties = Properties({"delivery_mode": PERSISTENT, "message_id": delivery.id.encode()}, [])
+    if delivery.name:
+        properties.fields["type"] = delivery.name.encode()
+    for name, value in delivery.headers.items():
+        if len(name.encode()) > MAX_NAME_BYTES:
+            raise Undeliverable("HeadersTooLarge", "a header's name has over 255 bytes")
+        properties.set_header(name, value.encode())
+    return properties

@@ -13,6 +13,9 @@ from typing import Any, Self
 from pika import data, spec
 from pika.exceptions import AMQPError
 
+MAX_NAME_BYTES = 255
+PERSISTENT = b"\x02"
+
 # In wire order, which is also the order of their flags from the top bit down.
 _NAMES = (
     *("content_type", "content_encoding", "headers", "delivery_mode", "priority"),

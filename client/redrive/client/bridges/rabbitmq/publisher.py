@@ -10,10 +10,14 @@ from pika.exceptions import ChannelClosedByBroker
 from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import Undeliverable
 from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
-from redrive.client.bridges.rabbitmq.properties import Properties, RawProperties, as_text
+from redrive.client.bridges.rabbitmq.properties import (
+    MAX_NAME_BYTES,
+    Properties,
+    RawProperties,
+    as_text,
+)
 
 _EXCHANGE_PREFIX = "redrive.to."
-_MAX_NAME_BYTES = 255
 _HEADER_FRAME_OVERHEAD = 20
 _NOT_FOUND = 404
 
@@ -98,7 +102,7 @@ class Publisher:
         """
         if queue not in self._exchanges:
             exchange = _EXCHANGE_PREFIX + queue.decode()
-            if len(exchange.encode()) > _MAX_NAME_BYTES:
+            if len(exchange.encode()) > MAX_NAME_BYTES:
                 exchange = _EXCHANGE_PREFIX + stamps.digest(queue)
             # First, because an exchange that never had a binding is never deleted.
             self._declare(queue, passive=True)

@@ -5,16 +5,28 @@ from dataclasses import dataclass
 
 from pika import spec
 
-from redrive.client.bridges.broker import BrokerOutage, DeadMessage, Depth, Undeliverable
+from redrive.client.bridges.broker import (
+    BrokerOutage,
+    DeadMessage,
+    Depth,
+    Received,
+    SetAside,
+    Undeliverable,
+)
 from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
 from redrive.client.bridges.rabbitmq.gauge import RabbitGauge
 from redrive.client.bridges.rabbitmq.messages import describe
-from redrive.client.bridges.rabbitmq.properties import Properties, ReceivedProperties, as_text
+from redrive.client.bridges.rabbitmq.properties import (
+    PERSISTENT,
+    Properties,
+    ReceivedProperties,
+    as_text,
+)
 from redrive.client.bridges.rabbitmq.publisher import Publisher
 
 # Also the most letters that one crash can duplicate.
 _PREFETCH = 100
-_PERSISTENT = b"\x02"
+REFUSED_SUFFIX = ".refused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +38,10 @@ class _Arrival:
 
 
 class RabbitReceiver:
-    def __init__(
-        self,
-        connection: Connection,
-        publisher: Publisher,
-        source: bytes,
-        refused_queue: bytes,
-        to: bytes | None,
-    ) -> None:
+    def __init__(self, connection: Connection, publisher: Publisher, source: str) -> None:
         self._connection = connection
         self._publisher = publisher
         self._source = source
-        self._refused_queue = refused_queue
-        self._to = to
         self._arrivals: list[_Arrival] = []
         self._cancelled = False
         self._gauge = RabbitGauge(connection)
@@ -52,29 +55,28 @@ class RabbitReceiver:
         arrivals, self._arrivals = self._arrivals, []
         return [self._describe(arrival) for arrival in arrivals]
 
-    def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
+    def acknowledge(self, messages: Sequence[Received]) -> None:
         for message in messages:
             self._channel.raw.basic_ack(message.handle.tag)
         self._connection.exchange_data()
 
-    def set_aside(self, message: DeadMessage) -> str:
+    def set_aside(self, message: DeadMessage) -> SetAside:
         """Requeued or held, it would run into the delivery limit or the consumer timeout."""
-        queue = self._refused_queue
+        queue = (self._source + REFUSED_SUFFIX).encode()
         properties = Properties.parse(message.handle.properties)
         properties.move_to_header("expiration")
-        properties.fields["delivery_mode"] = _PERSISTENT
+        properties.fields["delivery_mode"] = PERSISTENT
         try:
             self._publisher.forget_routes()
             self._publisher.ensure_queue(queue)
             self._publisher.publish(queue, queue, properties, message.body)
         except Undeliverable as why:
             self._consume(1)  # Makes up for the place in the prefetch window that it keeps.
-            return f"held unacknowledged, as it could not be moved: {str(why)!r}"
-        self.acknowledge([message])
-        return f"now in the queue {as_text(queue)!r}"
+            return SetAside(f"held unacknowledged, as it could not be moved: {str(why)!r}", False)
+        return SetAside(f"now in the queue {as_text(queue)!r}", True)
 
     def unread(self) -> Depth | None:
-        ready = self._gauge.measure(self._source.decode())
+        ready = self._gauge.measure(self._source)
         # We are a consumer, so this is a quorum queue that answers zeros for want of a leader.
         if not ready.consumers:
             return None
@@ -91,7 +93,7 @@ class RabbitReceiver:
     def _consume(self, prefetch: int) -> None:
         channel = self._channel
         channel.call(channel.raw.basic_qos, prefetch_count=prefetch)
-        channel.call(channel.raw.basic_consume, self._source.decode(), self._on_message)
+        channel.call(channel.raw.basic_consume, self._source, self._on_message)
 
     def _on_message(
         self, _: object, method: spec.Basic.Deliver, properties: spec.BasicProperties, body: bytes
@@ -109,8 +111,7 @@ class RabbitReceiver:
         return describe(
             arrival.properties,
             arrival.body,
-            self._source,
-            self._to,
+            self._source.encode(),
             redelivered=arrival.redelivered,
             handle=arrival,
         )

@@ -18,8 +18,6 @@ REFUSED_GROUP = "redrive-refused:"
 def describe(
     message: "MessageTypeDef",
     url: str = "",
-    to: str | None = None,
-    omitted_stamp: str = "",
     sole_source: Callable[[], str | None] = lambda: None,
 ) -> DeadMessage:
     """`url` is the dead-letter queue's."""
@@ -29,7 +27,7 @@ def describe(
         message["Attributes"],
     )
     attributes = pack_attributes(message.get("MessageAttributes", {}))
-    _, stamp = attributes.pop(stamps.HEADER, ("", omitted_stamp))
+    _, stamp = attributes.pop(stamps.HEADER, ("", ""))
     texts = {name: value for name, (_, value) in attributes.items()}
     source = system.get("DeadLetterQueueSourceArn")
     described = frameworks.error_in(texts)
@@ -38,7 +36,6 @@ def describe(
         source = sole_source()
     group = system.get("MessageGroupId", "").removeprefix(REFUSED_GROUP)
     facts = {"queue": queue_name(source or ""), "message_id": message_id, "group": group}
-    destination = queue_name(to or source or "")
     # The count goes on across queues, and includes this receive.
     attempts = int(system["ApproximateReceiveCount"]) - 1
     # SQS does not say when it moved a message. This is the latest moment known to be before.
@@ -46,6 +43,9 @@ def describe(
     failed_at = max(int(system["SentTimestamp"]), first_received)
     return DeadMessage(
         handle=message,
+        origin=source or "",
+        identity=(body,),
+        stamp=stamp,
         body=body,
         envelope={
             "message_id": message_id,
@@ -59,8 +59,7 @@ def describe(
         failed_at=datetime.fromtimestamp(failed_at / 1000, UTC),
         attempts=attempts,
         unique_id=message_id,
-        stamped_id=stamps.letter_id(stamp, destination.encode(), body),
-        resend_is_dropped=is_fifo(to or url),
+        resend_is_dropped=is_fifo(source or url),
     )
 
 

@@ -1,4 +1,4 @@
-"""Finds where a letter goes, and builds the message to send there."""
+"""Makes a message of a letter again, to suit the queue that it goes to."""
 
 import json
 from dataclasses import dataclass, field
@@ -6,9 +6,10 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges import frameworks, stamps
-from redrive.client.bridges.broker import Outgoing, Undeliverable, bad_envelope, no_destination
+from redrive.client.bridges.broker import Envelope, Outgoing, Restored, Undeliverable
 from redrive.client.bridges.sqs.connection import refusals
-from redrive.client.bridges.sqs.messages import is_fifo, queue_name, unpack_attributes
+from redrive.client.bridges.sqs.messages import is_fifo, unpack_attributes
+from redrive.client.values.delivery import Delivery
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -34,18 +35,34 @@ class Entry:
     request: "SendMessageBatchRequestEntryTypeDef" = field(repr=False)
     size: int
     fifo_group: str
-    omitted_stamp: str
-    """The stamp, if the message had no room for it."""
+    is_stamped: bool
 
 
-def address_of(item: Outgoing) -> str:
-    """The URL or ARN of the queue where the message failed."""
-    source = item.envelope and item.envelope.get("source")
-    if not source:
-        raise no_destination(item)
-    if not isinstance(source, str) or not source.isprintable():
-        raise bad_envelope()
-    return source
+@dataclass(frozen=True, slots=True)
+class _Content:
+    attributes: "Attributes"
+    size: int
+    group: str
+    trace: str
+
+
+def restore(delivery: Delivery, envelope: Envelope | None) -> Restored:
+    envelope = envelope or {
+        "attributes": {name: ["String", value] for name, value in delivery.headers.items()},
+        "group": "",
+        "trace": "",
+    }
+    attributes = {
+        name: value
+        for name, value in unpack_attributes(envelope["attributes"]).items()
+        if name != stamps.HEADER and not frameworks.is_failure_header(name)
+    }
+    size = _size_of(attributes) + len(delivery.payload)
+    return Restored(
+        content=_Content(attributes, size, str(envelope["group"]), str(envelope["trace"])),
+        origin=envelope.get("source") or "",
+        identity=(delivery.payload,),
+    )
 
 
 def look_up(client: "SQSClient", address: str) -> Destination:
@@ -70,14 +87,13 @@ def entry_for(item: Outgoing, destination: Destination) -> Entry:
         body = delivery.text
     except UnicodeDecodeError:
         raise Undeliverable("InvalidMessageContents", "SQS takes only UTF-8 text") from None
-    attributes, size, group, trace = _unpack(item)
+    content: _Content = item.content
+    attributes, group, trace = content.attributes, content.group, content.trace
     if len(attributes) > _MAX_ATTRIBUTES:
         raise Undeliverable("TooManyAttributes", "SQS takes at most ten headers on a message")
 
-    stamp = stamps.make(delivery.id, queue_name(destination.url).encode(), delivery.payload)
-    stamped: Attributes = {stamps.HEADER: {"DataType": "String", "StringValue": stamp}}
-    size += len(delivery.payload)
-    stamped_size = size + _size_of(stamped)
+    stamped: Attributes = {stamps.HEADER: {"DataType": "String", "StringValue": item.stamp}}
+    stamped_size = content.size + _size_of(stamped)
     has_room = len(attributes) < _MAX_ATTRIBUTES and stamped_size <= destination.max_message_size
 
     request: SendMessageBatchRequestEntryTypeDef = {
@@ -98,25 +114,7 @@ def entry_for(item: Outgoing, destination: Destination) -> Entry:
         request["MessageSystemAttributes"] = {
             "AWSTraceHeader": {"DataType": "String", "StringValue": trace}
         }
-    return Entry(item, request, stamped_size, group if fifo else "", "" if has_room else stamp)
-
-
-def _unpack(item: Outgoing) -> tuple["Attributes", int, str, str]:
-    """The attributes and their size, the group and the trace header."""
-    envelope = item.envelope or {
-        "attributes": {name: ["String", value] for name, value in item.delivery.headers.items()},
-        "group": "",
-        "trace": "",
-    }
-    try:
-        attributes = {
-            name: value
-            for name, value in unpack_attributes(envelope["attributes"]).items()
-            if name != stamps.HEADER and not frameworks.is_failure_header(name)
-        }
-        return attributes, _size_of(attributes), str(envelope["group"]), str(envelope["trace"])
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise bad_envelope() from None
+    return Entry(item, request, stamped_size, group if fifo else "", has_room)
 
 
 def _size_of(attributes: "Attributes") -> int:

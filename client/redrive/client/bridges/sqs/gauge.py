@@ -17,10 +17,10 @@ class SqsGauge:
     def __init__(self, client: "SQSClient") -> None:
         self._client = client
 
-    def measure(self, destination: str) -> Depth:
+    def measure(self, place: str) -> Depth:
         with outages():
             counts = self._client.get_queue_attributes(
-                QueueUrl=destination,
+                QueueUrl=place,
                 AttributeNames=[
                     "ApproximateNumberOfMessages",
                     "ApproximateNumberOfMessagesDelayed",

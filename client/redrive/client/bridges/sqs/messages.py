@@ -1,8 +1,6 @@
 """What both directions know about SQS messages."""
 
 import base64
-import threading
-from collections import OrderedDict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +9,14 @@ if TYPE_CHECKING:
 
     Attributes = dict[str, MessageAttributeValueTypeDef]
 
-_REMEMBERED = 100_000
-
 
 def queue_name(url_or_arn: str) -> str:
     return url_or_arn.replace(":", "/").rpartition("/")[2]
+
+
+def require_url(flag: str, url: str) -> None:
+    if not (url.startswith(("http://", "https://")) and queue_name(url)):
+        raise ValueError(f"{flag} must be a queue's URL, not its name or ARN")
 
 
 def is_fifo(url: str) -> bool:
@@ -42,24 +43,3 @@ def unpack_attributes(packed: Mapping[str, list[str]]) -> "Attributes":
         else {"DataType": type, "StringValue": value}
         for name, (type, value) in packed.items()
     }
-
-
-class OmittedStamps:
-    """The stamps of messages that had no room for one, by the id that SQS gave each.
-
-    A message keeps that id when SQS moves it to a dead-letter queue.
-    """
-
-    def __init__(self) -> None:
-        self._stamps: OrderedDict[str, str] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def remember(self, message_id: str, stamp: str) -> None:
-        with self._lock:
-            self._stamps[message_id] = stamp
-            if len(self._stamps) > _REMEMBERED:
-                self._stamps.popitem(last=False)
-
-    def stamp_of(self, message_id: str) -> str:
-        with self._lock:
-            return self._stamps.get(message_id, "")

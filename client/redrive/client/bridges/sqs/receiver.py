@@ -1,20 +1,15 @@
 """Receives from the dead-letter queue."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from redrive.client.bridges.broker import DeadMessage, Depth, Undeliverable, log
+from redrive.client.bridges.broker import DeadMessage, Depth, Received, SetAside, Undeliverable, log
 from redrive.client.bridges.sqs.connection import outages, refusals
 from redrive.client.bridges.sqs.dead_messages import REFUSED_GROUP, describe
 from redrive.client.bridges.sqs.gauge import SqsGauge
-from redrive.client.bridges.sqs.messages import (
-    OmittedStamps,
-    is_fifo,
-    pack_attributes,
-    unpack_attributes,
-)
+from redrive.client.bridges.sqs.messages import is_fifo, pack_attributes, unpack_attributes
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -25,13 +20,9 @@ _MAX_GROUP_LENGTH = 128
 
 
 class SqsReceiver:
-    def __init__(
-        self, client: "SQSClient", url: str, to: str | None, omitted_stamps: OmittedStamps
-    ) -> None:
+    def __init__(self, client: "SQSClient", url: str) -> None:
         self._client = client
         self._url = url
-        self._to = to
-        self._omitted_stamps = omitted_stamps
         self._opened_at = time.monotonic()
         self._last_take_began = self._opened_at
         self._last_take_was_empty = False
@@ -47,9 +38,11 @@ class SqsReceiver:
         )
         self._last_take_was_empty = not received.get("Messages")
         sole_source = cache(self._sole_source)
-        return [self._describe(message, sole_source) for message in received.get("Messages", [])]
+        return [
+            describe(message, self._url, sole_source) for message in received.get("Messages", [])
+        ]
 
-    def acknowledge(self, messages: Sequence[DeadMessage]) -> None:
+    def acknowledge(self, messages: Sequence[Received]) -> None:
         if not messages:
             return
         answer = self._client.delete_message_batch(
@@ -62,7 +55,7 @@ class SqsReceiver:
         for failed in answer.get("Failed", []):
             log.warning("SQS kept a stored message (%r); it will come again", failed["Code"])
 
-    def set_aside(self, message: DeadMessage) -> str:
+    def set_aside(self, message: DeadMessage) -> SetAside:
         raw: MessageTypeDef = message.handle
         group = raw["Attributes"].get("MessageGroupId", "")
         try:
@@ -75,8 +68,8 @@ class SqsReceiver:
                     VisibilityTimeout=_HIDE_REFUSED_SECONDS,
                 )
         except Undeliverable as why:
-            return f"left where it was, as SQS answered {why.error.type!r}"
-        return f"hidden for an hour, with the id {raw['MessageId']!r}"
+            return SetAside(f"left where it was, as SQS answered {why.error.type!r}", False)
+        return SetAside(f"hidden for an hour, with the id {raw['MessageId']!r}", False)
 
     def unread(self) -> Depth | None:
         # Until then, what an earlier run received and never stored is still hidden.
@@ -100,7 +93,7 @@ class SqsReceiver:
     def check_connection(self) -> None:
         """SQS keeps no connection, and a message that becomes visible again is known by its id."""
 
-    def _move_out_of_group(self, message: DeadMessage, group: str) -> str:
+    def _move_out_of_group(self, message: DeadMessage, group: str) -> SetAside:
         """SQS hands out nothing more from a group while its first message is there."""
         aside = (REFUSED_GROUP + group)[:_MAX_GROUP_LENGTH]
         self._client.send_message(
@@ -112,8 +105,7 @@ class SqsReceiver:
             MessageGroupId=aside,
             MessageDeduplicationId=REFUSED_GROUP + message.unique_id,
         )
-        self.acknowledge([message])
-        return f"now in the message group {aside!r}"
+        return SetAside(f"now in the message group {aside!r}", True)
 
     def _sole_source(self) -> str | None:
         try:
@@ -123,9 +115,3 @@ class SqsReceiver:
             return None  # The letter is worth storing all the same, and --to can still send it.
         urls = listed.get("queueUrls", [])
         return urls[0] if len(urls) == 1 else None
-
-    def _describe(
-        self, message: "MessageTypeDef", sole_source: Callable[[], str | None]
-    ) -> DeadMessage:
-        omitted_stamp = self._omitted_stamps.stamp_of(message["MessageId"])
-        return describe(message, self._url, self._to, omitted_stamp, sole_source)

@@ -4,17 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from redrive.client.bridges.broker import (
-    BASE_WATCH,
-    BrokerOutage,
-    Failed,
-    Outgoing,
-    Sent,
-    Undeliverable,
-)
+from redrive.client.bridges.broker import BrokerOutage, Failed, Outgoing, Sent, Undeliverable
 from redrive.client.bridges.sqs.connection import is_busy, refusals
-from redrive.client.bridges.sqs.entries import Destination, Entry, address_of, entry_for, look_up
-from redrive.client.bridges.sqs.messages import OmittedStamps
+from redrive.client.bridges.sqs.entries import Destination, Entry, entry_for, look_up
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -27,18 +19,13 @@ _MAX_TURNS_WATCHED = 20
 
 
 class SqsSender:
-    def __init__(self, client: "SQSClient", to: str | None, omitted_stamps: OmittedStamps) -> None:
+    def __init__(self, client: "SQSClient") -> None:
         self._client = client
-        self._to = to
-        self._omitted_stamps = omitted_stamps
 
     def send(self, items: Sequence[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
         by_address: dict[str, list[Outgoing]] = defaultdict(list)
         for item in items:
-            try:
-                by_address[self._to or address_of(item)].append(item)
-            except Undeliverable as why:
-                yield [Failed(item, why)]
+            by_address[item.destination].append(item)
         for address, bound_there in by_address.items():
             yield from self._send_to(address, bound_there)
 
@@ -82,15 +69,15 @@ class SqsSender:
         answers: list[Sent | Failed] = []
         for success in answer.get("Successful", []):
             entry = unanswered.pop(success["Id"])
-            if entry.omitted_stamp:
-                self._omitted_stamps.remember(success["MessageId"], entry.omitted_stamp)
             # A FIFO message's retries start only once those before it have used up theirs.
             turns = 1
             if entry.fifo_group:
                 sent_in_group[entry.fifo_group] += 1
                 turns = min(sent_in_group[entry.fifo_group], _MAX_TURNS_WATCHED)
-            watch_for = destination.delay + destination.time_in_retries * turns + BASE_WATCH
-            answers.append(Sent(entry.item, watch_for, destination.url))
+            time_to_fail = destination.delay + destination.time_in_retries * turns
+            # A message keeps its id when SQS moves it to a dead-letter queue.
+            id = "" if entry.is_stamped else success["MessageId"]
+            answers.append(Sent(entry.item, destination.url, time_to_fail, unstamped_id=id))
         for failure in answer.get("Failed", []):
             if failure["SenderFault"] and not is_busy(failure["Code"]):
                 refusal = Undeliverable(failure["Code"], failure.get("Message", ""))
