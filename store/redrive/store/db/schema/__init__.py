@@ -6,7 +6,13 @@ queue's or a task's lock.
 
 from redrive.store.db.schema.columns import metadata
 from redrive.store.db.schema.ordered import events, sources, stream_is, streams
-from redrive.store.db.schema.records import audit_events, installation, tokens
+from redrive.store.db.schema.records import (
+    audit_events,
+    installation,
+    sign_ins,
+    submissions,
+    tokens,
+)
 from redrive.store.db.schema.tasks import (
     GROUP_IS_OPEN,
     OUTCOME_IS_FAILURE,
@@ -60,10 +66,12 @@ __all__ = [
     "queues",
     "redrive_requests",
     "redrives",
+    "sign_ins",
     "sources",
     "spent_keys",
     "stream_is",
     "streams",
+    "submissions",
     "tallies",
     "task_groups",
     "task_letters",

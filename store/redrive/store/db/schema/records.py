@@ -1,10 +1,11 @@
-"""The installation, its audit trail and its tokens."""
+"""The installation, its audit trail, its tokens and the console's sign-ins."""
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    LargeBinary,
     SmallInteger,
     Table,
     Text,
@@ -57,3 +58,22 @@ tokens = Table(
     required("see_errors", Boolean, server_default=false()),
 )
 index("tokens_by_name", tokens.c.name, where=tokens.c.revoked_at.is_(None), unique=True)
+
+sign_ins = Table(
+    "redrive_sign_ins",
+    metadata,
+    key("digest", Name),
+    required("token_digest", Name),
+    required("sealed_token", LargeBinary),
+    required("is_link", Boolean),
+    required("expires_at", BigInteger),
+)
+
+# The result is null while the change is under way.
+submissions = Table(
+    "redrive_submissions",
+    metadata,
+    key("digest", Name),
+    required("submitted_at", BigInteger),
+    Column("result", JSON(none_as_null=True)),
+)
