@@ -1,7 +1,13 @@
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from redrive.store.callers import Caller
+from redrive.store.db import migrate
+from redrive.store.db.database import Database
+from redrive.store.values import Content, Error
+from redrive.store.work import reports
 from redrive.v1 import work_pb2
 from tests.support.api import DEAD, EFFECT, PENDING
 
@@ -25,6 +31,38 @@ def test_a_reported_letter_keeps_everything(api):
     assert (letter.failed_at.ToDatetime(UTC), letter.attempts) == (failed_at, 4)
     api.Retry(ids=[id])
     assert [(each.id, each.envelope) for each in api.claim()] == [(id, b"\0env")]
+
+
+def test_each_of_a_full_batch_keeps_its_own_values(api):
+    letters = [
+        {
+            "payload": b"%d" % n,
+            "name": "odd one" if n == 700 else "same",
+            "headers": {"n": str(n)} if n % 3 else {},
+            "error": {"message": f"no {n}"},
+            "attempts": n // 990,
+            "import_key": f"k{n % 997}",
+        }
+        for n in range(1000)
+    ]
+    answers = report(api, *letters)
+    assert [outcome for outcome, _ in answers] == [CREATED] * 997 + [DUPLICATE] * 3
+    for n in (0, 1, 49, 50, 699, 700, 949, 950, 996):
+        got, sent = api.letter(answers[n][1]), letters[n]
+        assert (got.payload, got.name, got.headers) == (b"%d" % n, sent["name"], sent["headers"])
+        assert (got.error.message, got.attempts) == (f"no {n}", sent["attempts"])
+
+
+def test_full_batches_do_not_pile_up_in_sqlites_log(tmp_path):
+    letters = [reports.ReportedLetter(Content(b"x" * 1000), Error("Boom"))] * 1000
+    with closing(Database(f"sqlite:///{tmp_path}/x.db")) as database:
+        migrate.upgrade(database)
+        for _ in range(6):
+            reports.report(database, Caller("test"), "q", letters)
+        assert (tmp_path / "x.db-wal").stat().st_size < 3_000_000
+        with database.backend.engine.connect() as connection:
+            assert connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() == 1000
+    assert [path.name for path in tmp_path.iterdir()] == ["x.db"]
 
 
 def test_a_key_names_one_death_apart_from_enqueues_keys(api):

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _ID = re.compile(r"([0-9a-f]{1,15})-[0-9a-f]{12}")
@@ -10,8 +11,13 @@ _RECEIPT = re.compile(r"([0-9a-f]{1,15})\.([0-9a-f]{1,15})(?:\.([0-9]{1,18}))?")
 
 
 def new_id(number: int) -> str:
+    return new_ids([number])[0]
+
+
+def new_ids(numbers: Sequence[int]) -> list[str]:
     """The random half keeps ids apart across installations and after a restore from backup."""
-    return f"{number:x}-{secrets.token_hex(6)}"
+    halves = secrets.token_bytes(6 * len(numbers)).hex(" ", 6).split()
+    return [f"{number:x}-{half}" for number, half in zip(numbers, halves, strict=True)]
 
 
 def number_in(id: str) -> int | None:

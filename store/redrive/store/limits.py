@@ -78,19 +78,23 @@ def check_headers(field: str, headers: Mapping[str, str]) -> int:
     """Returns their size in a response."""
     if len(headers) > MAX_HEADERS:
         raise InvalidArgument(field, f"has {len(headers):,} entries; at most {MAX_HEADERS} fit")
-    size = sum(len(key.encode()) + len(value.encode()) for key, value in headers.items())
+    size = len("".join([*headers, *headers.values()]).encode())
     check_bytes(field, size, MAX_HEADER_BYTES)
     return size + _FRAMING_PER_HEADER * len(headers)
 
 
 def check_content(field: str, content: Content) -> int:
     """Returns its size in a response."""
-    check_bytes(f"{field}.payload", len(content.payload), MAX_PAYLOAD_BYTES)
-    check_bytes(f"{field}.envelope", len(content.envelope), MAX_ENVELOPE_BYTES)
-    check_text(f"{field}.name", content.name)
-    check_text(f"{field}.idempotency_key", content.idempotency_key)
-    header_size = check_headers(f"{field}.headers", content.headers) if content.headers else 0
-    return len(content.payload) + len(content.envelope) + len(content.name.encode()) + header_size
+    size = len(content.payload) + len(content.envelope)
+    if size > MAX_ENVELOPE_BYTES:  # Less is within both limits.
+        check_bytes(f"{field}.payload", len(content.payload), MAX_PAYLOAD_BYTES)
+        check_bytes(f"{field}.envelope", len(content.envelope), MAX_ENVELOPE_BYTES)
+    if content.name:
+        check_text(f"{field}.name", content.name)
+        size += len(content.name.encode())
+    if content.idempotency_key:
+        check_text(f"{field}.idempotency_key", content.idempotency_key)
+    return size + (check_headers(f"{field}.headers", content.headers) if content.headers else 0)
 
 
 def clip_error(error: Error) -> Error:
@@ -112,4 +116,4 @@ def clip(text: str, most: int) -> str:
 
 
 def error_size(error: Error) -> int:
-    return len(error.type.encode()) + len(error.message.encode()) + len(error.trace.encode())
+    return len(f"{error.type}{error.message}{error.trace}".encode())

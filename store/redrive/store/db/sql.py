@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any
 
 from sqlalchemy import (
@@ -46,7 +47,7 @@ class Headers(TypeDecorator[Mapping[str, str]]):
     def process_bind_param(self, value: Mapping[str, str] | None, dialect: Dialect) -> str | None:
         if not value:
             return None
-        return "{" + ",".join(header_line(*entry) for entry in value.items()) + "}"
+        return "{" + ",".join(map(header_line, value, value.values())) + "}"
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Mapping[str, str]:
         return read_headers(value)
@@ -58,11 +59,13 @@ def read_headers(stored: str | None) -> Mapping[str, str]:
 
 def header_line(key: str, value: str) -> str:
     # JSON escapes every newline inside a string, so this can only match a whole entry.
-    return f"\n{json.dumps(key)}:{json.dumps(value)}"
+    return f"\n{_quoted(key)}:{_quoted(value)}"
 
 
 def stored_form(column: ColumnElement[Any], values: list[Any], dialect: Dialect) -> list[Any]:
     """One column's values as the driver takes them, for writes that go around SQLAlchemy."""
+    if isinstance(column.type, AnyText) and None not in values:
+        return list(map(str.encode, values))
     if isinstance(column.type, TypeDecorator):
         convert = column.type.process_bind_param
         return [convert(value, dialect) for value in values]

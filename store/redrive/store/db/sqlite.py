@@ -4,16 +4,16 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import URL, Connection, Insert, Table, bindparam, create_engine, event, update
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from redrive.store.db import revisions
+from redrive.store.db import revisions, sqlite_bulk
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
 from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
@@ -27,6 +27,7 @@ _UNAVAILABLE = (
     *("BUSY", "LOCKED", "IOERR", "CANTOPEN", "READONLY", "NOTADB", "CORRUPT", "PROTOCOL"),
     "INTERRUPT",
 )
+_BULK_ROWS = 500
 _STEPS_BETWEEN_CHECKS = 1_000_000
 # After the machine's clock is set back, ours runs this fast until the two meet.
 _SLOW_CLOCK = 0.99
@@ -52,7 +53,8 @@ class Sqlite:
         _create_privately(Path(url.database))
         self._path = str(Path(url.database).resolve())
         self._file = _identity(self._path)
-        self._file_is_gone = self._interrupted = False
+        self._file_is_gone = self._interrupted = self._is_bulk = False
+        self._checkpointer: threading.Thread | None = None
         self._last_reading = (0, 0)
         self.engine = create_engine(
             url,
@@ -66,6 +68,7 @@ class Sqlite:
         # Connecting would create an empty database in place of a deleted one.
         event.listen(self.engine, "do_connect", lambda *_: self._check_files())
         event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "engine_disposed", self._await_checkpoint)
         # SQLite's own wait for the write lock sleeps and polls; this one hands over at once.
         self._writer = threading.Lock()
 
@@ -76,18 +79,37 @@ class Sqlite:
         try:
             yield
         finally:
+            if self._is_bulk:
+                thread = threading.Thread(target=self._checkpoint, name="checkpoint")
+                thread.start()
+                self._checkpointer = thread
+            else:
+                self._writer.release()
+
+    def _checkpoint(self) -> None:
+        """Ends a bulk writer's turn, while the next batch is on its way and being checked."""
+        try:
+            # As with SQLite's own checkpoints, a failure only leaves the pages in the log.
+            with suppress(sqlite3.Error):
+                sqlite_bulk.checkpoint(self._path)
+        finally:
+            self._is_bulk = False
             self._writer.release()
 
+    def _await_checkpoint(self, _engine: object) -> None:
+        if self._checkpointer:
+            self._checkpointer.join()
+
     def begin(self, connection: Connection, *, write: bool, waits: Waits) -> Micros:
-        driver: sqlite3.Connection = connection.connection.driver_connection  # type: ignore[assignment]
-        driver.set_progress_handler(
+        _driver(connection).set_progress_handler(
             lambda: self._interrupted or (not write and waits.is_unwanted), _STEPS_BETWEEN_CHECKS
         )
         connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
         return self.clock(connection)
 
     def commit(self, connection: Connection) -> None:
-        connection.commit()
+        with sqlite_bulk.no_checkpoint(_driver(connection)) if self._is_bulk else nullcontext():
+            connection.commit()
         self._check_files(connection)
 
     def _check_files(self, connection: Connection | None = None) -> None:
@@ -167,13 +189,12 @@ class Sqlite:
     def insert_rows(
         self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
     ) -> None:
-        names, marks = '", "'.join(columns), ", ".join("?" * len(columns))
-        statement = f'INSERT INTO {table.name} ("{names}") VALUES ({marks})'
-        with closing(connection.connection.cursor()) as cursor:
-            cursor.executemany(statement, list(rows))
+        rows = list(rows)
+        self._is_bulk |= len(rows) >= _BULK_ROWS
+        sqlite_bulk.insert(_driver(connection), table.name, columns, rows)
 
     def insert_if_absent(self, table: Table) -> Insert:
-        return insert(table).on_conflict_do_nothing()
+        return insert(table).prefix_with(sqlite_bulk.NO_UNDO).on_conflict_do_nothing()
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name: str = getattr(error, "sqlite_errorname", type(error).__name__)
@@ -190,6 +211,10 @@ class Sqlite:
 
     def listen(self, hear: Callable[[Collection[str]], None], stop: threading.Event) -> None:
         stop.wait()
+
+
+def _driver(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 def _identity(path: str) -> tuple[int, int] | None:
@@ -220,6 +245,8 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute(f"PRAGMA journal_size_limit = {64 * 1024 * 1024}")
+    # A batch of scattered keys changes more pages than the cache holds, and would write some twice.
+    connection.execute("PRAGMA cache_spill = 4096")
     for revision in revisions.KNOWN:
         connection.create_function(f"{_KNOWS}{revision}", 0, lambda: None)
 

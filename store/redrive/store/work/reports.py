@@ -1,19 +1,20 @@
 """Report: deaths that happened elsewhere. Each is a new letter, or a known item dying again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 from sqlalchemy import bindparam, func, select, update
 
 from redrive.store import ids, spent_keys
 from redrive.store.callers import Caller, Forbidden, Scope
-from redrive.store.db.database import Transaction, writes
+from redrive.store.db.database import Transaction, Transactions, writes
 from redrive.store.db.schema import contents, edits, items
 from redrive.store.db.sql import among
 from redrive.store.errors import InvalidArgument
 from redrive.store.items import deaths, locking
 from redrive.store.items.deaths import Death
+from redrive.store.items.fingerprint import fingerprint
 from redrive.store.items.intake import Draft, claim_keys
 from redrive.store.items.locking import Item
 from redrive.store.items.results import Results
@@ -46,82 +47,107 @@ class ReportResult:
 
 @dataclass(slots=True)
 class _Entry:
-    """A letter that passed its checks, with the item that it names or the one it would become."""
+    """A letter that passed its checks."""
 
     index: int
     letter: ReportedLetter
-    target: Item | Draft
+    size: int
+    fingerprint: str
 
 
-@writes
+_Letters = Sequence[ReportedLetter | InvalidArgument]
+_Matched = tuple[_Entry, Item | Draft]
+"""With the item that the letter names, or the one that it would become."""
+
+
 def report(
-    tx: Transaction,
-    caller: Caller,
-    queue: str,
-    letters: Sequence[ReportedLetter | InvalidArgument],
-    *,
-    ordered: bool = False,
+    database: Transactions, caller: Caller, queue: str, letters: _Letters, *, ordered: bool = False
 ) -> list[ReportResult]:
     """An entry that the caller could not even read is passed as its error, and is refused."""
-    check_name("queue", queue)
-    check_entries("letters", letters)
-    entries, answers = _match(tx, caller, queue, letters)
-    if ordered:
-        queue_settings.mark_ordered(tx, queue)
-    unseen, repeats = _drop_repeats(tx, queue, entries)
-    answers |= repeats | _create(tx, queue, unseen) | _kill_again(tx, unseen)
+    # Before the transaction, so that other writers do not wait for it.
+    entries, refusals = _check_letters(caller, queue, letters)
+    answers = _store(database, caller, queue, entries, ordered)
+    answers |= {index: _refused(refusal) for index, refusal in refusals.items()}
     return [answers[index] for index in range(len(letters))]
 
 
-def check(
-    caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
-) -> list[str | InvalidArgument]:
+def check(caller: Caller, queue: str, letters: _Letters) -> list[str | InvalidArgument]:
     """The fingerprint that each would get as a new letter, or why it would be refused."""
+    entries, refusals = _check_letters(caller, queue, letters)
+    kinds = caller.kinds_in(queue)
+    answers = {e.index: _wrong_kind(caller, queue, kinds, e) or e.fingerprint for e in entries}
+    return [refusals.get(index) or answers[index] for index in range(len(letters))]
+
+
+def _check_letters(
+    caller: Caller, queue: str, letters: _Letters
+) -> tuple[list[_Entry], dict[int, InvalidArgument]]:
     check_name("queue", queue)
-    kinds = _require_kinds(caller, queue, letters)
-    answers: list[str | InvalidArgument] = []
-    for index, letter in enumerate(letters):
-        try:
-            if isinstance(letter, InvalidArgument):
-                raise letter
-            _target(caller, queue, kinds, f"letters[{index}]", letter, {}, 0)
-            answers.append(Death.of(Failure(0, letter.error, 0), letter.fingerprint).fingerprint)
-        except InvalidArgument as refusal:
-            answers.append(refusal)
-    return answers
-
-
-def _require_kinds(
-    caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
-) -> tuple[Kind, ...]:
+    check_entries("letters", letters)
     named = [letter.kind for letter in letters if isinstance(letter, ReportedLetter)]
-    kinds = caller.require_kinds(queue)
-    if named and {None, *kinds}.isdisjoint(named):
+    if {None, *caller.require_kinds(queue)}.isdisjoint(named) and named:
         raise Forbidden(Scope(queue, named[0]))
-    return kinds
-
-
-def _match(
-    tx: Transaction, caller: Caller, queue: str, letters: Sequence[ReportedLetter | InvalidArgument]
-) -> tuple[list[_Entry], dict[int, ReportResult]]:
-    """Finds each letter's target. Returns those entries, and the refusals by index."""
-    readable = [letter for letter in letters if isinstance(letter, ReportedLetter)]
-    kinds = _require_kinds(caller, queue, letters)
-    queue_settings.ensure(tx, [queue])
-    known = locking.lock_by_id(tx, [letter.id for letter in readable if letter.id])
-    known = _of_queue(tx, queue, known)
-    numbers = iter(tx.take_numbers(len(readable)))
     entries, refusals = [], {}
     for index, letter in enumerate(letters):
         try:
             if isinstance(letter, InvalidArgument):
                 raise letter
-            field = f"letters[{index}]"
-            target = _target(caller, queue, kinds, field, letter, known, next(numbers))
-            entries.append(_Entry(index, letter, target))
+            size = letter.check(f"letters[{index}]")
+            group = letter.fingerprint or fingerprint(letter.error)
+            entries.append(_Entry(index, letter, size, group))
         except InvalidArgument as refusal:
-            refusals[index] = ReportResult(ReportOutcome.REFUSED, refusal=str(refusal))
+            refusals[index] = refusal
     return entries, refusals
+
+
+def _wrong_kind(
+    caller: Caller, queue: str, kinds: Sequence[Kind], entry: _Entry
+) -> InvalidArgument | None:
+    kind = entry.letter.kind or Kind.MESSAGE
+    if kind in kinds or caller.may_touch(Scope(queue, kind)):
+        return None
+    field = f"letters[{entry.index}].kind"
+    return InvalidArgument(field, "is not a kind that this caller may report")
+
+
+def _refused(refusal: InvalidArgument) -> ReportResult:
+    return ReportResult(ReportOutcome.REFUSED, refusal=str(refusal))
+
+
+@writes
+def _store(
+    tx: Transaction, caller: Caller, queue: str, entries: Sequence[_Entry], ordered: bool
+) -> dict[int, ReportResult]:
+    queue_settings.ensure(tx, [queue])
+    matched, refusals = _match(tx, caller, queue, entries)
+    if ordered:
+        queue_settings.mark_ordered(tx, queue)
+    unseen, repeats = _drop_repeats(tx, queue, matched)
+    return refusals | repeats | _create(tx, queue, unseen) | _kill_again(tx, unseen)
+
+
+def _match(
+    tx: Transaction, caller: Caller, queue: str, entries: Sequence[_Entry]
+) -> tuple[list[_Matched], dict[int, ReportResult]]:
+    kinds = caller.kinds_in(queue)
+    known = locking.lock_by_id(tx, [each.letter.id for each in entries if each.letter.id])
+    known = _of_queue(tx, queue, known)
+    numbers = tx.take_numbers(len(entries))
+    matched: list[_Matched] = []
+    refusals = {}
+    for entry, number, id in zip(entries, numbers, ids.new_ids(numbers), strict=True):
+        letter = entry.letter
+        if (item := known.get(letter.id)) and _is_named(caller, queue, letter, item):
+            matched.append((entry, item))
+        elif refusal := _wrong_kind(caller, queue, kinds, entry):
+            refusals[entry.index] = _refused(refusal)
+        else:
+            kind = letter.kind or Kind.MESSAGE
+            draft = Draft(number, id, queue, kind, letter.content, entry.size)
+            if letter.stream:
+                draft.stream, draft.position = letter.stream, letter.position
+            matched.append((entry, draft))
+    return matched, refusals
 
 
 def _of_queue(tx: Transaction, queue: str, named: dict[str, Item]) -> dict[str, Item]:
@@ -135,93 +161,77 @@ def _of_queue(tx: Transaction, queue: str, named: dict[str, Item]) -> dict[str, 
     return {id: item for id, item in named.items() if item.queue == queue or item.number in left}
 
 
-def _target(
-    caller: Caller,
-    queue: str,
-    kinds: Sequence[Kind],
-    field: str,
-    letter: ReportedLetter,
-    known: dict[str, Item],
-    number: int,
-) -> Item | Draft:
-    size = letter.check(field)
-    item = known.get(letter.id)
-    is_ours = item is not None and letter.kind in (None, item.kind)
-    if item is not None and item.state == ItemState.ERASED and not letter.import_key:
-        item = None
-    if item is not None and is_ours and caller.may_touch(item.scope._replace(queue=queue)):
-        return item
-    kind = letter.kind or Kind.MESSAGE
-    if kind not in kinds and not caller.may_touch(Scope(queue, kind)):
-        raise InvalidArgument(f"{field}.kind", "is not a kind that this caller may report")
-    draft = Draft(number, ids.new_id(number), queue, kind, letter.content, size)
-    return (
-        replace(draft, stream=letter.stream, position=letter.position) if letter.stream else draft
-    )
+def _is_named(caller: Caller, queue: str, letter: ReportedLetter, item: Item) -> bool:
+    """Whether the letter is about the item that has its id."""
+    if item.state == ItemState.ERASED and not letter.import_key:
+        return False
+    return letter.kind in (None, item.kind) and caller.may_touch(item.scope._replace(queue=queue))
 
 
 def _drop_repeats(
-    tx: Transaction, queue: str, entries: Sequence[_Entry]
-) -> tuple[list[_Entry], dict[int, ReportResult]]:
+    tx: Transaction, queue: str, matched: Sequence[_Matched]
+) -> tuple[list[_Matched], dict[int, ReportResult]]:
     """A repeat has a key that was used before, or is an imported copy of what is or was here."""
-    copies = [each for each in entries if each.letter.import_key]
-    names = (name for each in copies for name in (each.letter.import_key, each.letter.id))
+    copies = [each for each, _ in matched if each.letter.import_key]
+    names = [each.letter.import_key for each in copies] + [each.letter.id for each in copies]
     spent = spent_keys.owners(tx, queue, names)
     first_ids = {}
-    for each in copies:
+    for each in copies if spent else ():
         if id := spent.get(each.letter.import_key) or spent.get(each.letter.id):
             first_ids[each.index] = id
     # The copy of an item that is here takes its key too, which then outlasts the item.
-    rest = [each for each in entries if each.index not in first_ids]
+    rest = [pair for pair in matched if pair[0].index not in first_ids]
     keys = [
-        (e.letter.import_key or e.letter.content.idempotency_key, e.target.number, e.target.id)
-        for e in rest
+        (each.letter.import_key or each.letter.content.idempotency_key, target.number, target.id)
+        for each, target in rest
     ]
     owners = claim_keys(tx, queue, keys, reported=True)
-    first_ids |= {each.index: id for each, id in zip(rest, owners, strict=True) if id}
-    first_ids |= {e.index: e.target.id for e in copies if isinstance(e.target, Item)}
+    first_ids |= {each.index: id for (each, _), id in zip(rest, owners, strict=True) if id}
+    first_ids |= {e.index: t.id for e, t in matched if type(t) is not Draft and e.letter.import_key}
     repeats = {index: ReportResult(ReportOutcome.DUPLICATE, id) for index, id in first_ids.items()}
-    return [each for each in rest if each.index not in repeats], repeats
+    return [pair for pair in rest if pair[0].index not in repeats], repeats
 
 
-def _create(tx: Transaction, queue: str, entries: Sequence[_Entry]) -> dict[int, ReportResult]:
-    new = [(e.index, e.letter, e.target) for e in entries if isinstance(e.target, Draft)]
-    # An imported copy takes its own key too, if that is free, so that filters and reports find it.
-    own_keys = [
-        (letter.content.idempotency_key, draft.number, draft.id)
-        for _, letter, draft in new
-        if letter.import_key and letter.content.idempotency_key not in ("", letter.import_key)
-    ]
+def _create(tx: Transaction, queue: str, matched: Sequence[_Matched]) -> dict[int, ReportResult]:
+    new, own_keys, edited, discarded, answers = [], [], [], [], {}
+    created = ReportOutcome.CREATED
+    for entry, draft in matched:
+        if not isinstance(draft, Draft):
+            continue
+        letter, key = entry.letter, draft.content.idempotency_key
+        last = _last_failure(tx, letter, letter.attempts, letter.replaced_payload)
+        new.append((draft, Death(last, entry.fingerprint, letter.earlier_failures)))
+        # An imported copy takes its own key too, if free, so that filters and reports find it.
+        if key and letter.import_key not in ("", key):
+            own_keys.append((key, draft.number, draft.id))
+        if letter.replaced_payload not in (None, draft.content.payload):
+            edited.append((draft.number, letter.replaced_payload))
+        if letter.discarded:
+            discarded.append(draft.number)
+        answers[entry.index] = ReportResult(created, draft.id)
     claim_keys(tx, queue, own_keys, reported=True)
-    deaths.insert_dead(
-        tx,
-        [(draft, _death(tx, letter, letter.attempts, is_new=True)) for _, letter, draft in new],
-    )
-    edited = [
-        (draft.number, letter.replaced_payload)
-        for _, letter, draft in new
-        if letter.replaced_payload not in (None, letter.content.payload)
-    ]
+    deaths.insert_dead(tx, new)
     undoable = zip(edited, tx.take_numbers(len(edited)), strict=True)
     tx.insert(edits, [{"item": item, "number": n, "payload": old} for (item, old), n in undoable])
-    if discarded := [draft.number for _, letter, draft in new if letter.discarded]:
+    if discarded:
         discarding.set_aside(tx, discarded)
-    return {index: ReportResult(ReportOutcome.CREATED, draft.id) for index, _, draft in new}
+    return answers
 
 
-def _kill_again(tx: Transaction, entries: Sequence[_Entry]) -> dict[int, ReportResult]:
+def _kill_again(tx: Transaction, matched: Sequence[_Matched]) -> dict[int, ReportResult]:
     answers = {}
     dying: dict[int, tuple[Item, Death]] = {}
     envelopes = []
-    for each in entries:
-        if not isinstance(item := each.target, Item):
+    for each, item in matched:
+        if isinstance(item, Draft):
             continue
         dies = item.state in _CAN_DIE_AGAIN and item.number not in dying
         outcome = ReportOutcome.DEAD_AGAIN if dies else ReportOutcome.DUPLICATE
         answers[each.index] = ReportResult(outcome, item.id)
         if dies:
-            attempts = each.letter.attempts or item.attempts
-            dying[item.number] = (item, _death(tx, each.letter, attempts))
+            # It has its own history, so the letter's is left out.
+            last = _last_failure(tx, each.letter, each.letter.attempts or item.attempts)
+            dying[item.number] = (item, Death(last, each.fingerprint))
             if envelope := each.letter.content.envelope:
                 envelopes.append((item.number, envelope))
     results = Results(tx)
@@ -231,15 +241,11 @@ def _kill_again(tx: Transaction, entries: Sequence[_Entry]) -> dict[int, ReportR
     return answers
 
 
-def _death(
-    tx: Transaction, letter: ReportedLetter, attempts: int, *, is_new: bool = False
-) -> Death:
-    """A known item has its own history."""
+def _last_failure(
+    tx: Transaction, letter: ReportedLetter, attempts: int, replaced_payload: bytes | None = None
+) -> Failure:
     failed_at = tx.now if letter.failed_at is None else min(letter.failed_at, tx.now)
-    last = Failure(
-        max(attempts, 0), letter.error, failed_at, letter.replaced_payload if is_new else None
-    )
-    return Death.of(last, letter.fingerprint, letter.earlier_failures if is_new else ())
+    return Failure(max(attempts, 0), letter.error, failed_at, replaced_payload)
 
 
 def _replace_envelopes(tx: Transaction, envelopes: Sequence[tuple[int, bytes]]) -> None:

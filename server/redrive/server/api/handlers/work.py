@@ -1,6 +1,6 @@
 """WorkService."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from redrive.server.access import Action, Resource
 from redrive.server.api.calls import Call, rpc
@@ -24,9 +24,11 @@ from redrive.store.work import enqueuing, evidence, locked_rows, reports, settle
 from redrive.store.work.claims import ClaimRequest
 from redrive.store.work.enqueuing import NewItem
 from redrive.store.work.reported_letters import ReportedLetter, check_earlier_failures
+from redrive.v1 import dead_letters_pb2
 from redrive.v1 import work_pb2 as pb
 
 _DONE = Done()
+_KINDS = {kind.value: kind for kind in Kind}
 
 
 @rpc("Enqueue", Action.ENQUEUE, Resource.WORK)
@@ -206,27 +208,21 @@ def _letters(
     request: pb.ReportRequest | pb.CheckReportRequest,
 ) -> list[ReportedLetter | InvalidArgument]:
     check_entries("letters", request.letters)
-    messages = list(request.letters)
-    check_earlier_failures(sum(len(each.earlier_failures) for each in messages))
-    return [_letter(f"letters[{index}].", each) for index, each in enumerate(messages)]
+    messages = [(each, each.earlier_failures) for each in request.letters]
+    check_earlier_failures(sum(len(history) for _, history in messages))
+    return [_letter(f"letters[{index}].", *each) for index, each in enumerate(messages)]
 
 
-def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | InvalidArgument:
+def _letter(
+    prefix: str, message: pb.ReportedLetter, history: Sequence[dead_letters_pb2.Failure]
+) -> ReportedLetter | InvalidArgument:
     try:
         failed_at = requests.moment(message, "failed_at", prefix)
-        earlier = [
-            Failure(
-                max(each.attempt, 0),
-                requests.error(each.error),
-                requests.moment(each, "failed_at", f"{prefix}earlier_failures.") or failed_at or 0,
-                requests.optional(each, "replaced_payload"),
-            )
-            for each in message.earlier_failures
-        ]
+        earlier = [_failure(prefix, each, failed_at) for each in history] if history else ()
         return ReportedLetter(
             requests.content(message, message.envelope),
             requests.error(message.error),
-            requests.enum(f"{prefix}kind", Kind, message.kind),
+            _KINDS.get(message.kind) or requests.enum(f"{prefix}kind", Kind, message.kind),
             failed_at,
             message.fingerprint,
             message.id,
@@ -240,3 +236,12 @@ def _letter(prefix: str, message: pb.ReportedLetter) -> ReportedLetter | Invalid
         )
     except InvalidArgument as refusal:
         return refusal
+
+
+def _failure(prefix: str, message: dead_letters_pb2.Failure, last_at: Micros | None) -> Failure:
+    return Failure(
+        max(message.attempt, 0),
+        requests.error(message.error),
+        requests.moment(message, "failed_at", f"{prefix}earlier_failures.") or last_at or 0,
+        requests.optional(message, "replaced_payload"),
+    )
