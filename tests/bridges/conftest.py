@@ -1,5 +1,6 @@
 import threading
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import pytest
 
@@ -7,12 +8,10 @@ from redrive.client import Client
 from redrive.client.bridges.core.bridge import Bridge
 from redrive.client.bridges.core.settings import Settings
 from redrive.server.testing import ThrowawayServer
-from tests.bridges.rabbit_site import RabbitSite
-from tests.bridges.sqs_site import AWS_ENVIRONMENT, SqsSite, moto_server
-from tests.bridges.watching import WATCH
-from tests.support.databases import service_url
-
-KINDS = ["classic", "quorum", "standard", "fifo"]
+from tests.bridges.processes import meddle
+from tests.bridges.sites import all_sites
+from tests.bridges.sqs_site import AWS_ENVIRONMENT
+from tests.bridges.watching import WATCH, bodies, reaches
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +29,7 @@ def sqlite_server():
 
 @pytest.fixture
 def server(sqlite_server):
-    """A bridge sees only the API, so one database is enough for all but the scenarios."""
+    """A bridge sees only the API, so one database is enough."""
     sqlite_server.start()
     sqlite_server.reset()
     return sqlite_server
@@ -43,28 +42,21 @@ def client(server):
 
 
 @pytest.fixture(scope="session")
-def moto(tmp_path_factory):
-    with moto_server(tmp_path_factory.mktemp("moto") / "log") as port:
-        yield port
+def shared():
+    with ExitStack() as cleanup:
+        yield cache(lambda start: cleanup.enter_context(start()))
 
 
 @pytest.fixture
-def open_site(request):
-    """A site is a work queue and its dead-letter queue, in a real broker."""
+def open_site(shared):
+    sites = {kind: site for site in all_sites() for kind in site.kinds + site.full_size_kinds}
     with ExitStack() as cleanup:
-
-        def open_site(kind):
-            if kind in ("classic", "quorum"):
-                site = RabbitSite(service_url("REDRIVE_TEST_RABBITMQ_URL"), kind)
-            else:
-                site = SqsSite(request.getfixturevalue("moto"), fifo=kind == "fifo")
-            return cleanup.enter_context(site)
-
-        yield open_site
+        yield lambda kind: cleanup.enter_context(sites[kind](kind, shared))
 
 
-@pytest.fixture(params=KINDS)
+@pytest.fixture
 def site(request, open_site):
+    """For a test that names its kinds, with `indirect`."""
     return open_site(request.param)
 
 
@@ -101,3 +93,27 @@ def bridging(client):
             thread.join()
 
     return bridging
+
+
+@pytest.fixture
+def meddled(server):
+    """A client for the bridge that runs `action` once, beside its first call with work in it."""
+    with Client(server.address, token=server.token, retry_for=0) as client:
+
+        def meddled(when, method, action):
+            meddle(client, when, method, action)
+            return client
+
+        yield meddled
+
+
+@pytest.fixture
+def stored(client, bridging):
+    """Makes dead letters by way of a bridge, which has stopped again."""
+
+    def stored(site, number):
+        site.kill(bodies(number))
+        with bridging(site.broker()):
+            reaches(client, dead=number)
+
+    return stored

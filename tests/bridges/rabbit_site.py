@@ -9,14 +9,18 @@ import pika
 
 from redrive.client.bridges.rabbitmq import RabbitMQ
 from redrive.client.bridges.rabbitmq.properties import keep_received_bytes
+from tests.bridges.sites import Site
+from tests.support.databases import service_url
 from tests.support.proxy import Proxy
-from tests.support.waiting import eventually
 
 
-class RabbitSite:
-    def __init__(self, url, queue_type):
-        self.url = url
-        self.queue_type = queue_type
+class RabbitSite(Site):
+    kinds = ("quorum",)
+    full_size_kinds = ("classic",)
+
+    def __init__(self, kind, shared):
+        self.url = service_url("REDRIVE_TEST_RABBITMQ_URL")
+        self.queue_type = kind
         self.prefix = f"redrive-test-{secrets.token_hex(6)}."
         self._queues, self._exchanges = [], []
 
@@ -28,9 +32,9 @@ class RabbitSite:
         self._confirms = SimpleQueue()
         self.channel.confirm_delivery(self._confirms.put)
         self.proxy = Proxy(parameters.host, parameters.port).__enter__()
-        self.dlq = self.declare("dlq", dead_letter_to=None)
-        self.refused = f"{self.dlq}.refused"
-        self._queues.append(self.refused)
+        self.source = self.dlq = self.declare("dlq", dead_letter_to=None)
+        self.refused_queue = f"{self.dlq}.refused"
+        self._queues.append(self.refused_queue)
         self.work = self.declare("work")
         return self
 
@@ -112,33 +116,29 @@ class RabbitSite:
     def depth(self, queue=None):
         return self.channel.queue_declare(queue or self.work, passive=True).method.message_count
 
-    # The rest is what both sorts of site offer.
+    def put(self, body, headers, queue):
+        self.publish(body, queue, headers=headers)
 
-    def produce(self, bodies):
-        for body in bodies:
-            self.publish(body, message_id=body.decode(), headers={"tenant": "acme"})
+    def take(self, number):
+        received = self.receive(number)
+        for method, properties, _ in received:
+            properties.headers.pop("x-delivery-count", None)
+            assert (method.routing_key, properties.delivery_mode) == (self.work, 2)
+        return [(body, properties.headers) for _, properties, body in received]
 
     def fail(self, number):
         self.receive(number, reject=True)
 
-    def kill(self, bodies):
-        self.produce(bodies)
-        self.fail(len(bodies))
+    def waiting(self):
+        return self.depth()
 
-    def consume(self, number):
-        """The bodies of messages from `produce`, which must be unchanged but for the stamp."""
-        received = self.receive(number)
-        for method, properties, body in received:
-            assert properties.headers.pop("redrive-stamp")
-            properties.headers.pop("x-delivery-count", None)
-            assert properties.headers == {"tenant": "acme"}
-            assert (properties.message_id, properties.delivery_mode) == (body.decode(), 2)
-            assert method.routing_key == self.work
-        return [body for _, _, body in received]
-
-    def wait_until_drained(self):
+    def unread(self):
         """A message in a bridge's hands is not counted."""
-        eventually(lambda: self.depth(self.dlq) == 0)
+        return self.depth(self.dlq)
+
+    def refused(self):
+        self.channel.queue_declare(self.refused_queue, durable=True)
+        return self.depth(self.refused_queue)
 
     def delete_work_queue(self):
         self.channel.queue_delete(self.work)

@@ -7,13 +7,18 @@ import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import boto3
 from botocore.awsrequest import AWSResponse
 from urllib3 import HTTPResponse
 
-from redrive.client.bridges.sqs import Sqs, client_for
+from redrive.client.bridges.sqs import Sqs
+from redrive.client.bridges.sqs.connection import CONFIG
+from tests.bridges.sites import Site
 from tests.support.processes import clean_environment
 from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
@@ -50,19 +55,29 @@ run_simple("127.0.0.1", 0, serve, threaded=True)
 
 
 @contextmanager
-def moto_server(log_path):
-    with log_path.open("w") as log:
+def moto_server():
+    with TemporaryDirectory() as folder, (path := Path(folder, "log")).open("w") as log:
         process = subprocess.Popen(
             [sys.executable, "-c", _SERVE],
             env=clean_environment(**AWS_ENVIRONMENT),
             stdout=log,
             stderr=log,
         )
-    try:
-        yield int(eventually(lambda: re.search(r"127\.0\.0\.1:(\d+)\s", log_path.read_text()))[1])
-    finally:
-        process.kill()
-        process.wait()
+        try:
+            yield int(eventually(lambda: re.search(r"127\.0\.0\.1:(\d+)\s", path.read_text()))[1])
+        finally:
+            process.kill()
+            process.wait()
+
+
+@cache
+def _session():
+    """Each new one would read the service's description again."""
+    return boto3.Session()
+
+
+def _client(port):
+    return _session().client("sqs", endpoint_url=f"http://127.0.0.1:{port}", config=CONFIG)
 
 
 def text(value):
@@ -75,19 +90,23 @@ def answer_with(status, code):
     return AWSResponse("", status, {}, HTTPResponse(BytesIO(body), preload_content=False))
 
 
-class SqsSite:
-    def __init__(self, port, fifo):
-        self.port = port
-        self.fifo = fifo
+class SqsSite(Site):
+    kinds = ("standard", "fifo")
+    full_size = 300
+    has_unique_ids = True
+
+    def __init__(self, kind, shared):
+        self.port = shared(moto_server)
+        self.api = _client(self.port)
+        self.fifo = self.drops_resends = kind == "fifo"
         self.prefix = f"test-{secrets.token_hex(4)}-"
         self._queues = set()
 
     def __enter__(self):
-        self.api = client_for("", f"http://127.0.0.1:{self.port}")
         self.proxy = Proxy("127.0.0.1", self.port).__enter__()
         self.endpoint = f"http://127.0.0.1:{self.proxy.port}"
-        self.bridge_api = client_for("", self.endpoint)
-        self.dlq = self.declare("dlq", receives=None, VisibilityTimeout=1)
+        self.bridge_api = _client(self.proxy.port)
+        self.source = self.dlq = self.declare("dlq", receives=None, VisibilityTimeout=1)
         self.work = self.declare("work")
         return self
 
@@ -157,33 +176,39 @@ class SqsSite:
         counts = self.attributes(queue or self.work)
         return sum(int(counts[f"ApproximateNumberOfMessages{each}"]) for each in ("", "NotVisible"))
 
-    # The rest is what both sorts of site offer.
+    def put(self, body, headers, queue):
+        self.publish(
+            body.decode(),
+            queue,
+            group=f"g{body[-1] % 5}",
+            MessageAttributes={name: text(value) for name, value in headers.items()},
+            **({"MessageDeduplicationId": secrets.token_hex()} if self.fifo else {}),
+        )
 
-    def produce(self, bodies):
-        for body in bodies:
-            self.publish(
-                body.decode(), group=f"g{body[-1] % 5}", MessageAttributes={"tenant": text("acme")}
+    def take(self, number):
+        return [
+            (
+                message["Body"].encode(),
+                {name: each["StringValue"] for name, each in message["MessageAttributes"].items()},
             )
+            for message in self.receive(number)
+        ]
 
     def fail(self, number):
         self.receive(number, reject=True)
 
-    def kill(self, bodies):
-        self.produce(bodies)
-        self.fail(len(bodies))
+    def waiting(self):
+        return self.depth()
 
-    def consume(self, number):
-        """The bodies of messages from `produce`, which must be unchanged but for the stamp."""
-        received = self.receive(number)
-        for message in received:
-            assert message["MessageAttributes"].pop("redrive-stamp")
-            assert message["MessageAttributes"] == {"tenant": text("acme")}
-            group = f"g{ord(message['Body'][-1]) % 5}" if self.fifo else None
-            assert message["Attributes"].get("MessageGroupId") == group
-        return [message["Body"].encode() for message in received]
+    def unread(self):
+        return self.depth(self.dlq)
 
-    def wait_until_drained(self):
-        eventually(lambda: self.depth(self.dlq) == 0)
+    def kill_oversize(self):
+        huge = {"blob": {"DataType": "Binary", "BinaryValue": os.urandom(250_000)}}
+        self.publish("too big", self.dlq, group=f"g{ord('1') % 5}", MessageAttributes=huge)
+
+    def refused(self):
+        return int(self.attributes(self.dlq)["ApproximateNumberOfMessagesNotVisible"])
 
     def delete_work_queue(self):
         self.api.delete_queue(QueueUrl=self.work)

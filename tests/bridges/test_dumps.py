@@ -7,7 +7,7 @@ import pytest
 
 from redrive.client.cli.app import run
 from tests.bridges.sqs_site import text
-from tests.bridges.watching import count, reaches, redrive_all
+from tests.bridges.watching import count, drained, reaches, redrive_all
 
 
 @pytest.fixture
@@ -16,7 +16,13 @@ def import_dump(server, tmp_path, monkeypatch):
         path = tmp_path / "dump.json"
         path.write_text(dump)
         monkeypatch.setenv("REDRIVE_TOKEN", server.token)
-        flags = ["--format", format, "--queue", "q", "--address", server.address]
+        flags = [
+            *(["--format", format] if format else []),
+            "--queue",
+            "q",
+            "--address",
+            server.address,
+        ]
         assert run(["import", str(path), *flags]) == 0
 
     return import_dump
@@ -59,10 +65,21 @@ def test_an_sqs_dump_is_not_doubled_by_the_bridge_and_goes_back(sqs, client, bri
     import_dump("sqs", json.dumps(answer, default=lambda raw: base64.b64encode(raw).decode()))
     # moto, unlike SQS, does not give DeadLetterQueueSourceArn.
     with bridging(sqs.broker(), to=sqs.work):
-        sqs.wait_until_drained()
+        drained(sqs)
         assert count(client, "dead") == 1
         redrive_all(client)
         reaches(client, forwarded=1)
     [back] = sqs.receive(1)
     assert back["MessageAttributes"].pop("redrive-stamp")
     assert (back["Body"], back["MessageAttributes"]) == ("body", attributes)
+
+
+@pytest.mark.parametrize("site", ["classic", "standard"], indirect=True)
+def test_an_imported_letters_credentials_reach_the_broker(site, client, bridging, import_dump):
+    headers = {"Authorization": "secret", "tenant": "acme"}
+    import_dump(None, json.dumps({"payload": "body", "headers": headers}))
+    [letter] = client.dead_letters.export()
+    assert letter.headers == {"tenant": "acme"}
+    with bridging(site.broker(), to=site.work):
+        redrive_all(client)
+        assert site.consume(1, headers) == [b"body"]

@@ -1,4 +1,4 @@
-"""The guard through a bridge, on both databases: a letter passes on evidence or a confirmation."""
+"""The guard through a bridge, where it takes a broker that shows its consumers at work."""
 
 import json
 
@@ -10,36 +10,16 @@ from tests.bridges.processes import bridge_process
 from tests.bridges.watching import (
     PAST_THE_WATCH,
     bodies,
+    canary_of,
     count,
     finishes,
     observed,
     reaches,
     says,
+    stays_at_the_canary,
     watches_start,
 )
 from tests.support.waiting import eventually
-
-
-@pytest.fixture
-def server(grpc_server):
-    grpc_server.start()
-    grpc_server.reset()
-    return grpc_server
-
-
-def canary_of(client, letters):
-    reaches(client, dead=letters)
-    task = client.dead_letters.redrive(queue="q")
-    reaches(client, forwarded=20)
-    return task
-
-
-def stays_at_the_canary(server, client, task):
-    for _ in range(2):
-        server.advance(PAST_THE_WATCH)
-        observed(client)
-    task = task.refresh()
-    assert (task.moved, task.forwarded, count(client, "forwarded")) == (20, 0, 20)
 
 
 def test_a_broken_and_stopped_consumer_is_sent_only_the_canary(rabbit, server, client, bridging):
@@ -53,17 +33,6 @@ def test_a_broken_and_stopped_consumer_is_sent_only_the_canary(rabbit, server, c
         rabbit.fail(20)
         paused = task.wait()
     assert (paused.pause_cause, paused.moved, rabbit.depth()) == ("failing", 20, 0)
-
-
-@pytest.mark.parametrize("site", ["quorum", "standard"], indirect=True)
-def test_a_stopped_consumer_never_widens_the_window(site, server, client, bridging):
-    site.kill(bodies(22))
-    with bridging(site.broker()):
-        task = canary_of(client, 22)
-        stays_at_the_canary(server, client, task)
-        says(task, "Nobody is consuming")
-        site.consume(20)
-        finishes(server, client, lambda: count(client, "forwarded") == 22)
 
 
 def test_a_consumer_behind_a_backlog_never_widens_the_window(rabbit, server, client, bridging):

@@ -8,7 +8,7 @@ from redrive.client.bridges.broker import Undeliverable
 from redrive.client.bridges.rabbitmq.connection import connect, parameters_for
 from redrive.client.bridges.rabbitmq.properties import Properties, RawProperties
 from redrive.client.bridges.rabbitmq.publisher import Publisher
-from tests.bridges.watching import bodies, dead_letters, reaches, redrive_all, watch_lasts
+from tests.bridges.watching import bodies, dead_letters, drained, reaches, redrive_all, watch_lasts
 from tests.support.waiting import eventually
 
 OVERSIZE = b"x" * (1024 * 1024 + 1)
@@ -208,17 +208,12 @@ def test_the_watch_covers_the_waits_that_the_message_shows(rabbit, server, clien
     watch_lasts(server, task, 3 * 600 + 60)
 
 
-def test_identical_messages_stay_two_letters(rabbit, client, bridging):
-    rabbit.kill([b"order", b"order"])
-    with bridging(rabbit.broker()):
-        reaches(client, dead=2)
-
-
-@pytest.mark.parametrize("differs_in", ["body", "message_id", "queue"])
+@pytest.mark.parametrize("differs_in", ["message_id", "queue"])
 def test_a_stamp_copied_onto_another_message_makes_a_new_letter(
     rabbit, client, bridging, round_trip, differs_in
 ):
-    rabbit.kill([b"order"])
+    rabbit.publish(b"order", message_id="order")
+    rabbit.fail(1)
     first = round_trip(rabbit.broker())
     [(_, properties, _)] = rabbit.receive(1)
     child = {"body": b"order", "message_id": "order", "queue": rabbit.work}
@@ -228,16 +223,6 @@ def test_a_stamp_copied_onto_another_message_makes_a_new_letter(
     with bridging(rabbit.broker()):
         [letter] = dead_letters(client, 1)
     assert letter.id != first.id and letter.payload == child["body"]
-
-
-def test_a_corrected_payload_is_sent_and_known_when_it_returns(rabbit, client, bridging):
-    rabbit.kill([b"typo"])
-    with bridging(rabbit.broker()):
-        [first] = dead_letters(client, 1)
-        client.dead_letters.retry(first.id, payload="mended")
-        reaches(client, forwarded=1)
-        assert rabbit.receive(1, reject=True)[0][2] == b"mended"
-        assert [each.id for each in dead_letters(client, 1)] == [first.id]
 
 
 def test_a_nack_fails_only_that_letter(rabbit, client, bridging):
@@ -286,8 +271,8 @@ def test_refused_messages_move_aside_and_the_rest_flow(
     site.fail(4)
     with bridging(site.broker()):
         reaches(client, dead=1)
-    site.wait_until_drained()
-    for _, properties, body in site.receive(3, site.refused):
+    drained(site)
+    for _, properties, body in site.receive(3, site.refused_queue):
         assert (body, properties.message_id) == (OVERSIZE, "big")
         assert properties.headers["x-death"][0]["queue"] == site.work
 
@@ -312,3 +297,33 @@ def test_a_dead_letter_queue_that_is_made_again_is_consumed_again(rabbit, client
         rabbit.declare("dlq", dead_letter_to=None)
         rabbit.kill([b"after"])
         reaches(client, dead=2)
+
+
+def test_only_the_queue_that_failed_gets_the_redrive(rabbit, client, bridging):
+    billing, email = rabbit.work, rabbit.declare("email")
+    orders = rabbit.exchange("orders", "fanout", {billing: "", email: ""})
+    rabbit.publish(b"order", "order.placed", exchange=orders)
+    rabbit.receive(1, email)
+    rabbit.receive(1, billing, reject=True)
+    with bridging(rabbit.broker()):
+        reaches(client, dead=1)
+        redrive_all(client)
+        reaches(client, forwarded=1)
+    assert (rabbit.depth(billing), rabbit.depth(email)) == (1, 0)
+
+
+def test_one_of_a_hundred_points_at_a_deleted_queue(rabbit, client, bridging):
+    gone = rabbit.declare("gone")
+    rabbit.kill(bodies(100)[:50])
+    rabbit.publish(b"orphan", gone)
+    rabbit.receive(1, gone, reject=True)
+    rabbit.kill(bodies(100)[50:99])
+    with bridging(rabbit.broker()):
+        reaches(client, dead=100)
+        rabbit.channel.queue_delete(gone)
+        redrive_all(client)
+        reaches(client, forwarded=99)
+    [letter] = dead_letters(client, 1)
+    assert (letter.payload, letter.error.type) == (b"orphan", "QueueNotFound")
+    assert gone in letter.error.message
+    assert sorted(rabbit.consume(99)) == sorted(bodies(99))

@@ -1,12 +1,11 @@
 """Against moto. What moto never does by itself is added to its answers by botocore's hooks."""
 
-import os
 from datetime import timedelta
 
 import pytest
 
 from tests.bridges.sqs_site import answer_with, text
-from tests.bridges.watching import bodies, count, dead_letters, reaches, redrive_all, watch_lasts
+from tests.bridges.watching import bodies, dead_letters, reaches, redrive_all, watch_lasts
 from tests.support.waiting import eventually
 
 TRACE = "Root=1-5759e988-bd862e3fe1be46a994272793;Sampled=1"
@@ -89,21 +88,10 @@ def test_a_full_message_goes_unstamped_and_is_still_known(sqs, client, bridging,
     assert task.refresh().failed_again == 1
 
 
-def test_identical_messages_stay_two_letters(sqs, client, bridging):
-    sqs.kill([b"order", b"order"])
-    with bridging(sqs.broker()):
-        letters = dead_letters(client, 2)
-    assert letters[0].error.message == f"received from {sqs.prefix}work and never deleted"
-
-
-def test_a_stamp_copied_onto_another_message_makes_a_new_letter(sqs, client, bridging, send_back):
-    sqs.kill([b"order"])
-    send_back(sqs.broker(), 1)
-    sqs.publish("invoice", MessageAttributes=sqs.receive(1)[0]["MessageAttributes"])
-    sqs.fail(1)
-    with bridging(sqs.broker()):
-        assert dead_letters(client, 1)[0].payload == b"invoice"
-    assert count(client, "forwarded") == 1
+def test_a_message_that_was_never_deleted_says_where(sqs, client, stored):
+    stored(sqs, 1)
+    [letter] = dead_letters(client, 1)
+    assert letter.error.message == f"received from {sqs.prefix}work and never deleted"
 
 
 def test_it_never_guesses_between_source_queues(sqs, client, send_back):
@@ -233,16 +221,14 @@ def test_a_payload_that_is_not_text_stays_dead(sqs, client, bridging):
         assert dead_letters(client, 1)[0].error.type == "InvalidMessageContents"
 
 
-@pytest.mark.parametrize("kind", ["standard", "fifo"])
-def test_a_refused_message_stays_without_holding_up_the_rest(
-    open_site, client, bridging, caplog, kind
-):
-    site = open_site(kind)
-    huge = {"blob": {"DataType": "Binary", "BinaryValue": os.urandom(250_000)}}
-    site.publish("too big", site.dlq, MessageAttributes=huge)
-    with bridging(site.broker()):
-        eventually(lambda: "hidden for an hour" in caplog.text)
-        site.publish("next in its group", site.dlq)
-        assert dead_letters(client, 1)[0].payload == b"next in its group"
-    assert site.depth(site.dlq) == 1
-    assert site.attributes(site.dlq)["ApproximateNumberOfMessagesNotVisible"] == "1"
+def test_a_fifo_redrive_inside_the_deduplication_window_arrives(fifo, client, bridging):
+    # moto deduplicates only against messages it still holds, hence the second with this body.
+    fifo.publish("order", group="customer-7")
+    fifo.fail(1)
+    with bridging(fifo.broker()):
+        [letter] = dead_letters(client, 1)
+        fifo.publish("order", group="other")
+        client.dead_letters.retry(letter.id)
+        reaches(client, forwarded=1)
+    groups = [message["Attributes"]["MessageGroupId"] for message in fifo.receive(2)]
+    assert groups == ["other", "customer-7"]

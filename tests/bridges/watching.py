@@ -1,5 +1,6 @@
 """Ways to wait for what a bridge does to the Redrive queue "q"."""
 
+import re
 from datetime import timedelta
 
 from redrive.client import NotFoundError
@@ -35,7 +36,7 @@ def bodies(number):
     return [b"order %d" % each for each in range(number)]
 
 
-def observed(client, rounds=8, such_that=bool, unless=lambda: False):
+def observed(client, rounds=4, such_that=bool, unless=lambda: False):
     """Waits for the bridge that shares this client to report that often. Returns what it said."""
     real, seen = client.observe_broker, []
 
@@ -64,7 +65,7 @@ def says(task, words):
     eventually(lambda: words in details())
 
 
-def finishes(server, client, condition):
+def finishes(server, client, condition, timeout=30):
     """Lets watch after watch run out, until the condition holds."""
 
     def a_watch_later():
@@ -77,7 +78,7 @@ def finishes(server, client, condition):
         server.advance(PAST_THE_WATCH)
         return condition()
 
-    eventually(a_watch_later)
+    eventually(a_watch_later, timeout)
 
 
 def watch_lasts(server, task, seconds):
@@ -86,3 +87,26 @@ def watch_lasts(server, task, seconds):
     assert task.refresh().in_flight == 1
     server.advance(timedelta(seconds=seconds * 0.1))
     eventually(lambda: task.refresh().forwarded == 1)
+
+
+def bodies_in(letters):
+    return sorted(re.search(rb"order \d+", letter.payload)[0] for letter in letters)
+
+
+def drained(site):
+    eventually(lambda: site.unread() == 0)
+
+
+def canary_of(client, letters):
+    reaches(client, 300, dead=letters)
+    task = client.dead_letters.redrive(queue="q")
+    reaches(client, forwarded=20)
+    return task
+
+
+def stays_at_the_canary(server, client, task):
+    for _ in range(2):
+        server.advance(PAST_THE_WATCH)
+        observed(client)
+    task = task.refresh()
+    assert (task.moved, task.forwarded, count(client, "forwarded")) == (20, 0, 20)

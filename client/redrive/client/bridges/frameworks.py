@@ -72,7 +72,7 @@ def error_in(headers: Mapping[str, str]) -> Error | None:
 def failed_queue_in(headers: Mapping[str, str]) -> str | None:
     for framework in _FRAMEWORKS:
         if framework.queue and (address := headers.get(framework.queue)):
-            if "://" in address:
+            if "://" in address and not address.startswith(("http://", "https://")):
                 return unquote(address.partition("?")[0].rpartition("/")[2]) or None
             return address
     return None

@@ -20,7 +20,7 @@ _REGION = re.compile(
 _BUSY = re.compile(r"Throttl|OverLimit|Timeout|Internal|Unavailable")
 _BAD_CREDENTIALS = re.compile(r"Expired|Token|Signature|Security|UnrecognizedClient|AccessKey|Skew")
 # The bridge backs off by itself, and says that it is doing so.
-_CONFIG = Config(connect_timeout=5, read_timeout=30, retries={"total_max_attempts": 1})
+CONFIG = Config(connect_timeout=5, read_timeout=30, retries={"total_max_attempts": 1})
 
 
 def client_for(queue_url: str, endpoint_url: str | None = None) -> "SQSClient":
@@ -28,7 +28,7 @@ def client_for(queue_url: str, endpoint_url: str | None = None) -> "SQSClient":
     region = _REGION.match(queue_url)
     try:
         return boto3.Session().client(
-            "sqs", region[1] if region else None, endpoint_url=endpoint_url, config=_CONFIG
+            "sqs", region[1] if region else None, endpoint_url=endpoint_url, config=CONFIG
         )
     except NoRegionError:
         raise ValueError("--from names no region; set AWS_DEFAULT_REGION") from None

@@ -29,7 +29,7 @@ def describe(
     attributes = pack_attributes(message.get("MessageAttributes", {}))
     _, stamp = attributes.pop(stamps.HEADER, ("", ""))
     texts = {name: value for name, (_, value) in attributes.items()}
-    source = system.get("DeadLetterQueueSourceArn")
+    source = system.get("DeadLetterQueueSourceArn") or frameworks.failed_queue_in(texts)
     described = frameworks.error_in(texts)
     # What Lambda or a framework put here need not have come from the queue's own source.
     if source is None and described is None:
