@@ -4,25 +4,24 @@ import logging
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir
 from dataclasses import astuple
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 from unittest import mock
 
+import boto3
+import httpx
 import psycopg
+import requests
 import sqlalchemy as sa
+from botocore.config import Config
 from moto.server import ThreadedMotoServer
 
-from bench.grouping import (
-    database_causes,
-    further_causes,
-    held_out_causes,
-    network_causes,
-    parsing_causes,
-    servers,
-)
-from bench.grouping.data import HELD_OUT, Causes, held_out, samples
+from bench.grouping import servers
+from bench.grouping.data import Causes, Services, samples
 from redrive.client.values.error_text import describe
 from redrive.store.values import Error
 
@@ -36,64 +35,60 @@ _NO_AWS_ACCOUNT = {
 }
 
 
-def is_held_out(cause: str) -> bool:
-    return HELD_OUT in cause
-
-
-def generate() -> list[Labelled]:
+def generate(part: ModuleType) -> list[Labelled]:
+    """A part is a package with `causes(services)`, and causes.js and Causes.java beside it."""
+    source = Path(part.__file__).resolve().parent
     with ExitStack() as stack:
-        enter = stack.enter_context
-        enter(servers.loopback_names())
-        enter(mock.patch.dict(os.environ, _NO_AWS_ACCOUNT))
-        # Relative, since everything under /tmp is blanked and would test nothing.
-        enter(chdir(enter(tempfile.TemporaryDirectory())))
-        folder = Path("data")
-        folder.mkdir()
-        port, closed = enter(servers.web()), enter(servers.closed_port())
-        libraries = {
-            "pydantic": parsing_causes.validation()
-            | further_causes.of_pydantic()
-            | held_out(held_out_causes.of_pydantic()),
-            "json": parsing_causes.documents()
-            | further_causes.of_json(folder)
-            | held_out(held_out_causes.of_json(folder)),
-            "python": parsing_causes.standard(folder),
-            "httpx": network_causes.of_httpx(port, closed),
-            "requests": network_causes.of_requests(port, closed),
-            "boto3": network_causes.of_boto3(_moto(stack), closed),
-            **_databases(stack, closed),
-        }
-        arguments = [str(each) for each in (folder, port, closed)]
-        return [
-            *(each for name, causes in libraries.items() for each in _in_python(name, causes)),
-            *_in_program(["node", str(_HERE / "causes.js"), *arguments]),
-            *_in_program(["java", str(_HERE / "Causes.java"), *arguments]),
+        services = _start(stack)
+        errors = [
+            each
+            for library, causes in part.causes(services).items()
+            for each in _in_python(library, causes)
         ]
+        subprocess.run(
+            ["javac", "-d", "classes", _HERE / "Provoke.java", source / "Causes.java"], check=True
+        )
+        arguments = [str(each) for each in (services.folder, services.port, services.closed)]
+        errors += _in_program(["node", f"{_HERE}/provoke.js", f"{source}/causes.js", *arguments])
+        errors += _in_program(["java", "-cp", "classes", "Provoke", *arguments])
+    return [(f"{source.name}, {cause}", error) for cause, error in errors]
 
 
-def _moto(stack: ExitStack) -> int:
+def _start(stack: ExitStack) -> Services:
+    enter = stack.enter_context
+    enter(servers.loopback_names())
+    enter(mock.patch.dict(os.environ, _NO_AWS_ACCOUNT))
+    # Relative, since everything under /tmp is blanked and would test nothing.
+    enter(chdir(enter(tempfile.TemporaryDirectory())))
+    folder = Path("data")
+    folder.mkdir()
+    session = enter(requests.Session())
+    session.trust_env, session.max_redirects = False, 2
+    socket_folder = enter(servers.postgres())
+    postgres = sa.create_engine(f"postgresql+psycopg://postgres@/postgres?host={socket_folder}")
+    stack.callback(postgres.dispose)
+    return Services(
+        folder=folder,
+        port=enter(servers.web()),
+        closed=enter(servers.closed_port()),
+        httpx=enter(httpx.Client(trust_env=False)),
+        requests=session,
+        aws=_moto(stack),
+        psycopg=enter(psycopg.connect(host=socket_folder, user="postgres", autocommit=True)),
+        postgres=postgres,
+        sqlite=sa.create_engine("sqlite://"),
+    )
+
+
+def _moto(stack: ExitStack) -> Callable[..., Any]:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     stack.callback(server.stop)
-    return server.get_host_and_port()[1]
-
-
-def _databases(stack: ExitStack, closed: int) -> dict[str, Causes]:
-    folder = stack.enter_context(servers.postgres())
-    connection = stack.enter_context(psycopg.connect(host=folder, user="postgres", autocommit=True))
-    connection.execute(database_causes.SCHEMA)
-    postgres = sa.create_engine(f"postgresql+psycopg://postgres@/postgres?host={folder}")
-    stack.callback(postgres.dispose)
-    sqlite = sa.create_engine("sqlite://")
-    with sqlite.begin() as tables:
-        for statement in database_causes.SCHEMA.split(";")[1:]:
-            tables.exec_driver_sql(statement)
-    return {
-        "psycopg": database_causes.of_psycopg(connection, folder, closed),
-        "sqlalchemy": database_causes.of_sqlalchemy(postgres),
-        "sqlalchemy-sqlite": database_causes.of_sqlalchemy(sqlite),
-    }
+    moto = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    session = boto3.Session("dummy", "dummy", region_name="us-east-1")
+    config = Config(retries={"total_max_attempts": 1}, proxies={}, s3={"addressing_style": "path"})
+    return lambda service, url=moto: session.client(service, endpoint_url=url, config=config)
 
 
 def _in_python(library: str, causes: Causes) -> Iterator[Labelled]:

@@ -5,6 +5,13 @@ import string
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psycopg
+import requests
+import sqlalchemy as sa
 
 _NAMES = "Ida Bob Ada Zoë Chen Priya Olu Mateo Søren Yuki Amir Noor Ivan Lea Tom Åsa Kofi Mei"
 _SURNAMES = "Berg O'Neil Müller Okafor Li Silva Kowalski Haddad Novak Smith-Jones Ito Dubois"
@@ -31,16 +38,25 @@ class Data:
         return {"id": self.id, "name": self.name, "city": self.city, "count": self.number}
 
 
-Execute = Callable[[str, dict[str, object]], object]
 # The name of each cause, and what provokes it.
 Causes = dict[str, Callable[[Data], object]]
 
 
-HELD_OUT = "held out, "
+@dataclass(frozen=True)
+class Services:
+    """What the libraries fail against. All of it is on this machine, and starts empty."""
 
-
-def held_out(causes: Causes) -> Causes:
-    return {HELD_OUT + name: provoke for name, provoke in causes.items()}
+    folder: Path
+    # Of the web server, and one that refuses connections.
+    port: int
+    closed: int
+    httpx: httpx.Client
+    requests: requests.Session
+    # Makes a client from a service's name, and an endpoint if it is not moto's.
+    aws: Callable[..., Any]
+    psycopg: psycopg.Connection
+    postgres: sa.Engine
+    sqlite: sa.Engine
 
 
 def samples(cause: str, count: int) -> list[Data]:

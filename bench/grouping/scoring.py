@@ -12,7 +12,7 @@ from drain3 import TemplateMiner
 from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
-from bench.grouping import corpus
+from bench.grouping import corpus, tuning
 from bench.harness import show
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
@@ -30,21 +30,15 @@ _MASKS = [
 
 
 def run(runs: int) -> None:
-    errors = corpus.generate()
+    errors = corpus.generate(tuning)
     random.Random(0).shuffle(errors)
-    held_out = [each for each in errors if corpus.is_held_out(each[0])]
-    tuning = [each for each in errors if not corpus.is_held_out(each[0])]
     groupers: dict[str, Callable[[], Grouper]] = {
         "Redrive": lambda: fingerprint,
         "Redrive 0.1.0": _released,
         "drain3, defaults": lambda: _drain(masked=False),
         "drain3, with masks": lambda: _drain(masked=True),
     }
-    for title, scored, grouped in (
-        ("Tuning part", tuning, tuning),
-        ("Held-out part", held_out, held_out),
-        ("Held-out part, grouped among all errors", held_out, errors),
-    ):
+    for title, scored, grouped in (("Tuning part", errors, errors),):
         causes = {cause for cause, _ in scored}
         show(title, f"{len(scored):,} errors of {len(causes)} causes")
         for name, make in groupers.items():

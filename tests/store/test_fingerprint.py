@@ -234,8 +234,8 @@ CAUSES = [
     worded("java.lang.NullPointerException", 'Cannot invoke "User.name()" as "user" is null', ""),
     *(worded("SQLException", "ORA-{}: failed", code) for code in ("00001", "01722")),
     # Go
-    worded("", "dial tcp {}: connect: connection refused", "10.0.3.17:5432", "[fe80::1c2a:ab]:80"),
-    worded("", "dial tcp {}: i/o timeout", "10.0.3.17:5432", "192.168.1.1:6379"),
+    worded("", "dial tcp {}: connect: connection refused", "10.0.3.17:443", "[fe80::1c2a:ab]:80"),
+    worded("", "dial tcp {}: i/o timeout", "10.0.3.17:5432", "192.168.1.1:5432"),
     worded(
         "", "pod {}: deadline exceeded after {}", "api-7d9f8c6b5-xkqzp|1m30s", "api-5c4-b2n|250µs"
     ),
@@ -310,7 +310,7 @@ def test_the_trace_is_ignored_when_the_message_names_the_root_cause(chain):
             "locked\n[SQL: INSERT INTO a (b, c) VALUES (?, ?)]\n[parameters: (1, 2)]",
             "22496943c994",
         ),
-        ("", "dial tcp 10.0.3.17:5432: i/o timeout", "7e32bfcfca4a"),
+        ("", "dial tcp 10.0.3.17:443: i/o timeout", "7e32bfcfca4a"),
     ],
 )
 def test_fingerprints_of_the_first_release_stay(type, message, released):

@@ -7,16 +7,21 @@ import re
 from http import HTTPStatus
 
 from redrive.store.items.blanking import blank
+from redrive.store.items.echoes import blank_echoes
+from redrive.store.items.names import names_in
+from redrive.store.items.text_rules import QUOTED
 from redrive.store.items.traces import hidden_cause, without_frames
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
 from redrive.store.values import Error
 
 _READ = 400
+# Java's errors whose whole message is the input.
+_ONLY_ECHO = ("CharsetNameException", "UnsupportedCharsetException", "UnsupportedEncodingException")
 _FAILURE_STATUSES = {status for status in HTTPStatus if status >= HTTPStatus.MULTIPLE_CHOICES}
 
 # What names a cause although it holds digits, where every other number is a detail.
 _CODES = re.compile(
-    r"""
+    r"""(?:\b(?=[acefghnoprswACEHOPRSW45:])|^)(?:
       (?i:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|error|returned|responded(?:\ with)?
                |response|answered|smtp))
           ["']?[\s:=(\["']{1,4}([1-5]\d\d)(?![\w.-]\w|\d|\ ?(?:ms|s|bytes|rows|items)\b)
@@ -31,7 +36,7 @@ _CODES = re.compile(
     | (?i:\berror)\ (\d{4,5})\b
     | (?:^|named\ |column\ |attribute\ )["']([a-z_]{3,}\d{1,3})["']
     | ^\(?(?:Error\ )?(\d{4})(?=,\ ["']|\ \(\w{5}\):)
-    """,
+    )""",
     re.VERBOSE,
 )
 
@@ -46,34 +51,25 @@ _PRIVATE_CODES = re.compile(
         \ ["']([a-z_]+[a-z]\d\d?(?:_[a-z_]+)?)["']
     )"""
 )
-_HOST = re.compile(
-    r"""(?x)
-      (?: ://(?:[^/\s@]++@)? | \bhost(?:\ ?name)?[=:\ ]{1,2}["']?
-        | ENOTFOUND\  | EAI_AGAIN\  | \blookup\  ) ([a-zA-Z][\w.-]*+)
-    | (?<![\w.@/-])([a-z][a-z\d-]*+(?:\.[a-z\d-]++)++)
-        (?: (?=:\d) | (?<=\.com|\.net|\.org|\.svc) | (?<=\.io) | (?<=\.local) | (?<=\.internal)
-          | (?<=\.example) )
-    | (?<![\w.@/-])([a-z]{3,}\d\d?)(?=:\d{2,5}\b)"""
-)
-_NUMBERED = re.compile(r"\d(?<=[a-z-]\d)")
-# db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
-_NUMBERED_LABEL = re.compile(r"[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?")
 
-# One of pydantic's complaints: the field, what is wrong and of what kind, the echoed input's
-# first character, and what follows the echo.
+# One of pydantic's complaints: the field, what is wrong and of what kind, the echoed input,
+# and what follows the echo.
 _COMPLAINT = re.compile(
     r"(?m)^((?!\d+ validation error)\S.*+\n)?  (\S(?:(?! \[type=).)*+)"
-    r" \[type=([\w.]++), input_value=(.).*?"
+    r" \[type=([\w.]++), input_value=(.+?)"
     r"((?:, input_type=\w++\]|$)(?:\n    For further information visit \S++)?)"
 )
 # These go on to tell where the parser stopped in the input.
 _PARSERS = ("uuid_parsing", "date_from_", "date_parsing", "datetime_", "time_", "url_parsing")
+_OWN_WORDING = ("Input ", "String should", "Field required", "Extra inputs", "Invalid JSON")
+# A string, and the colon that makes it a key.
+_STRING = re.compile(rf"({QUOTED})(:)?")
 _NUMBERED_FIELD = re.compile(r"(?<![^.])[A-Za-z_]{3,}\d\d?(?![^.\n])")
 
 
 def fingerprint(error: Error) -> str:
     message, trace = clip(error.message, MAX_MESSAGE_BYTES), clip(error.trace, MAX_TRACE_BYTES)
-    cause = _cause_in(message or trace)
+    cause = ("#",) if error.type.endswith(_ONLY_ECHO) else _cause_in(message or trace)
     if message and (root := hidden_cause(message, trace)):
         cause += _cause_in(root)
     return hashlib.sha256(repr((error.type[:MAX_NAME_BYTES], *cause)).encode()).hexdigest()[:12]
@@ -94,19 +90,36 @@ def _cause_in(text: str) -> tuple[str, ...]:
 def _complaint(field: str, what: str, kind: str, echo: str, end: str) -> tuple[str, ...]:
     if kind.startswith(_PARSERS):
         what = what.partition(",")[0]
+    if not what.startswith(_OWN_WORDING):
+        what = _without_input(what, echo)
+    if field.endswith(".[key]\n"):
+        field = _without_input(field, echo)
     # Quoted or bare as it came, which leaves what earlier releases left.
-    value = "''" if echo in "'\"" else "0"
+    value = "''" if echo[0] in "'\"" else "0"
     text = f"{field} {what} [type={kind}, input_value={value}{end}"
     return (*_blanked(_ends(text, _READ)), *_NUMBERED_FIELD.findall(field))
+
+
+def _without_input(text: str, echo: str) -> str:
+    """Blanks the strings of the input where a validator has worked them into its message."""
+    for quoted in (found[1] for found in _STRING.finditer(echo[:_READ]) if not found[2]):
+        # pydantic cuts the middle out of long input.
+        head, cut, tail = quoted[1:-1].lower().partition("...")
+        if len(head) < 2 or (start := text.lower().find(head)) < 0:
+            continue
+        stop = text.lower().find(tail, start + len(head)) if cut else start + len(head)
+        end = stop + len(tail)
+        if stop >= 0 and not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
+            text = f"{text[:start]}#{text[end:]}"
+    return text
 
 
 @functools.lru_cache(maxsize=1024)
 def _blanked(text: str) -> tuple[str, ...]:
     """The text with its details blanked, followed by the codes and numbered names it holds."""
     kept = {"".join(found) for codes in (_CODES, _PRIVATE_CODES) for found in codes.findall(text)}
-    if _NUMBERED.search(text):
-        for host in map("".join, _HOST.findall(text)):
-            kept.update(filter(_NUMBERED_LABEL.fullmatch, host.split(".")))
+    text = blank_echoes(text)
+    kept |= names_in(text)
     # Cut again, and shorter: details of different lengths shift where the first cut fell.
     return (_ends(blank(text), _READ // 2), *sorted(kept))
 

@@ -1,7 +1,7 @@
-// Failures of Node. With no input it lists its causes; each line of input provokes one.
+// Failures of Node.
 const assert = require("assert"), child = require("child_process"), fs = require("fs");
 const http = require("http"), util = require("util"), zlib = require("zlib");
-const [folder, port, closed] = process.argv.slice(2);
+const [folder, port, closed] = process.argv.slice(3);
 
 const get = (port, d, how) =>
   fetch(`http://127.0.0.1:${port}/users/${d.word}`, { headers: { "X-Fail": how } });
@@ -14,7 +14,7 @@ const wrapped = (provoke) => async (d) => {
 };
 const exit = (code) => (d) => child.execSync(`exit ${code} # ${folder}/in/${d.word}.png`);
 
-const causes = {
+module.exports = {
   "undefined.total": (d) => d.order.total,
   "undefined.map": (d) => d.lines.map(String),
   "not a function": (d) => d.name.toFixed(),
@@ -65,10 +65,6 @@ const causes = {
   "no program": (d) => child.execFileSync(`${folder}/bin/resize`, [d.id]),
   "wrapped repeat": wrapped((d) => d.word.repeat(-d.number)),
   "wrapped reduce": wrapped(() => [].reduce(Math.max)),
-};
-
-// Written after the rules were fixed.
-const heldOut = {
   "set on undefined": (d) => { d.cart.owner = d.name; },
   "not defined": (d) => logger.info(d.id),
   "not a constructor": (d) => new d.name(),
@@ -85,19 +81,30 @@ const heldOut = {
   "scandir": (d) => fs.readdirSync(`${folder}/tenants/${d.word}`),
   "fetch a path": (d) => fetch(`/orders/${d.id}`),
   "wrapped base64": wrapped((d) => atob(`${d.word}!`)),
+  "locale": (d) => new Intl.Locale(d.name),
+  "option": (d) => new Intl.NumberFormat("en", { style: d.word }),
+  "unit": (d) => new Intl.NumberFormat("en", { style: "unit", unit: d.word }),
+  "normal form": (d) => d.name.normalize(d.word),
+  "text as port": (d) => require("net").connect({ port: `${d.number}00000` }),
+  "signal": (d) => child.spawnSync("true", { killSignal: d.word }),
+  "flags": (d) => fs.openSync(`${folder}/a`, d.word),
+  "nul in path": (d) => fs.openSync(`${folder}/${d.slug}\0`),
+  "record as path": (d) => require("path").join(folder, d),
+  "list as chunk": (d) => new (require("stream").PassThrough)().write([d.name]),
+  "decoder": (d) => new TextDecoder(d.word),
+  "text as a map": (d) => new Map([d.name]),
+  "text as a weak key": (d) => new WeakMap().set(d.name, 1),
+  "text as a callback": (d) => [1].map(d.name),
+  "text as a prototype": (d) => Object.create(d.city),
+  "read only": (d) => { "use strict"; d.name[0] = "a"; },
+  "deep equal": (d) => assert.deepStrictEqual({ city: d.city, paid: false }, { city: d.city, paid: true }),
+  "no match": (d) => assert.match(d.name, /^\d+$/),
+  "unhandled event": (d) => new (require("events"))().emit("error", d.number),
+  "method": (d) => new Request("http://shop.example", { method: d.name }),
+  "fetch header": (d) => new Headers({ "X-Name": `${d.name}\n${d.city}` }),
+  "fetch header name": (d) => new Headers({ [d.name]: "a" }),
+  "fetch text": (d) => fetch(d.text),
+  "cut gzip": (d) => zlib.gunzipSync(zlib.gzipSync(d.text).subarray(0, 12)),
+  "comma in json": (d) => JSON.parse(`{"name": "${d.name}", "tags": [1,], "city": "${d.city}"}`),
+  "copy": (d) => fs.copyFileSync(`${folder}/in/${d.name}.docx`, `${folder}/out/${d.id}.docx`),
 };
-for (const [name, provoke] of Object.entries(heldOut)) causes[`held out, ${name}`] = provoke;
-
-(async () => {
-  const lines = fs.readFileSync(0, "utf8").split("\n").filter(Boolean);
-  if (!lines.length) console.log(Object.keys(causes).join("\n"));
-  for (const line of lines) {
-    const [cause, name, city, word, slug, email, id, number, text] = line.split("\t");
-    try {
-      await causes[cause]({ name, city, word, slug, email, id, number: Number(number), text });
-    } catch (error) {
-      const parts = [cause, error.name, error.message, util.inspect(error)];
-      console.log(parts.map((part) => Buffer.from(part).toString("hex")).join(" "));
-    }
-  }
-})();

@@ -1,0 +1,174 @@
+"""Blanks input that a library repeats in its message, by the words around it."""
+
+import re
+
+from redrive.store.items.text_rules import QUOTED, Rule, compiled
+
+_RECORD = r"[{\[](?:[^][{}]|[{\[](?:[^][{}]|[{\[][^][{}]*+[]}])*+[]}])*+[]}]"
+_TYPE_NAME = r"\w*Type|None|null|undefined|str|string|int|float|number|bool|bytes|list|dict|object"
+_FIELDS = rf"(?:{_RECORD}|\((?:[^()]|\([^()]*+\))*+\))"
+_KEY = r"""(?<![\w-])(?:{})["']?(?:=|: ?)"""
+_HAS_ID = re.compile(_KEY.format("_?id"))
+# A reply or a connection, which says what went wrong or where.
+_HAS_CAUSE = re.compile(
+    "(?i)"
+    + _KEY.format(
+        r"\w*(?:err(?:ors?)?|code|message|msg|reason|details?|status|state|type|title|description"
+        r"|cause|exception|result|host|ur[li])"
+    )
+    + r"|\b(?:required|missing|invalid|must|blank|taken)\b"
+)
+# It may hold an apostrophe that was not doubled, or never end.
+_LITERAL = r"'(?:[^']|''|(?<=\w)'(?=\w))*+'|'.*(?=\]$|\]\n)"
+
+# The words before and after input that is not quoted, or not always. No words after: it runs to
+# the end of the line.
+_BETWEEN = [
+    # Python, requests and httpx
+    ("unconverted data remains: ", ""),
+    ("No time zone found with key ", ""),
+    ("bad query field: ", ""),
+    ("to integer value as ", ""),
+    (" octets in ", ""),
+    ("digits permitted in ", ""),
+    ("characters permitted in ", ""),
+    ("Timeout value connect was ", ", but it must"),
+    ("can't contain control characters. ", " (found at least"),
+    ("Expected primitive type, got <class 'dict'>: ", ""),
+    ("could not interpret byte unit: ", " [type="),
+    # PostgreSQL, SQLite and SQLAlchemy
+    (" in tsquery: ", ""),
+    (" in tsvector: ", ""),
+    ("is not a valid identifier: ", ""),
+    ('missing "=" after ', " in connection info"),
+    ("JSON path error near ", ""),
+    ("Textual SQL expression ", ""),
+    ("with identity key ", " conflicts with"),
+    # AWS
+    ("Value (", ") for parameter"),
+    ("converted to a numeric value: ", ""),
+    ("Invalid SMS endpoint: ", ""),
+    ("user with name ", " cannot be found"),
+    # Node
+    ("Iterator value ", " is not an entry"),
+    ("Iterator result ", " is not an object"),
+    ("may only be an Object or null: ", ""),
+    ("Value ", " out of range for Intl"),
+    ("valid HTTP token [", "]"),
+    ("supplied to RegExp constructor ", ""),
+    ("Invalid language tag: ", ""),
+    ("Invalid time zone specified: ", ""),
+    ('The "', '" encoding is not supported'),
+    ("/. Input:\n\n", ""),
+    # Java
+    ("ZoneId, invalid format: ", ""),
+    ("ZoneOffset, invalid format: ", ""),
+    ("[", "]: invalid IPv6 address"),
+    ("CharsetNameException: ", ""),
+    ("UnsupportedCharsetException: ", ""),
+    ("UnsupportedEncodingException: ", ""),
+    ("Invalid UUID string: ", ""),
+    ("Invalid subtag: ", " [at index"),
+    ("Nul character not allowed: ", ""),
+    ("incomplete string literal: ", ""),
+    ("can't parse argument number: ", ""),
+    ("duplicate element: ", ""),
+    ("Illegal base64 character ", ""),
+    ("reference to entity ", " must end with"),
+    ("[Source: ", "; line: "),
+]
+
+
+def _between(before: str, after: str) -> Rule:
+    end = re.escape(after) if after else r"$|; caused by | \[type="
+    hint = max(before, after, key=len).lower()
+    return hint, rf"(?m)({re.escape(before)}).+?(?={end})", r"\1#"
+
+
+def _record(match: re.Match[str]) -> str:
+    """Blanks a record that has an id, or that is what a function got."""
+    text, verb = match[0], match[1]
+    is_data = text.startswith(("{", "["), len(verb) + 1) if verb else _HAS_ID.search(text)
+    if not is_data or _HAS_CAUSE.search(text):
+        return text
+    return next(re.finditer(r"[\w ]*", text))[0] + "#"
+
+
+def _sql(match: re.Match[str]) -> str:
+    """The statement without its literals, and whatever the length of its lists."""
+    statement = re.sub(_LITERAL, "#", match[0])
+    statement = re.sub(r"\bIN \((?!SELECT)(?:[^()]|\(\w+\))*+\)", "IN (#)", statement)
+    return re.sub(
+        r"(?<=VALUES )(\((?:[^()]|\(\w+\))*+\))(?:, \((?:[^()]|\(\w+\))*+\))+", r"\1", statement
+    )
+
+
+_RULES: list[Rule] = [
+    # SQLAlchemy's and PostgreSQL's echo of the data.
+    ("[parameters: |failing row", r"(?s)\[parameters: .*|Failing row contains .*", ""),
+    (")=(", r"\)=\(.*?\)(?= |$)", ")=(#)"),
+    # The rest of a value whose apostrophe ended an SQL literal.
+    ('near "', r"""(?s)(?<=near )(?:"(\w+)"(?=.*\w'\1)|"'[^\n]*")""", "#"),
+    ("\nline ", r"\nLINE \d+: (?=.*(?:'|\.\.\.)).*\n *\^", ""),
+    ("[sql: ", r"(?s)\[SQL: .*", _sql),
+    # A value after a word that announces one.
+    (", type: ", r"(?<=value: ).*(?=, type: )", "#"),
+    (
+        "{|[",
+        rf"""\b(value: |(?:value|input|payload|record|row)(?:=|["']: ?))"""
+        rf"""(?!.{{0,20}}["'](?:code|error)["']){_RECORD}""",
+        r"\1#",
+    ),
+    ("input'|input\"", rf"""(input["']: ?){QUOTED}""", r"\1#"),
+    ("received ", rf"(?<=\. Received )(type string \()?{QUOTED}", r"\1#"),
+    ("for type |for enum ", rf"(for (?:type|enum) [\w. ]+:) {QUOTED}", r"\1 #"),
+    ("character", rf"\b([Cc]haracter:?) (?:{QUOTED}|\S(?= is ))", r"\1 #"),
+    ("bigint", r"(?<=Cannot convert )(?!undefined|null|object).+(?= to a BigInt)", "#"),
+    ("'in' operator", r"(to search for '[^']*' in )(?!undefined|null)[^\n;]*", r"\1#"),
+    ("regular expression: /", r"(?<=regular expression: )/.*/\w*(?=: )", "#"),
+    ("enum constant ", r"(No enum constant (?:[\w$]+\.)+)[^\n;]*", r"\1#"),
+    (
+        " at index ",
+        r"((?:character in|Expected|Malformed|Illegal char) [^\n:]*(?:<:>)? at index \d+: "
+        r"(?:\w+://[^/\s]*)?)[^\n;]*",
+        r"\1#",
+    ),
+    ("invalid start byte", r"(?<=: invalid )start(?= byte)", "continuation"),
+    ("json data, ", r"(JSON data, line \d+: ).*", r"\1#"),
+    (" near index ", r"( near index \d+)\n.*(?:\n *\^)?", r"\1"),
+    ("attempted merging", r"(?<=Duplicate key ).* \(attempted merging values .*\)", "#"),
+    ("you meant ", r"(?<=Perhaps you meant )\w+://.*", "#"),
+    ("+ actual", r"(?m)(?<=^\+ )(?!actual).*", "#"),
+    ("+ actual", r"(?m)^(  +\w+: )['\"].*", r"\1#"),
+    (" !== ", rf"(?m)^{QUOTED}(?= !== )", "#"),
+    ("expected ident", r"(?<=Invalid JSON: expected )ident", "value"),
+    ('""', r'(Token |but found )"".*"(?= is invalid|\.)', r"\1#"),
+    ("context:  copy", r"(COPY \S+ line \d+(?:, column \w+)?: )\".*", r"\1#"),
+    (
+        "invalid header",
+        r"""(?s)(?<=invalid header value: )".*"|".*"(?= is an invalid header)""",
+        "#",
+    ),
+    ("range: |integer: ", rf"(out of range: |is not an integer: ){QUOTED}", r"\1#"),
+    ("header part (", r"(?<=Header part \().*(\) from \('[^']*', ).*(?=\) must be)", r"#\1#"),
+    # But a path tells where the address came from.
+    ("url from |no protocol: ", r"(?m)(parse URL from |no protocol: )[^/\n]+$", r"\1#"),
+    # Python quotes a file's name differently if it holds an apostrophe.
+    ("[errno ", r"""(?<=: )"([^"\n]*/[^"\n]*'[^"\n]*)["]""", r"'\1'"),
+    *(_between(*each) for each in _BETWEEN),
+    (
+        "{|id=|got [|received [",
+        rf"(?:\b(got|[Rr]eceived) |\b[A-Z]\w+(?=[(\[{{]\w+=)|(?=\{{)){_FIELDS}",
+        _record,
+    ),
+    (
+        "got|but |n string|f string|input tag|pars|convert",
+        # Not what may be a field, a state or a code: a word, or after "got" one_like_this.
+        r"\b((?:got(?!:? .[a-z]+(?:_[a-z]+)+['\"])|o[nf] string|Input tag|Unparse?able \w+"
+        r"|(?:but (?:was|found)|(?:[Cc]annot|not|to) (?:parse|convert))(?!:? .[a-z_]+['\"])):? )"
+        rf"(?!.(?:{_TYPE_NAME})\b){QUOTED}",
+        r"\1#",
+    ),
+    ("id=|with id ", r"((?:\b|_)(?:id|ID|uuid)=|[a-z]Id=|\bwith (?:id|ID) )[\w-]+", r"\1#"),
+]
+blank_echoes = compiled(_RULES)

@@ -1,0 +1,62 @@
+"""Finds the names that blanking would lose, although they tell causes apart."""
+
+import re
+
+_HOST = re.compile(
+    r"""(?x)\b(?:
+      (?: ://(?:[^/\s@]++@)? | \bhost(?:\ ?name)?[=:\ ]{1,2}["']?
+        | ENOTFOUND\  | EAI_AGAIN\  | \blookup\  ) ([a-zA-Z][\w.-]*+)
+    | (?<![\w.@/-])([a-z][a-z\d-]*+(?:\.[a-z\d-]++)++)
+        (?: (?=:\d) | (?<=\.com|\.net|\.org|\.svc) | (?<=\.io) | (?<=\.local) | (?<=\.internal)
+          | (?<=\.example) )
+    | (?<![\w.@/-])([a-z]{3,}\d\d?)(?=:\d{2,5}\b))"""
+)
+_NUMBERED = re.compile(r"\d(?<=[A-Za-z-]\d)")
+# db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
+_NUMBERED_LABEL = re.compile(r"[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?")
+
+# A digit inside the program's own name, or in that of a standard. UTF-8 goes without saying.
+_WITH_DIGITS = re.compile(
+    r"""(?x)(?<![\w-])(?=[A-Za-z_]++-?\d)(?!Uint8Array)(?:
+        (?:[a-z]++_)*+[a-z]++\d\d?(?:_[a-z]{2,}+)++ | (?:[A-Z]++_)*+[A-Z]++\d\d?(?:_[A-Z]{2,}+)++
+      | (?:[A-Z]?[a-z]{2,}+)*[A-Z][a-z]*+\d{1,3}(?:[A-Z][a-z]{2,}+)++
+      | [EHPR]S(?:256|384|512) | A(?:128|192|256)(?:GCM|KW) | TLSv1(?:\.\d)? | AADSTS\d++
+      | (?i: (?:sha|aes)-?\d{1,3}(?!:\w) | md5 | utf-?(?:16|32) | iso-8859-\d\d? | latin-?1
+           | (?:cp|windows-)125\d | (?:u?int|float)(?:8|16|32|64) )
+    )(?!\w|-\w*\d)"""
+)
+# A vendor's code, such as P2002.
+_LETTERED_CODE = re.compile(
+    r"""(?:(?i:error[ _]?code)["']?|["']code["'])[ :=]{1,3}["']?([A-Z]{1,6}-?\d{2,6})\b"""
+)
+# What listens at an address that has no name. Higher ports are handed out at random.
+_SERVICE_PORT = re.compile(
+    r"(?:\.\d{1,3}\.\d{1,3}\.\d{1,3}|localhost|::1|:[\da-f]{0,4}\])"
+    r"(:(?!80\b|443\b)(?:\d{2,4}|11211|27017))(?![\w.:]\w|\w)"
+)
+_API_VERSION = re.compile(r"/(v[2-9])/")
+_SETTINGS_FILE = re.compile(
+    r"(?:/etc|\b(?:conf|configs?|settings|schemas))/(?:[\w.-]++/)*+([A-Za-z_-]++)\.(?:json|xml|csv|txt)\b"
+)
+_DATABASE_USER = re.compile(r"""(?:authentication failed|Access denied) for user ["']([\w-]++)""")
+# What came in place of JSON.
+_NOT_JSON = re.compile(r"""token '(<)', "<|"(undefined|\[object Object\])" is not valid JSON""")
+_HINTED = [
+    ("ode", _LETTERED_CODE),
+    ("/v", _API_VERSION),
+    *((folder, _SETTINGS_FILE) for folder in ("/etc/", "conf", "settings/", "schemas/")),
+    (" for user ", _DATABASE_USER),
+    ("valid JSON", _NOT_JSON),
+    (":", _SERVICE_PORT),
+]
+
+
+def names_in(text: str) -> set[str]:
+    names = {
+        "".join(found) for hint, each in _HINTED if hint in text for found in each.findall(text)
+    }
+    if _NUMBERED.search(text):
+        names.update(_WITH_DIGITS.findall(text))
+        for host in map("".join, _HOST.findall(text)):
+            names.update(filter(_NUMBERED_LABEL.fullmatch, host.split(".")))
+    return names

@@ -1,0 +1,82 @@
+"""Blanks the parts of a path or a URL that name a record or a file."""
+
+import re
+
+from redrive.store.items.text_rules import Rule
+
+# Code and settings are few and named by the program, so their names tell causes apart.
+_PROGRAM_FILE = (
+    r"(?:py|[cm]?js|ts|php|rb|java|class|jar|go|rs|cs|so|dll|exe|sh|sock"
+    r"|ya?ml|toml|ini|conf|cfg|properties|env|pem|crt|key)\b"
+)
+_IS_PROGRAM_FILE = re.compile(rf"\.{_PROGRAM_FILE}")
+_FILE_NAME = re.compile(r".+(?=\.(?!com|net|org|io|local|internal)(?:[a-z]\w{0,7}|[A-Z]{3,4})$)")
+# In a URL or with no folder, only these: users.list and Calls.json are routes.
+_EXTENSIONS = (
+    ".csv|.tsv|.txt|.jsonl|.parquet|.avro|.pdf|.xls|.xlsx|.docx|.pptx|.eml|.zip|.gz"
+    "|.png|.jpg|.jpeg|.gif|.webp|.svg|.tiff|.heic|.mp3|.mp4|.mov|.wav"
+)
+_DOCUMENT = rf"\.(?:{_EXTENSIONS.replace('.', '')})\b"
+_DOCUMENT_NAME = re.compile(rf".+(?={_DOCUMENT}$)")
+_STORAGE = re.compile(r"/(?:objects|blobs|files|uploads|downloads|attachments)/")
+# Between capitalised words that the path goes on after: in/Ida Berg.pdf.
+_SPACE_IN_A_NAME = r""" (?=[A-ZÀ-Þ][a-zß-ÿ'][\w'-]*+(?:[/"]|(?<=')|\.[a-z]{2,5}\b))"""
+_COLLECTION = re.compile(
+    r"(?i)(?!node_modules|.*-packages|secrets|services|settings|configs|actions|methods|commands)"
+    r"[a-z_-]{2,}[^isu\W]s"
+    r"|u|user|account|customer|tenant|org|profile|people|home|order|product"
+    r"|addresses|skus|_doc|company|contact|avatar|team|project|invoice|item|sku|city|tag|article"
+)
+# Their members have two names: repos/ada/shop.
+_OWNED = ("repos", "repositories")
+# What follows a collection and is no member of it.
+_ROUTE = re.compile(
+    r"v\d+|api|search|query|list|new|create|update|delete|batch|bulk|import|export|sync|send"
+    r"|login|logout|token|verify|status|cancel|capture|refund|authori[sz]e|void|confirm|approve|submit"
+    r"|add|remove|edit|upload|download|validate|check|lookup|count|register|reset|refresh|revoke"
+    r"|reject|retry|resend|start|stop|close|preview|(?:un)?subscribe|charge|track|me|latest|current"
+    r"|(?:hour|dai|week|month|quarter|year)ly|health|info|history|stats|profile|password|settings"
+    r"|(?:order|invoice|payment|charge|refund|payout|user|event|item|message|webhook)s"
+    r"|_[a-z]+|(?:get|set|list|create|update|delete|send)(?:[A-Z][a-z]{2,}|_[a-z]+)+"
+)
+
+
+def _path(match: re.Match[str]) -> str:
+    """Keeps the route or folder. Blanks a file's name, and a member of a collection: users/ada."""
+    host, path = match[1] or "", match[2]
+    # httpx ends each status error with a link to the same page.
+    if _IS_PROGRAM_FILE.search(path) or host == "https://developer.mozilla.org":
+        return match[0]
+    is_on_a_disk = match.string.endswith(":", 0, match.start()) or path.startswith("\\\\")
+    if "/" not in path and not is_on_a_disk and not _DOCUMENT_NAME.match(path):
+        return match[0]  # A PHP class, such as App\Jobs\SendInvoice.
+    # Separators are at the odd places.
+    parts = re.split(r"([/\\]+)", path)
+    is_route = host and not _STORAGE.search(path)
+    if name := (_DOCUMENT_NAME if is_route else _FILE_NAME).match(parts[-1]):
+        parts[-1] = f"#{parts[-1][name.end() :]}"
+    for place in range(2, len(parts), 2):
+        part = parts[place]
+        is_member = _COLLECTION.fullmatch(parts[place - 2]) and not _ROUTE.fullmatch(part)
+        is_member = is_member or (place >= 4 and parts[place - 4] in _OWNED)
+        if part and part[0] != "#" and (is_member or part[0] in "~@" or "%" in part):
+            parts[place] = "#"
+    return host + "".join(parts)
+
+
+RULES: list[Rule] = [
+    ("/tmp/", r"/tmp/[\w./-]+", "/tmp/"),
+    # A file's own name, but not its folder or its extension.
+    (
+        "/",
+        rf"""(?<=/)(?<!://)(?:[\w -]|'(?=\w)|\(\d+\))++(?=\.(?!{_PROGRAM_FILE})\w{{1,5}}['"])""",
+        "#",
+    ),
+    (
+        "/|\\",
+        r"(?<![\w.~%@+#/\\-])(?!//)(\w++://[^/\s]*+)?+"
+        rf"([\w.~%@+#-]*+(?:[/\\]++(?:[\w.~%@+#=-]|'(?=\w)|,(?=%)|{_SPACE_IN_A_NAME})*[\w#=-])++)",
+        _path,
+    ),
+    (_EXTENSIONS, rf"(?<![\w./-])[\w.-]+(?={_DOCUMENT}(?![.(]\w| is not a function))", "#"),
+]
