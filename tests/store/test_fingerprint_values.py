@@ -25,6 +25,9 @@ def complaint(field, said, echo, kind="value_error"):
         complaint("bio", "Value error, ab @@ cd @@ is rude", "'ab @@...cd @@'"),
         complaint("scores.@@.[key]", "Input should be a valid integer", "'@@'", "int_parsing"),
         "Invalid literal for Fraction: '@@'",
+        complaint("code", "Value error, @@ has run out", "' @@ '"),
+        "Value @@ out of range for Date.prototype.toLocaleString options property dateStyle",
+        "404 for url: https://a.example/users/by-name/@@",
         "Invalid port: '@@'",
         "unconverted data remains: @@",
         "Timeout value connect was @@, but it must be an int",
@@ -56,6 +59,7 @@ def test_an_echoed_value_is_a_detail(template):
     ("template", "one", "other"),
     [
         ("block @@ is lost", "MGRJXbuyekuwshBP", "OvdqIQHNLskiiFEH"),
+        ("Task FutureTask@@ rejected", "@6ad5c04e", "@ea6d14e"),
         ("read tcp 10.0.3.17:@@: reset", "51234", "40112"),
         ("[Errno 2] No such file: @@", "'in/Ida Berg.zip'", '"in/Bob O\'Neil.zip"'),
         ("failed\n[parameters: ('@@',)]", "a1_bc", "RS256"),

@@ -12,6 +12,7 @@ import java.util.regex.Pattern;
 import java.util.stream.*;
 
 public class Causes {
+  record Stay(String id, String guest, Integer room) {}
   enum Speed { SLOW, FAST }
 
   static String coupon;
@@ -147,6 +148,27 @@ public class Causes {
     all.put("open tag", xml(d -> "<order><name>" + d.name() + "</order>"));
     all.put("bare ampersand", xml(d -> "<name>a&" + d.word() + " b</name>"));
     all.put("text as xml", xml(d -> d.text()));
+    all.put("null room", d -> new Stay(d.id(), d.name(), null).room().intValue());
+    all.put("required guest", d -> Objects.requireNonNull(null, "guest"));
+    all.put("required hotel", d -> Objects.requireNonNull(null, "hotel"));
+    all.put("day of week", d -> DayOfWeek.valueOf(d.word().toUpperCase()));
+    all.put("date with a time", d -> LocalDate.parse("2030-01-" + (10 + d.number() % 18) + "T10:00"));
+    all.put("date without a time", d -> LocalDateTime.from(LocalDate.ofEpochDay(d.number() % 20000)));
+    all.put("time of day", d -> LocalTime.of(24 + d.number(), 0));
+    all.put("seconds between days", d -> Duration.between(LocalDate.EPOCH, LocalDate.ofEpochDay(d.number())));
+    all.put("comma in a price", d -> Double.valueOf(d.number() + ",50"));
+    all.put("endless share", d -> BigDecimal.valueOf(d.number() * 3L + 1).divide(BigDecimal.valueOf(3)));
+    all.put("guest twice", d -> Stream.of(new Stay(d.id(), d.name(), 1), new Stay(d.id(), d.name(), 2)).collect(Collectors.toMap(Stay::guest, s -> s)));
+    all.put("not comparable", d -> new TreeSet<>(List.of(new Stay(d.id(), d.name(), 1))));
+    all.put("stream used twice", d -> { var s = Stream.of(d.id()); s.count(); s.count(); });
+    all.put("missing argument", d -> String.format("%s for %s", d.name()));
+    all.put("space in a query", d -> URI.create("https://pms.example/rooms?guest=" + d.name()));
+    all.put("dangling star", d -> d.text().split("*" + d.word()));
+    all.put("no folder to list", d -> Files.list(Path.of(folder, "hotels", d.slug())));
+    all.put("no file to move", d -> Files.move(Path.of(folder, "bills", d.id() + ".pdf"), Path.of(folder, "sent", d.id() + ".pdf")));
+    all.put("no bundle", d -> ResourceBundle.getBundle("mail", Locale.ROOT));
+    all.put("pool is shut", d -> { var pool = Executors.newFixedThreadPool(1); pool.shutdown(); pool.submit(d::id); });
+    all.put("joined failure", d -> CompletableFuture.supplyAsync(() -> YearMonth.parse(d.text())).join());
     return all;
   }
 }

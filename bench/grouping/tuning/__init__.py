@@ -1,11 +1,11 @@
 """The causes that the rules were tuned on."""
 
 from bench.grouping.data import Causes, Services
-from bench.grouping.tuning import aws, sql, standard, validation, web
+from bench.grouping.tuning import aws, bookings, sql, standard, validation, web
 
 
 def causes(services: Services) -> dict[str, Causes]:
-    return {
+    by_library = {
         "pydantic": validation.causes(),
         "json": standard.of_json(services.folder),
         "python": standard.of_python(services.folder),
@@ -15,4 +15,7 @@ def causes(services: Services) -> dict[str, Causes]:
         "psycopg": sql.of_psycopg(services),
         "sqlalchemy": sql.of_sqlalchemy(services.postgres),
         "sqlalchemy-sqlite": sql.of_sqlalchemy(services.sqlite),
+    }
+    return by_library | {
+        f"{name} in bookings": each for name, each in bookings.causes(services).items()
     }

@@ -1,6 +1,7 @@
 // Failures of Node.
 const assert = require("assert"), child = require("child_process"), fs = require("fs");
 const http = require("http"), util = require("util"), zlib = require("zlib");
+const crypto = require("crypto"), net = require("net");
 const [folder, port, closed] = process.argv.slice(3);
 
 const get = (port, d, how) =>
@@ -59,7 +60,7 @@ module.exports = {
   "regexp": (d) => new RegExp(`[${d.word}`),
   "header": (d) => http.validateHeaderValue("X-Name", `${d.name}\n`),
   "protocol": (d) => http.get(`ftp://127.0.0.1:${closed}/${d.id}`),
-  "key length": (d) => require("crypto").createCipheriv("aes-256-ecb", d.word, null),
+  "key length": (d) => crypto.createCipheriv("aes-256-ecb", d.word, null),
   "rename": (d) => fs.renameSync(`${folder}/new/${d.slug}.eml`, `${folder}/done/${d.slug}.eml`),
   "read a folder": () => fs.readFileSync(folder),
   "no program": (d) => child.execFileSync(`${folder}/bin/resize`, [d.id]),
@@ -74,7 +75,7 @@ module.exports = {
   "text as json": (d) => JSON.parse(d.text),
   "bare key": (d) => JSON.parse(`{${d.word}: 1}`),
   "offset": (d) => Buffer.from(d.text).readInt32BE(d.number + 99),
-  "digest": (d) => require("crypto").createHash("sha256").update(d),
+  "digest": (d) => crypto.createHash("sha256").update(d),
   "header name": (d) => http.validateHeaderName(d.name),
   "clone": (d) => structuredClone({ ...d, done() {} }),
   "unlink": (d) => fs.unlinkSync(`${folder}/spool/${d.id}.tmp`),
@@ -85,7 +86,7 @@ module.exports = {
   "option": (d) => new Intl.NumberFormat("en", { style: d.word }),
   "unit": (d) => new Intl.NumberFormat("en", { style: "unit", unit: d.word }),
   "normal form": (d) => d.name.normalize(d.word),
-  "text as port": (d) => require("net").connect({ port: `${d.number}00000` }),
+  "text as port": (d) => net.connect({ port: `${d.number}00000` }),
   "signal": (d) => child.spawnSync("true", { killSignal: d.word }),
   "flags": (d) => fs.openSync(`${folder}/a`, d.word),
   "nul in path": (d) => fs.openSync(`${folder}/${d.slug}\0`),
@@ -107,4 +108,25 @@ module.exports = {
   "cut gzip": (d) => zlib.gunzipSync(zlib.gzipSync(d.text).subarray(0, 12)),
   "comma in json": (d) => JSON.parse(`{"name": "${d.name}", "tags": [1,], "city": "${d.city}"}`),
   "copy": (d) => fs.copyFileSync(`${folder}/in/${d.name}.docx`, `${folder}/out/${d.id}.docx`),
+  "undefined.checkIn": (d) => d.booking.checkIn,
+  "null.length": (d) => d.name.match(/\d/).length,
+  "no forEach": (d) => d.text.forEach(String),
+  "entries of null": (d) => Object.entries(d.extras),
+  "bigint in json": (d) => JSON.stringify({ id: BigInt(d.number) }),
+  "record as json": (d) => JSON.parse(d),
+  "empty json": () => JSON.parse(""),
+  "date style": (d) => new Date().toLocaleDateString("en", { dateStyle: d.word }),
+  "relative unit": (d) => new Intl.RelativeTimeFormat("en").format(d.number, d.word),
+  "number as secret": (d) => crypto.createHmac("sha256", d.number),
+  "unequal signatures": (d) => crypto.timingSafeEqual(Buffer.from(d.id), Buffer.alloc(99)),
+  "text as a key": (d) => crypto.createPublicKey(d.text),
+  "no folder for a bill": (d) => fs.writeFileSync(`${folder}/bills/${d.number}/${d.name}.pdf`, ""),
+  "no template": (d) => fs.promises.readFile(`${folder}/mail/welcome.hbs`),
+  "script failed": (d) => child.execFileSync("sh", ["-c", "exit 2", d.id]),
+  "socket refused": () => new Promise((_, fail) => net.connect(closed, "127.0.0.1").on("error", fail)),
+  "wrong total": (d) => assert.equal(d.number, 0),
+  "unknown option": (d) => util.parseArgs({ args: ["--guest", d.name] }),
+  "reply is html": async (d) =>
+    (await fetch(`http://127.0.0.1:${port}/stays/${d.id}`, { headers: { "X-Fail": "html" } })).json(),
+  "all failed": (d) => Promise.any([Promise.reject(new Error(d.id))]),
 };

@@ -96,8 +96,8 @@ _RULES: list[Rule] = [
         r"(?a)(?<![\w-])(?!(?:[A-Z]?[a-z]{2,12}+[_-]?)++(?![\w-])(?<![a-z]{13}))[\w-]{12,}",
         _random_id,
     ),
-    # Java's identity hashes.
-    ("@", r"@[0-9a-f]{4,8}\b", ""),
+    # Java's identity hashes, when too short to have been taken for ids.
+    ("@", r"@[0-9a-f]{4,7}\b", "@#"),
     # A quoted value that would not parse, or that names whose record it was. Other quoted
     # words, such as a missing key or column, tell causes apart.
     (

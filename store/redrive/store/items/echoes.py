@@ -48,12 +48,12 @@ _BETWEEN = [
     ("Value (", ") for parameter"),
     ("converted to a numeric value: ", ""),
     ("Invalid SMS endpoint: ", ""),
+    ("message attribute name ", " is invalid"),
     ("user with name ", " cannot be found"),
     # Node
     ("Iterator value ", " is not an entry"),
     ("Iterator result ", " is not an object"),
     ("may only be an Object or null: ", ""),
-    ("Value ", " out of range for Intl"),
     ("valid HTTP token [", "]"),
     ("supplied to RegExp constructor ", ""),
     ("Invalid language tag: ", ""),
@@ -155,6 +155,7 @@ _RULES: list[Rule] = [
     ("url from |no protocol: ", r"(?m)(parse URL from |no protocol: )[^/\n]+$", r"\1#"),
     # Python quotes a file's name differently if it holds an apostrophe.
     ("[errno ", r"""(?<=: )"([^"\n]*/[^"\n]*'[^"\n]*)["]""", r"'\1'"),
+    (" options property ", r"(?<=Value ).+(?= out of range for \S+ options property )", "#"),
     *(_between(*each) for each in _BETWEEN),
     (
         "{|id=|got [|received [",

@@ -104,7 +104,7 @@ def _without_input(text: str, echo: str) -> str:
     """Blanks the strings of the input where a validator has worked them into its message."""
     for quoted in (found[1] for found in _STRING.finditer(echo[:_READ]) if not found[2]):
         # pydantic cuts the middle out of long input.
-        head, cut, tail = quoted[1:-1].lower().partition("...")
+        head, cut, tail = quoted[1:-1].strip().lower().partition("...")
         if len(head) < 2 or (start := text.lower().find(head)) < 0:
             continue
         stop = text.lower().find(tail, start + len(head)) if cut else start + len(head)

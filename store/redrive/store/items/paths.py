@@ -26,6 +26,7 @@ _COLLECTION = re.compile(
     r"[a-z_-]{2,}[^isu\W]s"
     r"|u|user|account|customer|tenant|org|profile|people|home|order|product"
     r"|addresses|skus|_doc|company|contact|avatar|team|project|invoice|item|sku|city|tag|article"
+    r"|wiki|page|post|category|channel|member|by[_-][a-z]+"
 )
 # Their members have two names: repos/ada/shop.
 _OWNED = ("repos", "repositories")
@@ -37,7 +38,7 @@ _ROUTE = re.compile(
     r"|reject|retry|resend|start|stop|close|preview|(?:un)?subscribe|charge|track|me|latest|current"
     r"|(?:hour|dai|week|month|quarter|year)ly|health|info|history|stats|profile|password|settings"
     r"|(?:order|invoice|payment|charge|refund|payout|user|event|item|message|webhook)s"
-    r"|_[a-z]+|(?:get|set|list|create|update|delete|send)(?:[A-Z][a-z]{2,}|_[a-z]+)+"
+    r"|_[a-z]+|by[_-][a-z]+|(?:get|set|list|create|update|delete|send)(?:[A-Z][a-z]{2,}|_[a-z]+)+"
 )
 
 
