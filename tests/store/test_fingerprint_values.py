@@ -28,6 +28,7 @@ def complaint(field, said, echo, kind="value_error"):
         complaint("code", "Value error, @@ has run out", "' @@ '"),
         "Value @@ out of range for Date.prototype.toLocaleString options property dateStyle",
         "404 for url: https://a.example/users/by-name/@@",
+        "404 for url: https://a.example/orders/a7-?by=@@",
         "Invalid port: '@@'",
         "unconverted data remains: @@",
         "Timeout value connect was @@, but it must be an int",

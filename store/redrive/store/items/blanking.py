@@ -76,7 +76,7 @@ def _random_id(match: re.Match[str]) -> str:
 
 _RULES: list[Rule] = [
     # A URL's credentials, query, parameters and fragment.
-    ("@|?", r"(?<=://)[^/\s@]+@|(?<=[\w/])\?\w(?:[^\s\"')]|'(?=\w)|\)(?=[&%]))*", ""),
+    ("@|?", r"(?<=://)[^/\s@]+@|(?<=[\w/=-])\?\w(?:[^\s\"')]|'(?=\w)|\)(?=[&%]))*", ""),
     ("://", r"(://[^\s/]++/[^\s\"'#;]*+)(?:;\w+=|#[a-z])[^\s\"')]*", r"\1"),
     ("@", r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", "#"),
     # Hexadecimal ids and UUIDs, whose first part may happen to hold no digit.
