@@ -12,7 +12,7 @@ from drain3 import TemplateMiner
 from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
-from bench.grouping import corpus, tuning
+from bench.grouping import corpus, held_out, tuning
 from bench.harness import show
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
@@ -30,15 +30,21 @@ _MASKS = [
 
 
 def run(runs: int) -> None:
-    errors = corpus.generate(tuning)
-    random.Random(0).shuffle(errors)
+    tuned, unseen = corpus.generate(tuning), corpus.generate(held_out)
+    errors = tuned + unseen
+    for part in (tuned, unseen, errors):
+        random.Random(0).shuffle(part)
     groupers: dict[str, Callable[[], Grouper]] = {
         "Redrive": lambda: fingerprint,
         "Redrive 0.1.0": _released,
         "drain3, defaults": lambda: _drain(masked=False),
         "drain3, with masks": lambda: _drain(masked=True),
     }
-    for title, scored, grouped in (("Tuning part", errors, errors),):
+    for title, scored, grouped in (
+        ("Tuning part", tuned, tuned),
+        ("Held-out part", unseen, unseen),
+        ("Held-out part, grouped among all errors", unseen, errors),
+    ):
         causes = {cause for cause, _ in scored}
         show(title, f"{len(scored):,} errors of {len(causes)} causes")
         for name, make in groupers.items():

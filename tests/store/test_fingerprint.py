@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redrive.store.items import fingerprint as module
-from redrive.store.items.blanking import blank
+from redrive.store.items.echoes import blank_echoes
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
 
@@ -341,7 +341,9 @@ def test_fingerprints_of_the_first_release_stay(type, message, released):
 )
 def test_the_rules_read_a_bounded_part_of_hostile_text(unit, monkeypatch):
     read = []
-    monkeypatch.setattr(module, "blank", lambda text: read.append(len(text)) or blank(text))
+    monkeypatch.setattr(
+        module, "blank_echoes", lambda text: read.append(len(text)) or blank_echoes(text)
+    )
     text = unit * (16_384 // len(unit))
     fingerprint(Error("E", f"1 validation error for A (1 sub-exception){text}", text))
     fingerprint(Error("E", trace=text))

@@ -3,12 +3,11 @@
 import datetime
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import pydantic
-import sqlalchemy as sa
 
+from bench.grouping import templates
 from bench.grouping.data import Causes, Data, Services
 
 
@@ -115,21 +114,6 @@ _ON_POSTGRES = {
 }
 
 
-def _of_sql(engine: sa.Engine, is_raw: bool) -> Causes:
-    def execute(sql: str, d: Data) -> None:
-        if is_raw:
-            with engine.connect() as connection:
-                compiled = str(sa.text(sql).compile(engine))
-                connection.connection.driver_connection.execute(compiled, vars(d))
-        else:
-            with engine.connect() as connection:
-                used = {key: value for key, value in vars(d).items() if f":{key}" in sql}
-                connection.execute(sa.text(sql), used)
-
-    statements = _ANYWHERE | (_ON_POSTGRES if engine.name == "postgresql" else {})
-    return {name: partial(execute, sql) for name, sql in statements.items()}
-
-
 _ROUTES = {
     "404 from rooms": "pms.example:{port}/api/hotels/{d.slug}/rooms/{d.number}",
     "409 from rooms": "pms.example:{port}/api/hotels/{d.slug}/rooms/{d.number}/hold",
@@ -145,12 +129,8 @@ _ROUTES = {
 
 
 def _of_http(get: Callable[..., Any], port: int) -> Causes:
-    def call(name: str, d: Data) -> None:
-        url = "http://" + _ROUTES[name].format(d=d, port=port)
-        get(url, headers={"X-Fail": name[:3]}, timeout=30).raise_for_status()
-
     return {
-        **{name: partial(call, name) for name in _ROUTES},
+        **templates.of_routes(get, port, _ROUTES),
         "mail address as url": lambda d: get(f"mailto:{d.email}"),
         "unknown partner": lambda d: get(f"https://partner.invalid/bookings/{d.id}?by={d.name}"),
     }
@@ -194,16 +174,10 @@ def _of_boto3(services: Services) -> Causes:
 
 
 def causes(services: Services) -> dict[str, Causes]:
-    for engine in (services.postgres, services.sqlite):
-        with engine.begin() as connection:
-            for table in _TABLES:
-                connection.exec_driver_sql(table)
     return {
         "pydantic": _of_pydantic(),
         "json": _of_json(services),
-        "psycopg": _of_sql(services.postgres, is_raw=True),
-        "sqlalchemy": _of_sql(services.postgres, is_raw=False),
-        "sqlalchemy-sqlite": _of_sql(services.sqlite, is_raw=False),
+        **templates.of_sql(services, _TABLES, _ANYWHERE, _ON_POSTGRES),
         "httpx": _of_http(services.httpx.get, services.port),
         "requests": _of_http(services.requests.get, services.port),
         "boto3": _of_boto3(services),

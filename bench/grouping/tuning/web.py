@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from bench.grouping import templates
 from bench.grouping.data import Causes, Data, Services
 
 _PATHS: dict[str, Callable[[Data], str]] = {
@@ -63,10 +64,6 @@ def causes(request: Callable[..., Any], services: Services) -> Causes:
 
         return provoke
 
-    def follow(d: Data, name: str) -> None:
-        url = "http://" + _ROUTES[name].format(d=d, port=port)
-        get(url, headers={"X-Fail": name[:3]}, timeout=30).raise_for_status()
-
     return {
         **{
             f"{status} from {host}": call(host, status)
@@ -77,7 +74,7 @@ def causes(request: Callable[..., Any], services: Services) -> Causes:
             how: call("pay", how)
             for how in ("302", "stall", "garbage", "hang up", "short", "gzip", "html")
         },
-        **{name: partial(follow, name=name) for name in _ROUTES},
+        **templates.of_routes(get, port, _ROUTES),
         "refused by pay": call("pay", "", closed),
         "refused by mail": call("mail", "", closed),
         "unknown pay": call("pay", "", zone="invalid"),

@@ -1,4 +1,7 @@
-"""Blanks input that a library repeats in its message, by the words around it."""
+"""Blanks input that a library repeats in its message, by the words around it.
+
+Changing what a rule leaves changes fingerprints. Some rules backtrack, so pass short text.
+"""
 
 import re
 

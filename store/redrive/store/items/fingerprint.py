@@ -8,7 +8,7 @@ from http import HTTPStatus
 
 from redrive.store.items.blanking import blank
 from redrive.store.items.echoes import blank_echoes
-from redrive.store.items.names import names_in
+from redrive.store.items.names import names_in, numbered_hosts_in
 from redrive.store.items.text_rules import QUOTED
 from redrive.store.items.traces import hidden_cause, without_frames
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
@@ -118,6 +118,7 @@ def _without_input(text: str, echo: str) -> str:
 def _blanked(text: str) -> tuple[str, ...]:
     """The text with its details blanked, followed by the codes and numbered names it holds."""
     kept = {"".join(found) for codes in (_CODES, _PRIVATE_CODES) for found in codes.findall(text)}
+    kept |= numbered_hosts_in(text)
     text = blank_echoes(text)
     kept |= names_in(text)
     # Cut again, and shorter: details of different lengths shift where the first cut fell.

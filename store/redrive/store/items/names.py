@@ -36,7 +36,8 @@ _SERVICE_PORT = re.compile(
 )
 _API_VERSION = re.compile(r"/(v[2-9])/")
 _SETTINGS_FILE = re.compile(
-    r"(?:/etc|\b(?:conf|configs?|settings|schemas))/(?:[\w.-]++/)*+([A-Za-z_-]++)\.(?:json|xml|csv|txt)\b"
+    r"(?:/etc|\b(?:conf|configs?|settings|schemas))/(?:[\w.-]++/)*+"
+    r"([A-Za-z_-]++)\.(?:json|xml|csv|txt)\b"
 )
 _DATABASE_USER = re.compile(r"""(?:authentication failed|Access denied) for user ["']([\w-]++)""")
 # What came in place of JSON.
@@ -57,6 +58,9 @@ def names_in(text: str) -> set[str]:
     }
     if _NUMBERED.search(text):
         names.update(_WITH_DIGITS.findall(text))
-        for host in map("".join, _HOST.findall(text)):
-            names.update(filter(_NUMBERED_LABEL.fullmatch, host.split(".")))
     return names
+
+
+def numbered_hosts_in(text: str) -> set[str]:
+    hosts = map("".join, _HOST.findall(text)) if _NUMBERED.search(text) else ()
+    return {part for host in hosts for part in host.split(".") if _NUMBERED_LABEL.fullmatch(part)}
