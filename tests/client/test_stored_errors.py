@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,3 +88,22 @@ def test_a_group_is_as_retryable_as_its_members(client, server):
     server.advance(timedelta(hours=1))
     assert [each.payload for each in client.dead_letters.export()] == [b"dead"]
     assert [each.text for each in client.claim("jobs", max_deliveries=3)] == ["soon"]
+
+
+@pytest.mark.parametrize(
+    ("message", "url", "stored"),
+    [
+        (
+            "timed out",
+            "https://ada:secret@pay.example:8443/x?key=1",
+            "timed out (https://pay.example:8443)",
+        ),
+        ("", "http://mail.example/", "(http://mail.example)"),
+        ("503 from pay.example", "https://pay.example/x", "503 from pay.example"),
+        ("timed out", "not a URL", "timed out"),
+    ],
+)
+def test_an_http_clients_error_names_the_host_that_its_message_leaves_out(message, url, stored):
+    error = OSError(message)
+    error.request = SimpleNamespace(url=url)
+    assert describe(error).message == stored

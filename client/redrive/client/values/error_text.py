@@ -2,6 +2,9 @@
 
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
 
 from redrive.client.values import causes
 from redrive.v1.common_pb2 import Error
@@ -24,6 +27,9 @@ def describe(error: BaseException | Error | str) -> Error:
         name, text = type(beneath[-1]).__name__, _attempt(lambda: str(beneath[-1]))
         if (text or name) not in message:
             message = f"{message}; caused by {name}: {text}".removeprefix("; ").removesuffix(": ")
+    for each in (real, *beneath):
+        if origin := _unnamed_origin(each, message):
+            message = f"{message} ({origin})".lstrip()
     return _bounded(
         type(real).__name__,
         message,
@@ -34,6 +40,15 @@ def describe(error: BaseException | Error | str) -> Error:
 def encodable(text: str) -> str:
     """Spells out lone surrogates, which protobuf refuses."""
     return str.encode(text, errors="backslashreplace").decode()
+
+
+def _unnamed_origin(error: Any, message: str) -> str:
+    """httpx says "timed out" of any host, and two hosts that are down are two causes."""
+    with suppress(Exception):
+        url = urlsplit(str(error.request.url))
+        if url.hostname and url.hostname not in message:
+            return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+    return ""
 
 
 def _attempt(render: Callable[[], str]) -> str:
