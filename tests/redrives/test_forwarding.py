@@ -119,11 +119,11 @@ def test_late_returns_hold_their_group(api, server):
     ids, id = forward_canary(api, how={})
     server.advance(MINUTE)
     api.settle(api.claim(1, wait=MINUTE), release={})
-    api.task_when(id, moved=100)
+    api.task_when(id, moved=60)
     api.Report(queue="q", letters=[{"id": each} for each in ids[:20]])
     task = api.task_when(id, state=PAUSED)
     assert "20 forwarded letters came back after their watch" in task.detail
-    assert task.held == 80 and api.claim() == []
+    assert task.held == 40 and api.claim() == []
 
 
 def test_a_destination_that_nobody_consumes_from_holds_up_no_other(api):
@@ -151,3 +151,35 @@ def test_what_a_cancelled_task_left_waiting_is_not_blamed_for_a_later_one(api):
     seen = [{"destination": "gone", "problem": "no such queue"}, {"destination": "orders"}]
     api.ObserveBroker(queue="q", observations=seen)
     assert "watching for messages" in api.task(id).detail
+
+
+def test_the_window_only_doubles_on_letters_that_nobody_confirmed(api, server):
+    _, id = forward_canary(api, 400, how={})
+    for moved in (60, 140, 300):
+        server.advance(MINUTE)
+        while api.task(id).moved < moved:
+            api.settle(api.claim(wait=MINUTE / 1_000), forwarded={})
+        api.settle(api.claim(), forwarded={})
+        assert api.task(id).moved == moved
+
+
+@pytest.mark.parametrize(
+    ("late_by", "since", "lasts"), [(4, 0, 6), (4, 23 * 60, 6), (4, 25 * 60, 1), (61, 0, 1)]
+)
+def test_a_late_return_lengthens_the_queues_watches_for_a_day(api, server, late_by, since, lasts):
+    def watch_one():
+        [letter], id = forward_canary(api, 1)
+        observe(api, "consumed_through")
+        for minutes in range(1, 10):
+            server.advance(MINUTE * 1.01)
+            if not observe(api, "returns_reported_through").destinations:
+                return letter, minutes
+            assert "5 min longer, as a letter came back late" in api.task(id).detail
+        return letter, None
+
+    letter, _ = watch_one()
+    server.advance(late_by * MINUTE)
+    api.Report(queue="q", letters=[{"id": letter}])
+    api.Discard(ids=[letter])
+    server.advance(since * MINUTE)
+    assert watch_one()[1] == lasts

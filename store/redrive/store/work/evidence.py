@@ -12,7 +12,7 @@ from redrive.store.db.sql import among
 from redrive.store.errors import quoted
 from redrive.store.items import locking
 from redrive.store.limits import MAX_ENTRIES, MAX_TEXT_BYTES, check_entries, check_name, check_text
-from redrive.store.values import Error, Kind, Micros
+from redrive.store.values import MINUTE, Error, Kind, Micros
 from redrive.store.work import watches
 
 _MOST_WATCHES_ENDED = 5_000
@@ -46,6 +46,7 @@ def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observat
     of_queue = handovers.c.queue == queue
     may_see = exists().where(*its_letters, items.c.kind.in_(kinds))
     room = _MOST_WATCHES_ENDED
+    extra = watches.extra_time(tx, queue) if seen else 0
     for each in seen:
         there = [of_queue, handovers.c.destination == each.destination]
         if each.consumed_through is not None:
@@ -57,9 +58,11 @@ def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observat
             )
             tx.execute(reached.values(watch_ends_at=tx.now + handovers.c.watch_for))
         if each.returns_reported_through is not None:
-            ran_out = handovers.c.watch_ends_at <= min(each.returns_reported_through, tx.now)
+            ran_out = (
+                handovers.c.watch_ends_at <= min(each.returns_reported_through, tx.now) - extra
+            )
             ended = select(handovers.c.number).where(*there, ran_out, may_see).limit(room)
-            room -= _end_watches(tx, queue, kinds, tx.execute(ended).scalars().all(), room)
+            room -= _end_watches(tx, queue, kinds, tx.execute(ended).scalars().all(), room, extra)
     tx.execute(delete(handovers).where(of_queue, ~exists().where(*its_letters)))
 
     waiting = select(handovers.c.destination).where(of_queue, may_see).distinct().limit(MAX_ENTRIES)
@@ -68,32 +71,37 @@ def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observat
         # What an ended task left waiting must not pass for the trouble of one that goes on.
         goes_on = exists().where(*its_letters, redrives.c.number == items.c.redrive, _UNFINISHED)
         awaited = tx.execute(waiting.where(goes_on)).scalars().all() or destinations
-        _note(tx, queue, [each for each in seen if each.destination in awaited])
+        _note(tx, queue, [each for each in seen if each.destination in awaited], extra)
     return ToObserve(tx.now, destinations)
 
 
 def _end_watches(
-    tx: Transaction, queue: str, kinds: Sequence[Kind], ended: Sequence[int], most: int
+    tx: Transaction,
+    queue: str,
+    kinds: Sequence[Kind],
+    ended: Sequence[int],
+    most: int,
+    extra: Micros,
 ) -> int:
     chosen = [items.c.queue == queue, among(items.c.handover, ended), items.c.kind.in_(kinds)]
     # A locked letter is being confirmed or reported. If not, the next call ends its watch.
     query = locking.SELECT_ITEMS.where(items.c.handover.is_not(None), *chosen).limit(most)
     unreturned = list(map(locking.Item._make, tx.execute(query.with_for_update(skip_locked=True))))
-    watches.end(tx, unreturned)
+    watches.end(tx, unreturned, extra)
     return len(unreturned)
 
 
-def _note(tx: Transaction, queue: str, seen: list[Observation]) -> None:
+def _note(tx: Transaction, queue: str, seen: list[Observation], extra: Micros) -> None:
     """Keeps what a task's progress should say of this queue."""
     stalled = [each for each in seen if each.unattended or each.problem]
     worst = max(stalled or seen, key=lambda each: each.backlog, default=None)
-    note = {"bridge_seen_at": tx.now, "bridge_note": _in_words(worst) if worst else ""}
+    note = {"bridge_seen_at": tx.now, "bridge_note": _in_words(worst, extra) if worst else ""}
     progress = {} if seen and stalled == seen else {"bridge_progress_at": tx.now}
     free = select(queues.c.name).where(queues.c.name == queue).with_for_update(skip_locked=True)
     tx.execute(update(queues).where(queues.c.name.in_(free)).values(note | progress))
 
 
-def _in_words(seen: Observation) -> str:
+def _in_words(seen: Observation, extra: Micros) -> str:
     where = quoted(seen.destination)
     if seen.problem:
         return f"The broker gives no evidence about {where}: {Error(seen.problem).headline}"
@@ -101,4 +109,8 @@ def _in_words(seen: Observation) -> str:
         return f"Nobody is consuming from {where}"
     if seen.backlog > 0:
         return f"Consumers of {where} have a backlog of {seen.backlog:,} to get through"
+    if extra:
+        return (
+            f"Watches last {max(round(extra / MINUTE), 1)} min longer, as a letter came back late"
+        )
     return ""

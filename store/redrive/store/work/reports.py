@@ -25,6 +25,7 @@ from redrive.store.limits import (
 )
 from redrive.store.queues import settings as queue_settings
 from redrive.store.values import Failure, ItemState, Kind
+from redrive.store.work import watches
 from redrive.store.work.reported_letters import ReportedLetter
 
 _CAN_DIE_AGAIN = (ItemState.PROCESSING, ItemState.FORWARDED, ItemState.DONE)
@@ -123,7 +124,7 @@ def _store(
     if ordered:
         queue_settings.mark_ordered(tx, queue)
     unseen, repeats = _drop_repeats(tx, queue, matched)
-    return refusals | repeats | _create(tx, queue, unseen) | _kill_again(tx, unseen)
+    return refusals | repeats | _create(tx, queue, unseen) | _kill_again(tx, queue, unseen)
 
 
 def _match(
@@ -218,7 +219,9 @@ def _create(tx: Transaction, queue: str, matched: Sequence[_Matched]) -> dict[in
     return answers
 
 
-def _kill_again(tx: Transaction, matched: Sequence[_Matched]) -> dict[int, ReportResult]:
+def _kill_again(
+    tx: Transaction, queue: str, matched: Sequence[_Matched]
+) -> dict[int, ReportResult]:
     answers = {}
     dying: dict[int, tuple[Item, Death]] = {}
     envelopes = []
@@ -236,6 +239,7 @@ def _kill_again(tx: Transaction, matched: Sequence[_Matched]) -> dict[int, Repor
                 envelopes.append((item.number, envelope))
     results = Results(tx)
     deaths.kill(tx, list(dying.values()), results)
+    watches.lengthen(tx, queue, [item for item, _ in dying.values()])
     _replace_envelopes(tx, envelopes)
     results.save()
     return answers

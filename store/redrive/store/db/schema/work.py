@@ -33,6 +33,9 @@ queues = Table(
     Column("bridge_seen_at", BigInteger),
     Column("bridge_progress_at", BigInteger),
     Column("bridge_note", AnyText),
+    # How much longer its watches last since a letter came back late, and until when.
+    Column("extra_watch", BigInteger),
+    Column("extra_watch_until", BigInteger),
 )
 
 # Only what changes. Every update copies the row, so the bytes live in `contents`.

@@ -181,7 +181,10 @@ class QueueGuard:
             (tally.passed, tally.failed, tally.errors) if tally.round == round else (0, 0, ())
         )
         self.overall = self.overall.after_hearing(*attempts, 0)
-        self._set_window(group, self.window_of(group).after_hearing(*attempts, tally.returned_late))
+        window = self.window_of(group).after_hearing(
+            *attempts, tally.returned_late, forwarded=tally.forwarded > 0
+        )
+        self._set_window(group, window)
 
     def stop(self, groups: Iterable[Group]) -> None:
         for group in groups:

@@ -13,6 +13,8 @@ CANARY = 20
 MAX_WINDOW = 4_000
 _MAJORITY = CANARY // 2
 _WIDENING_PER_SUCCESS = 3
+# A forwarded letter has only not come back yet, so a round of them does no more than double it.
+_WIDENING_PER_FORWARDED = 1
 _MAX_DEBT = 100
 _ERRORS_KEPT = 5
 
@@ -80,7 +82,13 @@ class Window(NamedTuple):
         return self._replace(moved=self.moved + count)
 
     def after_hearing(
-        self, passed: int, failed: int, errors: Sequence[ErrorCount], returned_late: int
+        self,
+        passed: int,
+        failed: int,
+        errors: Sequence[ErrorCount],
+        returned_late: int,
+        *,
+        forwarded: bool = False,
     ) -> "Window":
         window = self._replace(
             passed=self.passed + passed,
@@ -92,7 +100,8 @@ class Window(NamedTuple):
         )
         if window.debt > 0 or not window.canary_survived:
             return window
-        size = min(self.size - window.debt * _WIDENING_PER_SUCCESS, MAX_WINDOW)
+        widening = _WIDENING_PER_FORWARDED if forwarded else _WIDENING_PER_SUCCESS
+        size = min(self.size - window.debt * widening, MAX_WINDOW)
         return window._replace(size=size, recent_passed=0, recent_failed=0, recent_errors=())
 
     def describe_failures(self) -> str:
