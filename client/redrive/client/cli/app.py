@@ -27,6 +27,7 @@ from redrive.client.cli.commands import (
 )
 from redrive.client.cli.exits import CommandError, ExitCode
 from redrive.client.cli.text import safe
+from redrive.flags import refuse_repeats
 
 _HELP = """See what failed and why, and bring it back safely.
 
@@ -118,6 +119,7 @@ def _let_threads_end() -> None:
 def _parser() -> Any:
     root = typer.main.get_command(app)
     _hide_switch_types(root)
+    refuse_repeats(root)
     return root
 
 

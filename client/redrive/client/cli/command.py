@@ -23,6 +23,7 @@ from redrive.client.cli.failures.explain import explain
 from redrive.client.cli.flags.connection import PANEL, Connection
 from redrive.client.cli.session import Session
 from redrive.client.errors import RedriveError
+from redrive.flags import given_twice
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")]
@@ -121,7 +122,9 @@ def _take_shared(
     """The shared flags given so far, at this level of the command line or an earlier one."""
     _refuse_unusable(context, values)
     shared: dict[str, Any] = context.meta.setdefault("shared_flags", {})
-    shared.update({each.name: value for each in flags if (value := values.pop(each.name))})
+    for each in flags:
+        if (value := values.pop(each.name)) and shared.setdefault(each.name, value) != value:
+            context.fail(given_twice(f"--{each.name.replace('_', '-')}"))
     return dict(shared)
 
 

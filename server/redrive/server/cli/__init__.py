@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from redrive.flags import refuse_repeats
 from redrive.server.cli import doctor, serve, token
 from redrive.store.errors import StoreError
 
@@ -20,7 +21,9 @@ app.add_typer(token.app, name="token")
 
 
 def main() -> None:
+    command = typer.main.get_command(app)
+    refuse_repeats(command)
     try:
-        app(prog_name="redrive-server")
+        command(prog_name="redrive-server")
     except (StoreError, OSError) as error:
         sys.exit(f"redrive-server: {error}")
