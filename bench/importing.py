@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from tests.upgrade import release
 
 LETTERS = int(os.environ.get("REDRIVE_BENCH_LETTERS", 1_000_000))
 BACKENDS = os.environ.get("REDRIVE_BENCH_DATABASES", "sqlite,postgres").split(",")
+_FIRST_FAILURE = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
+_BETWEEN_FAILURES = timedelta(milliseconds=7)
 _CLIENT = "from redrive.client.cli.app import main; main()"
 _SERVER = "from redrive.server.cli import main; main()"
 
@@ -31,7 +34,7 @@ class Run(NamedTuple):
 
 
 def write_letters(path: Path, count: int) -> None:
-    """With no ids or keys, which is the most work: each record is known by its digest."""
+    """With no ids or keys, so each is known by its digest, and no two errors or times alike."""
     with path.open("w") as file:
         for number in range(count):
             record = {
@@ -39,8 +42,8 @@ def write_letters(path: Path, count: int) -> None:
                 "payload": {"order": number, "amount": 12.5, "note": "x" * 60},
                 "error": {"type": f"Error{number % CAUSES}", "message": f"order {number} failed"},
                 "headers": {"tenant": f"t{number % 50}"},
-                "failed_at": "2026-03-01T09:30:00Z",
-                "attempts": 3,
+                "failed_at": (_FIRST_FAILURE + number * _BETWEEN_FAILURES).isoformat(),
+                "attempts": 1 + number % 5,
             }
             file.write(json.dumps(record) + "\n")
 
