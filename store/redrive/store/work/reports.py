@@ -94,10 +94,11 @@ def _check_letters(
             if isinstance(letter, InvalidArgument):
                 raise letter
             size = letter.check(f"letters[{index}]")
-            group = letter.fingerprint or fingerprint(letter.error)
-            entries.append(_Entry(index, letter, size, group))
+            entries.append(_Entry(index, letter, size, letter.fingerprint))
         except InvalidArgument as refusal:
             refusals[index] = refusal
+    for each in entries:
+        each.fingerprint = each.fingerprint or fingerprint(each.letter.error)
     return entries, refusals
 
 
