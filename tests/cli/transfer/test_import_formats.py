@@ -142,7 +142,7 @@ def test_map_takes_paths_and_keeps_the_rest_as_headers(load, stored):
     assert load(content, *flags, "--queue", "q", "--ignore-field", "noise").code == 0
     [letter] = stored()
     assert (letter.payload, letter.error.message, letter.name) == (b'{"n":1.10}', "boom", "n")
-    kept = {"job.host": "h", "tries": '[{"why":"boom"}]', "state": "failed", "id": "4"}
+    kept = {"job.host": "h", "state": "failed", "id": "4"}
     assert letter.headers == kept
 
 

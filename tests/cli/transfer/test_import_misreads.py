@@ -91,3 +91,74 @@ def test_a_credential_in_a_list_of_headers_stays_out_of_the_headers(load, stored
     record = json.dumps({"body": "b", "error": "e", "headers": listed})
     assert load(record, "--queue", "q", "--map", "payload=body").code == 0
     assert [dict(each.headers) for each in stored()] == [{"tenant": "t"}]
+
+
+@pytest.mark.parametrize(
+    ("fields", "maps", "headers"),
+    [
+        ({"args": ["private", "b"]}, ["payload=args.0"], {"args": '[null,"b"]'}),
+        ({"args": ["private"]}, ["payload=args.0"], {}),
+        ({"args": '[{"a": "private", "b": 1}]'}, ["payload=args.0.a"], {"args": '[{"b":1}]'}),
+        ({"job": '{"Args": "private", "b": 1}'}, ["payload=Job.Args"], {"job.b": "1"}),
+        ({"error": {"message": "m", "body": "private"}}, ["payload=error.body"], {}),
+        ({"err": {"message": "m", "body": "private"}}, ["payload=err.body", "error=err"], {}),
+        ({"meta": {"a": "b", "c": "private"}}, ["payload=meta.c", "headers=meta"], {"a": "b"}),
+        (
+            {"meta": [{"key": "body", "value": "private"}, {"key": "cookie", "value": "secret"}]},
+            ["payload=meta.0.value"],
+            {"meta.body": ""},
+        ),
+    ],
+)
+def test_a_mapped_payload_does_not_stay_in_a_header(load, stored, fields, maps, headers):
+    flags = [word for each in maps for word in ("--map", each)]
+    assert load(json.dumps(fields), "--queue", "q", *flags).code == 0
+    assert [(each.payload, each.headers) for each in stored()] == [(b"private", headers)]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"payload": "v1", "error": "boom", "log": "é" * 33_000},
+        {"body": "v1", "error": {"message": "boom", "response": "x" * 66_000}},
+        {"payload": "v1", "error": "boom", "context": {f"k{n}": n for n in range(101)}},
+    ],
+    ids=range(3),
+)
+def test_the_advice_on_fields_too_large_for_headers_keeps_them(load, stored, fields):
+    content = json.dumps(fields)
+    flags = load(content).refusals[1].partition("--dry-run with ")[2]
+    assert load(content, *shlex.split(flags)).counts == (1, 0, 0)
+    [letter] = stored()
+    assert (json.loads(letter.payload), letter.error.message) == (fields, "boom")
+
+
+def test_a_field_too_large_for_any_letter_gets_no_advice_to_map_it(load, line):
+    reason = load(line(log="x" * 2**20)).refusals[1]
+    assert "--map" not in reason and "1 MiB" in reason
+
+
+@pytest.mark.parametrize(
+    ("header", "maps"),
+    [("Body,Error", ["payload=Body"]), ("payload,why", ["error=why"])],
+)
+def test_an_empty_cell_is_an_empty_payload_under_a_map_too(load, stored, header, maps):
+    flags = [word for each in maps for word in ("--map", each)]
+    result = load(f"{header},note\n,boom,\n,,Total\np,,\n", "--queue", "q", *flags)
+    assert [(each.payload, each.error.message) for each in stored()] == [(b"", "boom"), (b"p", "")]
+    assert "neither a payload nor an error" in result.refusals[3]
+
+
+def test_a_map_to_a_column_that_is_not_there_makes_no_empty_payloads(load):
+    result = load("body,error\nb,boom\n", "--queue", "q", "--map", "payload=bdoy")
+    assert result.counts == (0, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "error"), [({}, "boom"), ({"reason": "rejected"}, "rejected")], ids=range(2)
+)
+def test_body_is_advised_as_the_payload_before_message(load, stored, fields, error):
+    content = json.dumps({"message": "boom", "body": "b", **fields})
+    flags = load(content).refusals[1].partition("--dry-run with ")[2]
+    assert load(content, *shlex.split(flags)).code == 0
+    assert [(each.payload, each.error.message) for each in stored()] == [(b"b", error)]

@@ -30,7 +30,7 @@ class Trickle(io.StringIO):
 
 
 def read(stream):
-    for line, _, value in JsonRecords("", stream):
+    for (line, _), value in JsonRecords("", stream):
         yield line, None if isinstance(value, BadRecord) else json.loads(compact(value))
 
 

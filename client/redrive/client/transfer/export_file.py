@@ -13,24 +13,21 @@ from typing import BinaryIO
 def atomic_private_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
     _check_free(path, overwrite)
     target = path.resolve()  # Through a symbolic link, as a shell would write.
-    # mkstemp gives mode 0600. Only a killed process leaves this file, and its name says what it is.
+    # It gets mode 0600. Only a killed process leaves this file, and its name says what it is.
     descriptor, name = tempfile.mkstemp(".partial", f"{target.name[:50]}.", target.parent)
-    partial = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
             os.fsync(descriptor)
         _check_free(path, overwrite)  # A long export leaves time for another to take the name.
-        partial.replace(target)
+        Path(name).replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        Path(name).unlink(missing_ok=True)
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
-    if not path.exists():
-        return
-    if not path.is_file():
+    if path.exists() and not path.is_file():
         raise OSError(errno.EINVAL, "it is not a regular file; give - for standard output")
-    if not overwrite:
+    if path.exists() and not overwrite:
         raise FileExistsError(errno.EEXIST, "it exists; pass --force to replace it")

@@ -6,9 +6,9 @@ import zlib
 from importlib import import_module
 from typing import Any
 
-from redrive.client.transfer.exact_json import compact
+from redrive.client.transfer.exact_json import as_text, compact
 from redrive.client.transfer.mapping import Format
-from redrive.client.transfer.times import EpochUnit, TimeReader
+from redrive.client.transfer.times import read_time
 
 _IN_THE_BROKER = "A dump leaves its messages in the broker: remove them there before a redrive."
 _KAFKA_ERRORS = (  # Spring Kafka in its two spellings, Cloud Stream, Connect, Streams and Quarkus.
@@ -31,8 +31,7 @@ def _kcat(record: Any) -> dict[str, Any]:
     """kcat writes a message's bytes into its strings as they are, UTF-8 or not."""
 
     def raw(value: Any) -> bytes:
-        text = value if isinstance(value, str) else "" if value is None else compact(value)
-        return text.encode(errors="surrogateescape")
+        return as_text("" if value is None else value).encode(errors="surrogateescape")
 
     given = record.get("headers") or []
     pairs = given.items() if isinstance(given, dict) else zip(given[::2], given[1::2], strict=True)
@@ -72,8 +71,8 @@ def _time(number: Any) -> str | None:
     """Sidekiq went from seconds to milliseconds, which no date since 1973 confuses."""
     if number is None or float(number) <= 0:
         return None
-    unit = EpochUnit.SECONDS if float(number) < 1e11 else EpochUnit.MILLISECONDS
-    return TimeReader(None, unit).read("failed_at", compact(number)).isoformat()
+    unit = "s" if float(number) < 1e11 else "ms"
+    return read_time("failed_at", compact(number), None, unit).isoformat()
 
 
 FORMATS = {

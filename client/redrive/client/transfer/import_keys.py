@@ -8,37 +8,29 @@ how they are computed would make every old file import a second time.
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable
 from typing import Any
 
 
-class ImportKeys:
-    def __init__(self) -> None:
-        # An unnamed database is a private temporary file, which keeps memory flat however many
-        # different records there are. It holds only digests.
-        self._seen = sqlite3.connect("")
-        self._seen.execute("CREATE TABLE seen (digest PRIMARY KEY, times) WITHOUT ROWID")
+def open_seen() -> sqlite3.Connection:
+    """A private temporary file of digests, which keeps memory flat however many there are."""
+    seen = sqlite3.connect("")
+    seen.execute("CREATE TABLE seen (digest PRIMARY KEY, times) WITHOUT ROWID")
+    return seen
 
-    def close(self) -> None:
-        self._seen.close()
 
-    def next_for(self, fields: dict[str, Any]) -> str:
-        """Never empty: without a key, the server forgets a letter once it has deleted it."""
-        if fields.get("id"):
-            # The payload keeps apart other systems' ids, which may be as plain as 1, 2, 3.
-            return f"import:{_digest([fields['id'], _first_payload(fields)]).hex()}"
-        if key := fields.get("idempotency_key"):
-            return str(key)  # What earlier imports, and reports, were known by.
-        digest = _digest(_content(fields))
-        return f"import:{digest.hex()}:{self._count(digest)}"
-
-    def _count(self, digest: bytes) -> int:
-        """Identical records are told apart by how many came before."""
-        run = self._seen.execute
-        if run("INSERT OR IGNORE INTO seen VALUES (?, 1)", [digest]).rowcount:
-            return 1
-        run("UPDATE seen SET times = times + 1 WHERE digest = ?", [digest])
-        return int(run("SELECT times FROM seen WHERE digest = ?", [digest]).fetchone()[0])
+def import_key(fields: dict[str, Any], seen: sqlite3.Connection) -> str:
+    """Never empty: without a key, the server forgets a letter once it has deleted it."""
+    if fields.get("id"):
+        # The payload keeps apart other systems' ids, which may be as plain as 1, 2, 3.
+        return f"import:{_digest([fields['id'], _first_payload(fields)]).hex()}"
+    if key := fields.get("idempotency_key"):
+        return str(key)  # What earlier imports, and reports, were known by.
+    digest, times = _digest(_content(fields)), 1
+    # Identical records are told apart by how many came before.
+    if not seen.execute("INSERT OR IGNORE INTO seen VALUES (?, 1)", [digest]).rowcount:
+        seen.execute("UPDATE seen SET times = times + 1 WHERE digest = ?", [digest])
+        [times] = seen.execute("SELECT times FROM seen WHERE digest = ?", [digest]).fetchone()
+    return f"import:{digest.hex()}:{times}"
 
 
 def _first_payload(fields: dict[str, Any]) -> bytes:
@@ -64,9 +56,6 @@ def _content(fields: dict[str, Any]) -> list[str | bytes]:
     return parts
 
 
-def _digest(parts: Iterable[str | bytes]) -> bytes:
-    digest = hashlib.sha256()
-    for part in parts:
-        data = part.encode() if isinstance(part, str) else part
-        digest.update(b"%d:%b" % (len(data), data) if data else b"0:")
-    return digest.digest()[:16]
+def _digest(parts: list[str | bytes]) -> bytes:
+    data = [part.encode() if isinstance(part, str) else part for part in parts]
+    return hashlib.sha256(b"".join([b"%d:%b" % (len(each), each) for each in data])).digest()[:16]

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from sqlite3 import Connection
+from typing import Any
 
 from redrive.client import errors
 from redrive.client.calls.batches import MAX_BYTES, MAX_ENTRIES
-from redrive.client.transfer.caveats import Caveat
-from redrive.client.transfer.import_keys import ImportKeys
+from redrive.client.transfer.caveats import caveats_of
+from redrive.client.transfer.exact_json import Place
+from redrive.client.transfer.import_keys import import_key, open_seen
 from redrive.client.transfer.problems import BadRecord, BrokenFile
-from redrive.client.transfer.times import EPOCH
 from redrive.client.values.credentials import envelope_for, is_credential
 from redrive.client.values.error_text import describe
 from redrive.client.values.fields import KINDS
@@ -22,103 +22,85 @@ from redrive.v1.common_pb2 import Error
 from redrive.v1.work_pb2 import ReportedLetter, ReportResult
 
 Send = Callable[[str, list[ReportedLetter]], Sequence[ReportResult]]
-Record = tuple[int, int | None, dict[str, Any] | BadRecord]
-_Entry = tuple[int, int | None, ReportedLetter, list[Caveat]]
+Record = tuple[Place, dict[str, Any] | BadRecord]
+_Batch = dict[str, list[tuple[Place, ReportedLetter, list[str]]]]
+"""By queue, each letter with its caveats."""
 
-_PLACE_IN_REQUEST = re.compile(r"^letters\[\d+\]\.")
 _NEVER_CUT_CHARACTERS = 255
-
-
-class Refusal(NamedTuple):
-    line: int
-    element: int | None
-    reason: str
-
-
-@dataclass(slots=True)
-class ImportCounts:
-    imported: int = 0
-    already_there: int = 0
-    refused: int = 0
-    unconfirmed: int = 0
-    """In a batch that was never answered."""
-    caveats: Counter[Caveat] = field(default_factory=Counter)
 
 
 class Importer:
     """Reads one batch while the one before is sent. One call at a time keeps the file's order."""
 
     def __init__(
-        self, send: Send, on_refusal: Callable[[Refusal], None], on_progress: Callable[[], None]
+        self, send: Send, on_refusal: Callable[[Place, str], None], on_progress: Callable[[], None]
     ) -> None:
-        self.counts = ImportCounts()
+        self.counts: Counter[str] = Counter()
+        """Of imported, already_there, refused, unconfirmed (never answered), and each caveat."""
         self._send, self._on_refusal, self._on_progress = send, on_refusal, on_progress
-        self._batch: dict[str, list[_Entry]] = defaultdict(list)
-        self._refusals: list[Refusal] = []
+        self._batch: _Batch = defaultdict(list)
+        self._refusals: list[tuple[Place, str]] = []
         self._sender = ThreadPoolExecutor(1)
         self._sending = self._sender.submit(lambda: None)
 
     def run(self, records: Iterable[Record]) -> None:
         """`counts` is right afterwards, even after an error or an interruption."""
         try:
-            with closing(ImportKeys()) as keys:
-                self._read(records, keys)
+            with closing(open_seen()) as seen:
+                self._read(records, seen)
         except BrokenFile:
             self._flush(wait=True)
             raise
-        else:
-            self._flush(wait=True)
-        finally:
-            self._sender.shutdown(wait=False)
+        self._flush(wait=True)
 
-    def _read(self, records: Iterable[Record], keys: ImportKeys) -> None:
+    def _read(self, records: Iterable[Record], seen: Connection) -> None:
         count = total = 0
-        for line, element, fields in records:
+        for place, fields in records:
             if isinstance(fields, BadRecord):
-                self._refusals.append(Refusal(line, element, str(fields)))
+                self._refusals.append((place, str(fields)))
             else:
                 # From the record as it was written, which is what earlier imports knew it by.
-                fields["import_key"] = keys.next_for(fields)
-                queue, (letter, caveats) = fields.pop("queue"), _letter(fields)
+                fields["import_key"] = import_key(fields, seen)
+                caveats = [name for name, applies in caveats_of(fields).items() if applies]
+                if not any(fields.get("error", {}).values()):
+                    caveats.append("without_error")
+                queue, letter = fields.pop("queue"), _letter(fields)
                 # The client would split a larger batch, and a failure lose its first results.
                 if (total := total + (size := letter.ByteSize())) > MAX_BYTES:
                     self._flush()
                     count, total = 0, size
-                self._batch[queue].append((line, element, letter, caveats))
+                self._batch[queue].append((place, letter, caveats))
             if (count := count + 1) == MAX_ENTRIES:
                 self._flush()
                 count = total = 0
 
     def _flush(self, *, wait: bool = False) -> None:
         self._sending.result()
-        self.counts.unconfirmed = sum(map(len, self._batch.values()))
+        self.counts["unconfirmed"] = sum(map(len, self._batch.values()))
         self._sending = self._sender.submit(self._send_batch, self._batch, self._refusals)
         self._batch, self._refusals = defaultdict(list), []
         if wait:
             self._sending.result()
         self._on_progress()
 
-    def _send_batch(self, batch: dict[str, list[_Entry]], refusals: list[Refusal]) -> None:
-        counts = self.counts
+    def _send_batch(self, batch: _Batch, refusals: list[tuple[Place, str]]) -> None:
         try:
             for queue, entries in batch.items():
-                results = self._report(queue, [entry[2] for entry in entries])
-                for (line, element, _, caveats), result in zip(entries, results, strict=True):
+                results, counted = self._report(queue, [entry[1] for entry in entries]), []
+                for (place, _, caveats), result in zip(entries, results, strict=True):
                     if result.outcome == work_pb2.REPORT_OUTCOME_CREATED:
-                        counts.imported += 1
-                        for caveat in caveats:
-                            counts.caveats[caveat] += 1
+                        counted += ["imported", *caveats]
                     elif result.outcome == work_pb2.REPORT_OUTCOME_DUPLICATE:
-                        counts.already_there += 1
+                        counted.append("already_there")
                     else:
-                        reason = _PLACE_IN_REQUEST.sub("", result.refusal)
-                        refusals.append(Refusal(line, element, reason))
-                    counts.unconfirmed -= 1
+                        refusals.append((place, re.sub(r"^letters\[\d+\]\.", "", result.refusal)))
+                self.counts.update(counted)
+                self.counts["unconfirmed"] -= len(entries)
         finally:
             # Held until now, so that ours and the server's come out in the file's order.
-            counts.refused += len(refusals)
-            for refusal in sorted(refusals, key=lambda each: (each.line, each.element or 0)):
-                self._on_refusal(refusal)
+            self.counts["refused"] += len(refusals)
+            for place, reason in sorted(refusals):
+                self._on_refusal(place, reason)
 
     def _report(self, queue: str, letters: list[ReportedLetter]) -> Sequence[ReportResult]:
         try:
@@ -126,27 +108,19 @@ class Importer:
         except errors.RedriveError as error:
             if isinstance(error, errors.InvalidArgumentError) or errors.is_out_of_scope(error):
                 # These are about the one queue. Records for the others may still go in.
-                refused = work_pb2.REPORT_OUTCOME_REFUSED
-                return [ReportResult(outcome=refused, refusal=str(error))] * len(letters)
+                return [ReportResult(refusal=str(error))] * len(letters)
             if isinstance(error, errors.PermissionDeniedError | errors.UnauthenticatedError):
-                self.counts.unconfirmed = 0
+                self.counts["unconfirmed"] = 0
             raise
 
 
-def _letter(fields: dict[str, Any]) -> tuple[ReportedLetter, list[Caveat]]:
-    state, error = fields.pop("state", ""), fields.get("error", {})
-    found = (
-        (Caveat.DISCARDED, state == "discarded"),
-        (Caveat.PARKED, fields.get("stream")),
-        (Caveat.SHORTENED_HISTORY, fields.pop("failures_omitted", 0)),
-        (Caveat.WITHOUT_ERROR, not any(error.values())),
-    )
-    if sum(map(len, error.values())) > _NEVER_CUT_CHARACTERS:
-        fields["error"] = describe(Error(**error))
-    if "failed_at" in fields:
-        since = fields["failed_at"] - EPOCH  # Three times as fast as protobuf's own conversion.
-        seconds = since.days * 86_400 + since.seconds
-        fields["failed_at"] = {"seconds": seconds, "nanos": since.microseconds * 1_000}
+def _letter(fields: dict[str, Any]) -> ReportedLetter:
+    state, _ = fields.pop("state", ""), fields.pop("failures_omitted", 0)
+    if sum(map(len, fields.get("error", {}).values())) > _NEVER_CUT_CHARACTERS:
+        fields["error"] = describe(Error(**fields["error"]))
+    if moment := fields.get("failed_at"):  # Protobuf's own conversion takes three times as long.
+        seconds = round(moment.timestamp() - moment.microsecond / 1e6)
+        fields["failed_at"] = {"seconds": seconds, "nanos": moment.microsecond * 1_000}
     if secret := [*filter(is_credential, fields.get("headers", ()))]:
         envelope = fields.get("envelope", b"")
         # An export imports whole. Only a bridge's envelope is known to have its headers already.
@@ -155,5 +129,4 @@ def _letter(fields: dict[str, Any]) -> tuple[ReportedLetter, list[Caveat]]:
             credentials = {name: fields["headers"].pop(name) for name in secret}
             fields["envelope"] = envelope or envelope_for(credentials)
     fields["kind"] = KINDS.number(fields.get("kind", "message"), "kind")
-    letter = ReportedLetter(discarded=state == "discarded", **fields)
-    return letter, [caveat for caveat, applies in found if applies]
+    return ReportedLetter(discarded=state == "discarded", **fields)

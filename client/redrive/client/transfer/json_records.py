@@ -1,13 +1,12 @@
 """Hands a file to the json module a record at a time, so that a bad one is refused alone."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from json import JSONDecodeError
-from typing import TextIO, cast
+from typing import TextIO
 
-from redrive.client.transfer.exact_json import Json, Source, decoder
-from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, BrokenFile, quoted
+from redrive.client.transfer.exact_json import DECODER, Json, Place
+from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, BrokenFile
 
 # Enough for the largest letter that the server exports, with every byte escaped.
 MAX_RECORD_CHARACTERS = 25_000_000
@@ -25,30 +24,25 @@ _INDENTED = re.compile(r"\{\s*\n")
 
 
 class JsonRecords:
-    """`head` has been read from the stream already. `raw_bytes` lets strings hold any bytes."""
-
-    def __init__(self, head: str, stream: TextIO, *, raw_bytes: bool = False) -> None:
-        self._text, self._stream, self._raw_bytes = head, stream, raw_bytes
+    def __init__(self, head: str, stream: TextIO) -> None:
+        """`head` has been read from the stream already."""
+        self._text, self._stream = head, stream
         self._at, self._line = 0, 1
-        self._decode = decoder(
-            object_pairs_hook=self._object, parse_constant=self._constant
-        ).raw_decode
-        self._flaw: tuple[Json, str] | None = None
 
-    def __iter__(self) -> Iterator[Source]:
+    def __iter__(self) -> Iterator[tuple[Place, Json]]:
         while self._find(_NOT_BLANK) == "[":
             yield from self._array()
         while self._find(_NOT_BLANK):
-            line = self._line
+            place = self._line, 0
             try:
-                yield Source(line, None, self._value())
+                yield place, self._value()
             except BadRecord as problem:
                 # Going by lines, not brackets, keeps a damaged record from swallowing the next.
                 indented = _INDENTED.match(self._text, self._at)
                 self._find(re.compile(r"\n[^\s}]" if indented else r"[\r\n]"))
-                yield Source(line, None, problem)
+                yield place, problem
 
-    def _array(self) -> Iterator[Source]:
+    def _array(self) -> Iterator[tuple[Place, Json]]:
         element, mark = 0, "["
         while mark != "]":
             self._at += 1
@@ -58,25 +52,24 @@ class JsonRecords:
             if not first:
                 raise BrokenFile(line, "the array has no closing ]; it may have been cut short")
             try:
-                yield Source(line, element, self._value())
+                yield (line, element), self._value()
             except BadRecord as problem:
                 if first not in "{[" or _SHAPELESS.search(str(problem)) or not self._pass_over():
                     ending = f"record {element} never ends, or was cut short ({problem})"
                     raise BrokenFile(line, ending) from None
-                yield Source(line, element, problem)
+                yield (line, element), problem
             if (mark := self._find(_NOT_BLANK)) not in (",", "]"):
                 raise BrokenFile(self._line, f"a comma or ] must follow record {element}")
         self._at += 1
 
-    def _value(self) -> "Json | BadRecord":
+    def _value(self) -> Json:
         """Raises if the record's end is unknown, and then stays at its start."""
         while True:
-            text, at, self._flaw = self._text, self._at, None
+            text, at = self._text, self._at
             if full := len(text) - at > _MAX_VALUES and _MOST_VALUES.match(text, at):
                 text = text[: full.end()]
             try:
-                value, end = self._decode(text, at)
-                break
+                value, end = DECODER.raw_decode(text, at)
             except RecursionError:
                 raise BadRecord("the JSON is nested too deeply; give it as a string") from None
             except JSONDecodeError as error:
@@ -86,24 +79,10 @@ class JsonRecords:
                     raise BadRecord(f"it has over {most}; a payload may have 1 MiB") from None
                 if not (is_cut and self._read_more()):
                     raise BadRecord(self._describe(error)) from None
-        self._move_to(end)
-        if not (text.isascii() or self._raw_bytes) and UNDECODED.search(text, at, end):
-            return BadRecord(NOT_TEXT, value)
-        if self._flaw is None:
-            return cast(Json, value)
-        owner, problem = self._flaw
-        if owner is not None and owner is not value:  # Its key may be payload, so it is not named.
-            problem = "a nested object has the same key twice; keep one, or give it as a string"
-        return BadRecord(problem)
-
-    def _object(self, pairs: list[tuple[str, Json]]) -> Json:
-        if len(members := dict(pairs)) < len(pairs):
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            self._flaw = members, f"{quoted(key)} is given twice; keep one"
-        return members
-
-    def _constant(self, name: str) -> None:
-        self._flaw = None, f"not valid JSON: it has no {name}; give such a payload as a string"
+            else:
+                self._move_to(end)
+                is_text = text.isascii() or not UNDECODED.search(text, at, end)
+                return value if is_text else BadRecord(NOT_TEXT, value)
 
     def _describe(self, error: JSONDecodeError) -> str:
         if UNDECODED.search(error.doc, self._at, error.pos + 1):

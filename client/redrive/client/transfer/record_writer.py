@@ -4,8 +4,8 @@ import base64
 import json
 import re
 from contextlib import suppress
+from typing import Any
 
-from redrive.client.transfer.caveats import Caveat
 from redrive.client.values.fields import KINDS
 from redrive.v1.common_pb2 import ITEM_STATE_DISCARDED, Error
 from redrive.v1.dead_letters_pb2 import DeadLetter, Failure
@@ -15,8 +15,8 @@ _UNSAFE_BARE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def record_line(letter: DeadLetter) -> bytes:
-    record: dict[str, object] = {
+def record_of(letter: DeadLetter) -> dict[str, Any]:
+    record: dict[str, Any] = {
         "id": letter.id,
         "queue": letter.queue,
         "kind": KINDS.name(letter.kind),
@@ -24,8 +24,8 @@ def record_line(letter: DeadLetter) -> bytes:
         "failed_at": letter.failed_at.ToJsonString(),
         "attempts": letter.attempts,
         "fingerprint": letter.fingerprint,
-        "error": _error(letter.error),
-        **_payload("payload", letter.payload),
+        "error": error_field(letter.error),
+        **payload_field(letter.payload),
     }
     occasional = {
         "name": letter.name,
@@ -39,38 +39,30 @@ def record_line(letter: DeadLetter) -> bytes:
         "failures_omitted": letter.failure_count - len(letter.failures),
     }
     record.update((name, value) for name, value in occasional.items() if value)
-    if letter.failures and letter.failures[-1].HasField("replaced_payload"):
-        record.update(_payload("replaced_payload", letter.failures[-1].replaced_payload))
+    return record | (_replaced(letter.failures[-1]) if letter.failures else {})
+
+
+def line_of(record: dict[str, Any]) -> bytes:
     line = _UNSAFE_BARE.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode(record))
     return f"{line}\n".encode()
 
 
-def caveats_of(letter: DeadLetter) -> list[Caveat]:
-    found = {
-        Caveat.DISCARDED: letter.state == ITEM_STATE_DISCARDED,
-        Caveat.PARKED: letter.stream,
-        Caveat.SHORTENED_HISTORY: letter.failure_count > len(letter.failures),
-    }
-    return [caveat for caveat, applies in found.items() if applies]
-
-
-def _payload(name: str, payload: bytes) -> dict[str, str]:
+def payload_field(payload: bytes, name: str = "payload") -> dict[str, str]:
     """JSON stays a string too: parsing it would lose its layout, and so its signature."""
     with suppress(UnicodeDecodeError):
         return {name: payload.decode()}
     return {f"{name}_base64": base64.b64encode(payload).decode()}
 
 
-def _error(error: Error) -> dict[str, str]:
+def error_field(error: Error) -> dict[str, str]:
     return {"type": error.type, "message": error.message, "trace": error.trace}
 
 
+def _replaced(failure: Failure) -> dict[str, str]:
+    was_replaced = failure.HasField("replaced_payload")
+    return payload_field(failure.replaced_payload, "replaced_payload") if was_replaced else {}
+
+
 def _failure(failure: Failure) -> dict[str, object]:
-    entry: dict[str, object] = {
-        "attempt": failure.attempt,
-        "failed_at": failure.failed_at.ToJsonString(),
-        "error": _error(failure.error),
-    }
-    if failure.HasField("replaced_payload"):
-        entry.update(_payload("replaced_payload", failure.replaced_payload))
-    return entry
+    when = {"attempt": failure.attempt, "failed_at": failure.failed_at.ToJsonString()}
+    return {**when, "error": error_field(failure.error), **_replaced(failure)}

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Iterator, Set
 from itertools import accumulate, chain
-from typing import Any, TextIO
+from typing import TextIO
 
-from redrive.client.transfer.exact_json import Json, Source
+from redrive.client.transfer.exact_json import Json, Place
 from redrive.client.transfer.json_records import MAX_RECORD_CHARACTERS, JsonRecords
 from redrive.client.transfer.problems import NOT_TEXT, UNDECODED, BadRecord, BrokenFile
 
@@ -17,13 +17,15 @@ _JSON_START = re.compile(r"[\s\ufeff]*(\{|\[\s*[\[\]{]|$)")
 _JSON_KEY = re.compile(r'"\s*:')
 
 
+class Row(dict[str, Json]):
+    """A record from a table, where an empty cell and an absent field look alike."""
+
+
 def column_name(text: str) -> str:
     return "_".join(text.replace("\ufeff", "").lower().split())
 
 
-def read_records(
-    stream: TextIO, columns: Set[str], ignored: Set[str], *, raw_bytes: bool
-) -> Iterator[Source]:
+def read_records(stream: TextIO, columns: Set[str]) -> Iterator[tuple[Place, Json]]:
     """A table's header is its first line with the most of `columns`. Raises BrokenFile."""
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     head = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
@@ -46,48 +48,37 @@ def read_records(
         raise BrokenFile(1, NOT_TEXT)
     may_be_json = len(lines) < 2 or any(line.lstrip().startswith(("{", "[")) for line in lines)
     if may_be_json and not known:
-        return iter(JsonRecords(head, stream, raw_bytes=raw_bytes))
+        yield from JsonRecords(head, stream)
+        return
     if len(set(filter(None, names))) < sum(map(bool, names)):
         raise BrokenFile(1 - index, "two columns have the same name; rename one")
     rest = iter(lambda: stream.readline(MAX_RECORD_CHARACTERS), "")
     below = io.StringIO("".join(lines[1 - index :]) + next(rest, ""), newline="")
     is_padded = lines[-index].count(f"{separator} ") == len(names) - 1 > 0
-    dialect = {"delimiter": separator, "skipinitialspace": is_padded, "strict": True}
-    return _rows(chain(below, rest), dialect, names, {*map(column_name, ignored)}, 1 - index)
-
-
-def _rows(
-    lines: Iterator[str], dialect: Any, names: list[str], ignored: Set[str], above: int
-) -> Iterator[Source]:
-    reader, line = csv.reader(lines, **dialect), above + 1
+    reader = csv.reader(
+        chain(below, rest), delimiter=separator, skipinitialspace=is_padded, strict=True
+    )
+    line = 2 - index
     try:
         for row in reader:
             # Files joined with cat repeat their header.
             is_header = all(column_name(a[:99]) == b for a, b in zip(row, names, strict=False))
             if any(map(str.strip, row)) and not is_header:
-                yield Source(line, None, _record(names, row, ignored))
-            line = above + reader.line_num + 1
+                yield (line, 0), _record(names, row)
+            line = 2 - index + reader.line_num
     except csv.Error as error:
         raise BrokenFile(line, f"not valid CSV ({error}); check this row's quotes") from None
 
 
-def _record(names: list[str], row: list[str], ignored: Set[str]) -> "Json | BadRecord":
+def _record(names: list[str], row: list[str]) -> Json:
     if any(not cell.isascii() and UNDECODED.search(cell) for cell in row):
         return BadRecord(NOT_TEXT)
     if len(row) < len(names) or any(row[len(names) :]):
         return BadRecord(f"the row has {len(row)} cells and the header {len(names)}; check quotes")
     cells = enumerate(zip(names, row, strict=False), start=1)
-    record: dict[str, Json] = {
-        name or f"column_{n}": cell or None
-        for n, (name, cell) in cells
-        if (name or cell) and name not in ignored
-    }
+    record = Row({name or f"column_{n}": cell or None for n, (name, cell) in cells if name or cell})
     for name in [name for name in record if name.startswith(("error.", "headers."))]:
         owner, _, part = name.partition(".")
         if isinstance(parts := record.setdefault(owner, {}), dict) and (cell := record.pop(name)):
             parts[part] = cell
-    if record.get("payload", "") is None and not record.get("payload_base64"):
-        if not record.get("error"):  # Such as a row of totals.
-            return BadRecord("the row has neither a payload nor an error; remove it")
-        record["payload"] = ""
     return record

@@ -2,8 +2,7 @@
 
 import io
 from datetime import UTC
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
@@ -12,15 +11,6 @@ from redrive.client.cli.command import command
 from redrive.client.cli.exits import UsageError
 from redrive.client.cli.flags.filters import LetterFilter
 from redrive.client.cli.session import Session
-from redrive.client.transfer.times import EpochUnit, TimeReader
-
-
-class FormatName(StrEnum):
-    SQS = "sqs"
-    RABBITMQ = "rabbitmq"
-    KCAT = "kcat"
-    LARAVEL = "laravel"
-    SIDEKIQ = "sidekiq"
 
 
 @command
@@ -31,7 +21,7 @@ def import_letters(
         str | None, typer.Option(metavar="NAME", help="For records that name no queue.")
     ] = None,
     format: Annotated[
-        FormatName | None,
+        Literal["sqs", "rabbitmq", "kcat", "laravel", "sidekiq"] | None,
         typer.Option(metavar="TOOL", help="One of sqs, rabbitmq, kcat, laravel, sidekiq."),
     ] = None,
     map: Annotated[
@@ -49,7 +39,7 @@ def import_letters(
         str | None, typer.Option(metavar="ZONE", help="For times with none: UTC, Europe/Paris...")
     ] = None,
     epoch_unit: Annotated[
-        EpochUnit | None,
+        Literal["s", "ms", "us", "ns"] | None,
         typer.Option(metavar="UNIT", help="For times that are numbers: s, ms, us or ns."),
     ] = None,
     ignore_field: Annotated[
@@ -67,7 +57,7 @@ def import_letters(
     from redrive.client.cli.output.importing import run_import
 
     # Laravel writes times in the application's zone, which is UTC unless it was changed.
-    zone = _zone(timezone) if timezone else UTC if format is FormatName.LARAVEL else None
+    zone = _zone(timezone) if timezone else UTC if format == "laravel" else None
     reading = Reading(
         file,
         queue or "",
@@ -75,7 +65,8 @@ def import_letters(
         map or [],
         ignore_field or [],
         _encoding(encoding or "utf-8"),
-        TimeReader(zone, epoch_unit),
+        zone,
+        epoch_unit,
     )
     run_import(session, reading, dry_run=dry_run)
 

@@ -10,9 +10,9 @@ from redrive.client.cli.exits import CommandError
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
-from redrive.client.transfer.caveats import Caveat, caveat_counts, caveat_warnings
+from redrive.client.transfer.caveats import caveat_warnings, caveats_of
 from redrive.client.transfer.export_file import atomic_private_file
-from redrive.client.transfer.record_writer import caveats_of, record_line
+from redrive.client.transfer.record_writer import line_of, record_of
 from redrive.client.values.filters import DeadLetterFilter
 
 
@@ -28,7 +28,7 @@ def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwri
 
     for warning in caveat_warnings(caveats):
         session.stderr.print(warning, style="yellow")
-    summary = {"event": "summary", "exported": count, **caveat_counts(caveats)}
+    summary = {"event": "summary", "exported": count, **{n: caveats[n] for n in caveats_of({})}}
     sentence = f"Exported {counted(count, 'letter')}"
     if file == "-":
         # Standard output holds records and nothing else.
@@ -40,10 +40,10 @@ def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwri
 
 def _write(
     session: Session, output: BinaryIO, filter: DeadLetterFilter
-) -> tuple[int, Counter[Caveat]]:
+) -> tuple[int, Counter[str]]:
     letters = session.client.dead_letters
     count = 0
-    caveats: Counter[Caveat] = Counter()
+    caveats: Counter[str] = Counter()
     # Records that go to the screen would tear the bar.
     with progress_bar(session.stderr, shown=not output.isatty()) as bar:
         task = bar.add_task("searching", total=None)
@@ -51,8 +51,8 @@ def _write(
         if not (bar.disable or filter.keys() & {"payload_contains", "payload_fields"}):
             bar.update(task, total=letters.summary(top=1, **filter).count)
         for count, letter in enumerate(letters.export(**filter), start=1):
-            output.write(record_line(letter))
-            caveats.update(caveats_of(letter))
+            output.write(line_of(record := record_of(letter)))
+            caveats.update(caveats_of(record))
             bar.update(task, completed=count, description=f"{count:,} exported")
     output.flush()
     if not count:

@@ -1,12 +1,12 @@
 """`redrive import --dry-run`: asks the server about each letter, and shows what it would store."""
 
-import base64
 from collections import Counter
 
 from redrive.client.cli.exits import CommandError
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
 from redrive.client.errors import RedriveError
+from redrive.client.transfer.record_writer import error_field, payload_field
 from redrive.client.values.fields import KINDS
 from redrive.v1 import work_pb2
 from redrive.v1.work_pb2 import ReportedLetter, ReportResult
@@ -42,11 +42,8 @@ class Preview:
             if group not in self._headlines and len(self._headlines) < _GROUPS_KEPT:
                 self._headlines[group] = _headline(letter)[: _LONGEST_TEXT + 1]
             self._counts[group if group in self._headlines else ("", "others")] += 1
-        created, refused = work_pb2.REPORT_OUTCOME_CREATED, work_pb2.REPORT_OUTCOME_REFUSED
-        return [
-            ReportResult(outcome=refused if each.refusal else created, refusal=each.refusal)
-            for each in checked
-        ]
+        created = ReportResult(outcome=work_pb2.REPORT_OUTCOME_CREATED)
+        return [ReportResult(refusal=each.refusal) if each.refusal else created for each in checked]
 
     def show(self) -> None:
         for number, (queue, fingerprint, letter) in enumerate(self._letters, start=1):
@@ -72,11 +69,7 @@ class Preview:
             "attempts": letter.attempts,
         }
         headers = dict(sorted(letter.headers.items()))
-        try:
-            payload = {"payload": letter.payload.decode()}
-        except UnicodeDecodeError:
-            payload = {"payload_base64": base64.b64encode(letter.payload).decode()}
-        whole = {"type": error.type, "message": error.message, "trace": error.trace}
+        payload, whole = payload_field(letter.payload), error_field(error)
         self._session.emit(
             {"event": "letter", **facts, "error": whole, "headers": headers, **payload}
         )

@@ -7,29 +7,24 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
+from datetime import datetime, tzinfo
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
 
 from redrive.client.cli.exits import CommandError, UsageError
-from redrive.client.cli.text import shell_word
+from redrive.client.cli.output.import_advice import MAP_FIELDS, format_of, on_unknown_fields
 from redrive.client.transfer.exact_json import Json
 from redrive.client.transfer.formats import FORMATS
 from redrive.client.transfer.importer import Record
 from redrive.client.transfer.mapping import Format, without
-from redrive.client.transfer.problems import NOT_TEXT, BadRecord, BrokenFile, quoted
-from redrive.client.transfer.record_reader import ERROR_FIELDS, RECORD_FIELDS, read_record
-from redrive.client.transfer.records import column_name, read_records
-from redrive.client.transfer.times import TimeReader
+from redrive.client.transfer.problems import NOT_TEXT, BadRecord, BrokenFile
+from redrive.client.transfer.record_reader import RECORD_FIELDS, read_record
+from redrive.client.transfer.records import Row, column_name, read_records
+from redrive.client.transfer.times import read_time
 
 _EXTRAS = {"sqs": "boto3", "rabbitmq": "pika"}
-_TARGETS = ["records", *RECORD_FIELDS, *(f"error.{name}" for name in ERROR_FIELDS)]
-_USUAL_NAMES = {
-    "payload": ("body", "data", "message"),
-    "error": ("exception", "error_message", "last_error", "reason", "err"),
-}
-_MOST_NAMES = 50
+_TARGETS = ["records", *MAP_FIELDS]
 _MISSHAPEN = (LookupError, TypeError, AttributeError, OverflowError, struct.error, zlib.error)
 
 
@@ -49,7 +44,8 @@ class Reading:
     maps: Sequence[str]
     ignored: Sequence[str]
     encoding: str
-    times: TimeReader
+    zone: tzinfo | None
+    epoch_unit: str | None
 
     def shape(self) -> Format | None:
         """None for records in Redrive's own shape."""
@@ -70,7 +66,7 @@ class Reading:
         paths = [path for each in (shape.paths.values() if shape else ()) for path in each]
         columns = {*RECORD_FIELDS, *map(column_name, paths)}
         # Dropping part of a payload or of the headers would change what the letter is known by.
-        ignored = {each for each in self.ignored if not each.startswith(("payload.", "headers."))}
+        ignored = {each for each in self.ignored if not re.match(r"(payload|headers)[.[]", each)}
         # A job that is its own payload keeps its queue there; see `_converted`.
         ignored -= {"queue"} if shape else set()
         unpacked = gzip.GzipFile(fileobj=binary) if binary.peek(2)[:2] == b"\x1f\x8b" else binary
@@ -78,20 +74,19 @@ class Reading:
         # Bytes that do not decode stay in their record, which is then refused by its line.
         text = io.TextIOWrapper(unpacked, self.encoding, "surrogateescape", newline="")
         try:
-            for source in read_records(text, columns, ignored, raw_bytes=self.format == "kcat"):
-                is_first, (line, element, value) = not line, source
-                if isinstance(value, BadRecord):
-                    if is_first:  # kcat's strings need not be text.
+            for (at, element), value in read_records(text, columns):
+                is_first, line = not line, at
+                if isinstance(value, BadRecord) and value.record is not None:
+                    if self.format == "kcat":  # Its strings need not be text.
+                        value = cast(Json, value.record)
+                    elif is_first:
                         self._refuse_other_format(cast(Json, value.record))
-                    yield line, element, value
-                    continue
                 records = shape.unwrap(value) if shape else [value]
                 for place, record in enumerate(records, start=1):
-                    record = without(record, ignored) if ignored else record
-                    fields = self._fields(record, shape)
+                    fields = self._fields(record, shape, ignored)
                     if is_first and place == 1 and isinstance(fields, BadRecord):
                         self._refuse_other_format(record)
-                    yield line, place if len(records) > 1 else element, fields
+                    yield (line, place if len(records) > 1 else element), fields
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise BrokenFile(line + 1, "the gzip file is damaged or was cut short") from None
         except UnicodeError:
@@ -100,17 +95,30 @@ class Reading:
             if not binary.closed:
                 text.detach()  # The file is its opener's to close.
 
-    def _fields(self, record: Json, shape: Format | None) -> dict[str, Any] | BadRecord:
+    def _fields(
+        self, record: Any, shape: Format | None, ignored: set[str]
+    ) -> dict[str, Any] | BadRecord:
+        is_row = isinstance(record, Row)
         try:
-            if shape and isinstance(record, dict):
-                return read_record(self._converted(record, shape), self.queue, self.times)
-            return read_record(record, self.queue, self.times)
+            if ignored:
+                record = without(record, {*map(column_name, ignored)} if is_row else ignored)
+            ours = self._converted(record, shape) if shape and isinstance(record, dict) else record
+            if is_row:
+                _fill_empty_payload(record, ours, shape)
+            try:
+                return read_record(ours, self.queue, self._time)
+            except BadRecord:
+                is_ours = not shape and isinstance(record, dict)
+                if is_ours and (advice := on_unknown_fields(record, bool(self.queue))):
+                    return BadRecord(advice)
+                raise
         except RecursionError:
             return BadRecord("the JSON is nested too deeply; give the payload as a string")
         except BadRecord as problem:
-            # Without its traceback, which would hold on to the record.
-            advice = not shape and isinstance(record, dict) and self._advise_on_unknown(record)
-            return BadRecord(advice or str(problem))
+            return BadRecord(str(problem))  # Its traceback would hold on to the record.
+
+    def _time(self, field: str, text: str) -> datetime:
+        return read_time(field, text, self.zone, self.epoch_unit)
 
     def _converted(self, record: dict[str, Json], shape: Format) -> Json:
         wrong = f"this is not a record of --format {self.format}"
@@ -124,59 +132,29 @@ class Reading:
             raise BadRecord(str(error) if is_ours else f"{wrong}: a field is malformed") from None
 
     def _refuse_other_format(self, record: Json) -> None:
-        for name, known in FORMATS.items():
-            first = next(iter(known.unwrap(record)), None)
-            if name == self.format or not isinstance(first, dict):
-                continue
-            # No tool writes an "error", and its format would make a header of it.
-            if known.signature <= first.keys() and "error" not in first and not self.maps:
-                file = f"./{self.file}" if re.match("-.", self.file) else self.file
-                stem = Path(self.file).name.partition(".")[0].strip(" -") or "imported"
-                zone = self.times.zone
-                flags = {
-                    "--format": name,
-                    "--queue": self.queue or ("" if "queue" in known.paths else stem),
-                    "--encoding": "" if self.encoding == "utf-8" else self.encoding,
-                    "--timezone": str(zone) if zone else "",
-                    "--epoch-unit": self.times.epoch_unit,
-                }
-                given = [word for flag, value in flags.items() if value for word in (flag, value)]
-                ignoring = [word for each in self.ignored for word in ("--ignore-field", each)]
-                raise OtherFormat(name, ["import", file, *given, *ignoring])
-
-    def _advise_on_unknown(self, record: dict[str, Json]) -> str:
-        """Names them all, with flags that keep them all."""
-        unknown = [name for name in record if name not in RECORD_FIELDS]
-        if isinstance(error := record.get("error"), dict):
-            unknown += [f"error.{name}" for name in error if name not in ERROR_FIELDS]
-        if not unknown:
-            return ""
-        names = [name for name in unknown[:_MOST_NAMES] if 0 < len(name) <= 60]
-        maps = {name: name for name in names if name in _TARGETS[1:]}
-        absent = [field for field in RECORD_FIELDS if field not in record]
-        for name in names:
-            usual = [field for field in absent if name.lower() in _USUAL_NAMES.get(field, ())]
-            for field in usual or get_close_matches(name.lower(), absent, n=1, cutoff=0.85):
-                maps.setdefault(field, name)
-        if not {"payload", "payload_base64"} & {*record, *maps}:
-            # With an error of its own it is a letter, whatever lists it holds.
-            for name in () if record.get("error") or "error" in maps else names:
-                inner = record.get(name)
-                if isinstance(inner, list) and inner and isinstance(inner[0], dict):
-                    return f"the records seem to be inside {quoted(name)}; pass " + _flags(
-                        {"records": name}
-                    )
-            maps["payload"] = "."
-        flags = _flags(maps or {"queue": "queue"})
-        if not (self.queue or "queue" in {*record, *maps}):
-            flags += " --queue imported"
-        more = f" and {len(unknown) - _MOST_NAMES:,} more" if len(unknown) > _MOST_NAMES else ""
-        listed = ", ".join(map(quoted, unknown[:_MOST_NAMES])) + more
-        return (
-            f"unknown field{'s' * (len(unknown) > 1)} {listed}; --map keeps any that it does not "
-            f"name as headers, so try --dry-run with {flags}"
-        )
+        if self.maps or (name := format_of(record)) is None or name == self.format:
+            return
+        file = f"./{self.file}" if re.match("-.", self.file) else self.file
+        stem = Path(self.file).name.partition(".")[0].strip(" -") or "imported"
+        flags = {
+            "--format": name,
+            "--queue": self.queue or ("" if "queue" in FORMATS[name].paths else stem),
+            "--encoding": "" if self.encoding == "utf-8" else self.encoding,
+            "--timezone": str(self.zone or ""),
+            "--epoch-unit": self.epoch_unit,
+        }
+        given = [word for flag, value in flags.items() if value for word in (flag, value)]
+        ignoring = [word for each in self.ignored for word in ("--ignore-field", each)]
+        raise OtherFormat(name, ["import", file, *given, *ignoring])
 
 
-def _flags(maps: dict[str, str]) -> str:
-    return " ".join(f"--map {shell_word(f'{field}={path}')}" for field, path in maps.items())
+def _fill_empty_payload(row: dict[str, Json], ours: Any, shape: Format | None) -> None:
+    """An empty cell is an absent field, but a letter's payload may well be empty."""
+    columns = ["payload", *map(column_name, shape.paths.get("payload", ()) if shape else ())]
+    is_empty = ours.get("payload") is None and not ours.get("payload_base64")
+    if not is_empty or row.keys().isdisjoint(columns):
+        return
+    error = ours.get("error")
+    if not (any(error.values()) if isinstance(error, dict) else error):  # Such as a row of totals.
+        raise BadRecord("the row has neither a payload nor an error; remove it")
+    ours["payload"] = ""

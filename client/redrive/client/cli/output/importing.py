@@ -5,7 +5,6 @@ import os
 import re
 import sys
 from collections import Counter, defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -18,10 +17,12 @@ from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe
 from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
-from redrive.client.transfer.caveats import caveat_counts, caveat_warnings
-from redrive.client.transfer.importer import ImportCounts, Importer, Refusal
+from redrive.client.transfer.caveats import caveat_warnings, caveats_of
+from redrive.client.transfer.exact_json import Place
+from redrive.client.transfer.importer import Importer
 from redrive.client.transfer.problems import BrokenFile
 
+_OUTCOMES = ("imported", "already_there", "refused", "unconfirmed")
 _REASONS_SHOWN = 100
 _REPEATS_SHOWN = 10
 
@@ -55,18 +56,18 @@ def run_import(session: Session, reading: Reading, *, dry_run: bool) -> None:
             raise CommandError(str(error)) from None
         except (PermissionDeniedError, UnauthenticatedError):
             # A summary of zeros would add nothing to the error.
-            error_says_all = importer.counts == ImportCounts()
+            error_says_all = not any(importer.counts.values())
             raise
         finally:
             # After Ctrl-C, an answer may still come.
-            counts = replace(importer.counts)
+            counts = importer.counts.copy()
             printer.finish()
             preview.show()
             if session.json or not error_says_all:
                 _summarize(session, counts, finished, dry_run)
-    if shape and shape.note and counts.imported:
+    if shape and shape.note and counts["imported"]:
         session.stderr.print(shape.note, soft_wrap=True)
-    if counts.refused:
+    if counts["refused"]:
         raise typer.Exit(ExitCode.ERROR)
 
 
@@ -83,8 +84,8 @@ class _RefusalPrinter:
         self._counts: Counter[str] = Counter()
         self._unshown = 0
 
-    def __call__(self, refusal: Refusal) -> None:
-        line, element, reason = refusal
+    def __call__(self, where: Place, reason: str) -> None:
+        line, element = where[0], where[1] or None
         self._session.emit({"event": "refused", "line": line, "element": element, "reason": reason})
         sort = re.sub(r"\d+", "", reason)
         if sort not in self._counts and len(self._counts) == _REASONS_SHOWN:
@@ -111,39 +112,31 @@ class _RefusalPrinter:
             self._session.stderr.print(text, soft_wrap=True)
 
 
-def _describe(counts: ImportCounts, dry_run: bool) -> str:
+def _describe(counts: Counter[str], dry_run: bool) -> str:
     if dry_run:
-        return f"{counts.imported:,} to import unless already there, {counts.refused:,} refused"
-    return (
-        f"{counts.imported:,} imported, {counts.already_there:,} already there, "
-        f"{counts.refused:,} refused"
-    )
+        return "{imported:,} to import unless already there, {refused:,} refused".format_map(counts)
+    described = "{imported:,} imported, {already_there:,} already there, {refused:,} refused"
+    return described.format_map(counts)
 
 
-def _summarize(session: Session, counts: ImportCounts, finished: bool, dry_run: bool) -> None:
-    for warning in caveat_warnings(counts.caveats):
+def _summarize(session: Session, counts: Counter[str], finished: bool, dry_run: bool) -> None:
+    for warning in caveat_warnings(counts):
         session.stderr.print(warning, style="yellow")
-    session.emit(
-        {
-            "event": "summary",
-            "imported": 0 if dry_run else counts.imported,
-            "already_there": counts.already_there,
-            "refused": counts.refused,
-            "unconfirmed": 0 if dry_run else counts.unconfirmed,
-            "finished": finished,
-            **caveat_counts(counts.caveats),
-            **({"dry_run": True, "accepted": counts.imported} if dry_run else {}),
-        }
-    )
+    summary = {"event": "summary", **{name: counts[name] for name in _OUTCOMES}}
+    summary |= {"finished": finished, **{name: counts[name] for name in caveats_of({})}, **+counts}
+    if dry_run:
+        summary |= {"imported": 0, "unconfirmed": 0, "dry_run": True}
+        summary["accepted"] = counts["imported"]
+    session.emit(summary)
     session.say(f"{_describe(counts, dry_run)}.")
     if dry_run:
         session.say("This was a dry run: nothing was stored.")
         return
-    if counts.unconfirmed:
-        session.say(f"No answer came for {counted(counts.unconfirmed, 'more record')}.")
+    if counts["unconfirmed"]:
+        session.say(f"No answer came for {counted(counts['unconfirmed'], 'more record')}.")
     if not finished:
         session.say("The import stopped early. Running it again adds only what is missing.")
-    elif counts.refused:
+    elif counts["refused"]:
         session.say("Mend the file and import it again: only what is missing will be added.")
-    elif not (counts.imported or counts.already_there):
+    elif not (counts["imported"] or counts["already_there"]):
         session.stderr.print("The input holds no records.", style="yellow")
