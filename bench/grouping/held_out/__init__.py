@@ -1,8 +1,16 @@
-"""Causes written after the rules were fixed. Whoever tunes on them must write new ones."""
+"""An insurer's causes, written blind to the rules. Whoever tunes on them must write new ones."""
 
 from bench.grouping.data import Causes, Services
-from bench.grouping.held_out import payroll
+from bench.grouping.held_out import cloud, databases, documents, partners, validation
 
 
 def causes(services: Services) -> dict[str, Causes]:
-    return payroll.causes(services)
+    return {
+        "pydantic": validation.causes(),
+        "sqlalchemy": databases.of_sqlalchemy(services),
+        "psycopg": databases.of_psycopg(services),
+        "httpx": partners.of_httpx(services),
+        "requests": partners.of_requests(services),
+        "boto3": cloud.causes(services),
+        "json": documents.causes(services),
+    }

@@ -1,7 +1,7 @@
 """The causes that the rules were tuned on."""
 
 from bench.grouping.data import Causes, Services
-from bench.grouping.tuning import aws, bookings, sql, standard, validation, web
+from bench.grouping.tuning import aws, bookings, payroll, sql, standard, validation, web
 
 
 def causes(services: Services) -> dict[str, Causes]:
@@ -17,5 +17,7 @@ def causes(services: Services) -> dict[str, Causes]:
         "sqlalchemy-sqlite": sql.of_sqlalchemy(services.sqlite),
     }
     return by_library | {
-        f"{name} in bookings": each for name, each in bookings.causes(services).items()
+        f"{name} in {team}": each
+        for team, module in (("bookings", bookings), ("payroll", payroll))
+        for name, each in module.causes(services).items()
     }
