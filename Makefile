@@ -62,7 +62,7 @@ proto: .venv/.lint
 	@touch $@
 
 .venv/.run: pyproject.toml | .venv/.pip
-	$(INSTALL) --editable '.[postgres,rabbitmq,sqs]'
+	$(INSTALL) --editable '.[celery,postgres,rabbitmq,sqs]'
 	@touch $@
 
 .venv/.%: .venv/.run

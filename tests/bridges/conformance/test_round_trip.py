@@ -26,10 +26,11 @@ def test_messages_go_back_as_they_were_and_look_alikes_stay_apart(site, client, 
         letters = dead_letters(client, 3)
         redrive_all(client)
         reaches(client, forwarded=3)
+        assert sorted(site.consume(3, HEADERS | CREDENTIALS)) == sent
+        reaches(client, forwarded=0 if site.confirms else 3)
     assert bodies_in(letters) == sent
     for letter in letters:
         assert letter.headers["tenant"] == "acme" and "hunter2" not in str(letter.headers)
-    assert sorted(site.consume(3, HEADERS | CREDENTIALS)) == sent
     assert site.waiting() == 0
     drained(site)
     assert "hunter2" not in caplog.text and "order 1" not in caplog.text

@@ -1,0 +1,1 @@
+"""What an application adds to its framework. Each needs its extra."""

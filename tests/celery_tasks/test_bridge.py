@@ -1,0 +1,122 @@
+"""The bridge's own settings and faults, with no worker."""
+
+import json
+import ssl
+from urllib.parse import urlsplit
+
+import pytest
+import trustme
+
+from redrive.client import Letter
+from redrive.client.bridges.broker import BrokerOutage
+from redrive.client.bridges.celery import CeleryBroker
+from redrive.client.cli.app import run
+from tests.bridges.watching import dead_letters, reaches, redrive_all
+from tests.support.proxy import Proxy
+
+on_rabbitmq = pytest.mark.parametrize("idle_shop", ["rabbitmq"], indirect=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--broker", "sqs://"], "--broker must be a URL that starts with one of redis"),
+        (["--broker", "redis://:hunter2@127.0.0.1:port"], "--broker is not a valid URL"),
+        (["--broker", "redis://:hunter2@127.0.0.1/orders"], "--broker must end in a database's"),
+        (["--transport-options", "{"], "--transport-options is not JSON"),
+        (["--transport-options", "[]"], "--transport-options must be an object"),
+        (["--key", "hunter2"], "--key must have at least 32 characters"),
+        (["--to", "redrive.spool"], "--to is the dead-letter queue itself"),
+    ],
+)
+def test_a_bad_setting_is_named(server, monkeypatch, capsys, arguments, words):
+    monkeypatch.setenv("REDRIVE_ADDRESS", server.address)
+    monkeypatch.setenv("REDRIVE_TOKEN", server.token)
+    monkeypatch.setenv("CELERY_BROKER_URL", "redis+socket:///nowhere")
+    assert run(["bridge", "celery", "--queue", "q", *arguments]) == 2
+    said = " ".join(capsys.readouterr().err.split())
+    assert words in said and "hunter2" not in said
+
+
+def test_what_no_worker_wrote_in_the_spool_is_kept_and_never_sent(idle_shop, client, bridging):
+    shop = idle_shop
+    with bridging(shop.broker(), to=shop.work):
+        with shop.broker().open_receiver(shop.spool):
+            pass
+        shop.publish(shop.spool, b"stray", content_type="text/plain")
+        shop.publish(shop.spool, b"[]\n", content_type="application/x-redrive-record")
+        assert {each.error.type for each in dead_letters(client, 2)} == {"NotARecord"}
+        assert client.dead_letters.redrive(queue="q").wait().failed_again == 2
+    assert {each.error.type for each in dead_letters(client, 2)} == {"NotATask"}
+
+
+def test_an_item_from_elsewhere_runs_as_the_task_that_it_names(running_shop, client, bridging):
+    shop = running_shop
+    shop.reset()
+    client.report("q", Letter("[[7], {}, {}]", "boom", name="fine"))
+    with bridging(shop.broker(), to=shop.work):
+        assert client.dead_letters.redrive(queue="q").wait().recovered == 1
+    assert [run["args"] for run in shop.runs("passed")] == ["[7]"]
+
+
+@on_rabbitmq
+def test_what_rabbitmq_cannot_take_fails_alone(idle_shop, client, bridging):
+    shop = idle_shop
+    shop.app.amqp.queues[shop.work](shop.connection.default_channel).declare()
+
+    def letter(headers=(), **changes):
+        envelope = {
+            "broker": "celery",
+            "headers": {"task": "fine", "id": "1", **dict(headers)},
+            "formats": [{"task": "fine", "digest": ""}],
+            "queue": shop.work,
+            "properties": {},
+            "redis": {},
+            "revoked": False,
+        }
+        return Letter("[[], {}, {}]", "boom", envelope=json.dumps(envelope | changes).encode())
+
+    bad = [
+        letter(queue=shop.mail),
+        letter({"large": "x" * 200_000}),
+        letter({"number": 2**70}),
+        letter(properties={"priority": 256}),
+    ]
+    client.report("q", [*bad, letter()])
+    with bridging(shop.broker()):
+        redrive_all(client)
+        reaches(client, forwarded=1)
+    errors = [each.error.type for each in dead_letters(client, 4)]
+    assert errors == ["Unroutable", "TooLarge", "BadEnvelope", "BadEnvelope"]
+    assert shop.depth(shop.work) == 1
+
+
+class TlsProxy(Proxy):
+    def get_request(self):
+        connection, address = super().get_request()
+        return self.context.wrap_socket(connection, server_side=True), address
+
+
+def test_a_certificate_is_checked_unless_the_url_says_otherwise(idle_shop, tmp_path):
+    shop, authority = idle_shop, trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    trusting = f"ssl_ca_certs={tmp_path / 'ca.pem'}"
+
+    def connects(certified_name, query):
+        proxy = TlsProxy(*shop.proxy.target)
+        proxy.context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert(certified_name).configure_cert(proxy.context)
+        url = urlsplit(shop.proxied_url.replace(f":{shop.proxy.port}", f":{proxy.port}"))
+        url = url._replace(scheme=f"{url.scheme}s", query=query).geturl()
+        try:
+            with proxy, CeleryBroker(url).open_sender() as sender:
+                sender.check_connection()
+        except BrokerOutage as outage:
+            assert "CERTIFICATE_VERIFY_FAILED" in str(outage)
+            return False
+        return True
+
+    assert connects("127.0.0.1", trusting)
+    assert connects("other.test", "ssl_cert_reqs=none")
+    assert not connects("127.0.0.1", "")
+    assert not connects("other.test", trusting)

@@ -1,0 +1,59 @@
+"""Workers that stop, and a spool that cannot be written."""
+
+import signal
+import time
+
+import pytest
+
+from tests.bridges.watching import dead_letters
+from tests.celery_tasks.deployment import kill
+from tests.support.waiting import eventually
+
+
+def test_failures_wait_in_a_worker_that_cannot_reach_its_spool(idle_shop, client, bridging):
+    shop = idle_shop
+    with shop.worker(
+        "solo", broker_write_url=shop.proxied_url, worker_enable_remote_control=False
+    ) as worker:
+        shop["plain"].delay(0)
+        eventually(lambda: shop.depth(shop.spool) == 1)
+        shop.proxy.go_down()
+        for number in (1, 2):
+            shop["late"].delay(number)
+        shop["fine"].delay()
+        eventually(lambda: shop.runs("passed"))
+        assert worker.log.read_text().count("Failures wait in memory") == 1
+        shop.proxy.come_back()
+        eventually(lambda: shop.depth(shop.spool) == 3)
+    with bridging(shop.broker()):
+        assert sorted(each.payload[:4] for each in dead_letters(client, 3)) == [
+            b"[[0]",
+            b"[[1]",
+            b"[[2]",
+        ]
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize("late", [False, True])
+@pytest.mark.parametrize("how", ["cold shutdown", "killed"])
+def test_what_acks_late_adds(idle_shop, client, bridging, how, late):
+    shop = idle_shop
+    options = shop.settings["broker_transport_options"] | {"visibility_timeout": 3}
+    settings = {"task_acks_late": late, "broker_transport_options": options}
+    with shop.worker(**settings) as worker:
+        shop["sleeps"].delay()
+        eventually(lambda: shop.runs("failed"))
+        time.sleep(2)  # For the acknowledgement, if there is one.
+        if how == "killed":
+            kill(worker)
+        else:
+            worker.send_signal(signal.SIGQUIT)
+            worker.wait(60)
+    shop.mend("sleeps")
+    time.sleep(3)
+    with shop.worker(**settings), bridging(shop.broker()):
+        shop["plain"].delay()
+        is_letter = how == "cold shutdown" and not late
+        letters = dead_letters(client, 1 + is_letter)
+        assert [each.error.type for each in letters] == ["Terminated"] * is_letter + ["ValueError"]
+        eventually(lambda: len(shop.runs("passed")) == late)
