@@ -35,6 +35,10 @@ class BrokerRefusal(BrokerOutage):
     """The broker answered, and said no. At the start, that means a mistake in the settings."""
 
 
+class Standby(Exception):
+    """Another bridge is sending, and two at once would break the broker's order."""
+
+
 class Undeliverable(Exception):
     """One message cannot go. The type and reason are stored as its letter's error."""
 
@@ -185,7 +189,7 @@ class Sender(Protocol):
         """
 
     def check_connection(self) -> None:
-        """Raises if the broker is known to be unreachable, so that nothing is claimed."""
+        """Raises if the broker is known to be unreachable, or `Standby`, so nothing is claimed."""
 
 
 class Gauge(Protocol):

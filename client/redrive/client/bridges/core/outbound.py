@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from redrive.client import Client, Delivery, settlements
-from redrive.client.bridges.broker import Broker, Failed, Sender, Sent, Undeliverable, log
+from redrive.client.bridges.broker import Broker, Failed, Sender, Sent, Standby, Undeliverable, log
 from redrive.client.bridges.core.leases import renewing
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.bridges.core.places import destination_of
@@ -16,6 +16,7 @@ from redrive.v1.work_pb2 import Settlement
 _CLAIM_SIZE = 100
 # What is sent and not yet settled is sent again after a crash, so keep it small.
 _SETTLE_EVERY = 20
+_STANDBY_PAUSE = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,12 @@ class Outbound:
         keep_connected("sending to the broker", self.broker.open_sender, self._step, self.stopping)
 
     def _step(self, sender: Sender) -> None:
-        sender.check_connection()
-        deliveries = call_redrive("Claim", self._claim, self.stopping, sender.check_connection)
+        try:
+            sender.check_connection()
+            deliveries = call_redrive("Claim", self._claim, self.stopping, sender.check_connection)
+        except Standby:
+            self.stopping.wait(_STANDBY_PAUSE)
+            return
         if not deliveries:
             return
         unanswered = {delivery.receipt: delivery for delivery in deliveries}
