@@ -62,7 +62,7 @@ proto: .venv/.lint
 	@touch $@
 
 .venv/.run: pyproject.toml | .venv/.pip
-	$(INSTALL) --editable '.[celery,postgres,rabbitmq,sqs]'
+	$(INSTALL) --editable '.[celery,kafka,postgres,rabbitmq,sqs]'
 	@touch $@
 
 .venv/.%: .venv/.run

@@ -48,7 +48,8 @@ def rabbitmq(dump=1, **changes):
 
 
 def kcat(dump=1):
-    headers = ["shop", "east", "kafka_dlt-exception-fqcn", "Wrapper", "cookie", "secret"]
+    headers = ["shop", "east", "cookie", "secret"]
+    headers += ["kafka_dlt-exception-fqcn", "ListenerExecutionFailedException"]
     headers += ["kafka_dlt-exception-cause-fqcn", "NoInk", "kafka_dlt-original-offset", "\0\udc99"]
     common = {"topic": "t", "partition": 0, "ts": SECONDS * 1000, "broker": dump, "key": None}
     messages = [{"offset": 1, "headers": headers, "payload": "one"}]
@@ -77,7 +78,7 @@ def sidekiq(dump=1):
     [
         (sqs, [b"one", b"two"], "maxReceiveCount", 3),
         (rabbitmq, [b"one", b"\x80\xff\0"], "rejected", 3),
-        (kcat, [b"one", b"\x80\xff\0", b""], "NoInk", 0),
+        (kcat, [b"one", b"\x80\xff\0", b""], "NoInk", 1),
         (laravel, [b'{"displayName": "Print"}'], "App\\NoInk", 0),
         (
             sidekiq,

@@ -67,7 +67,7 @@ def test_a_field_and_a_header_of_the_same_name_are_both_kept(load, stored):
     message = {"topic": "t", "partition": 0, "offset": 1, "key": "k", "payload": "p"}
     message["headers"] = ["key", "other", "topic", "t"]
     assert load(json.dumps(message), "--format", "kcat", "--queue", "q").code == 0
-    kept = {"topic": "t", "partition": "0", "offset": "1", "key": "other", "record.key": "k"}
+    kept = {"kafka.source": "t[0]@1", "kafka.key": "k", "key": "other", "topic": "t"}
     assert stored()[0].headers == kept
 
 

@@ -3,13 +3,13 @@
 Consumers copy headers onto the messages they publish. Taking such a message for our letter would
 lose it, so a stamp holds a digest of the message it was made for, and matches no other.
 
-A consumer that confirms its letters may import `from_rabbitmq` and `from_sqs`. They need no extra.
+A consumer that confirms its letters may import the `from_` functions. They need no extra.
 """
 
 import hashlib
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 HEADER = "redrive-stamp"
@@ -44,6 +44,14 @@ def from_sqs(queue: str, message: Mapping[str, Any]) -> str:
         stamp = message.get("messageAttributes", {}).get(HEADER, {}).get("stringValue")
     body = message.get("Body") or message["body"]
     return letter_id(stamp or "", re.split("[:/]", queue)[-1].encode(), body.encode())
+
+
+def from_kafka(
+    topic: str, headers: Iterable[tuple[str, Any]] | None, key: bytes | None, value: bytes | None
+) -> str:
+    """The same for a record from this topic, with its key and value as bytes."""
+    stamp = _as_bytes(dict(headers or ()).get(HEADER)).decode(errors="replace")
+    return letter_id(stamp, topic.encode(), key or b"", value or b"")
 
 
 def _as_bytes(value: object) -> bytes:

@@ -6,43 +6,17 @@ import zlib
 from importlib import import_module
 from typing import Any
 
-from redrive.client.transfer.exact_json import as_text, compact
+from redrive.client.transfer.exact_json import compact
 from redrive.client.transfer.mapping import Format
 from redrive.client.transfer.times import read_time
 
 _IN_THE_BROKER = "A dump leaves its messages in the broker: remove them there before a redrive."
-_KAFKA_ERRORS = (  # Spring Kafka in its two spellings, Cloud Stream, Connect, Streams and Quarkus.
-    ("kafka_dlt-exception-", "cause-fqcn fqcn", "message", "stacktrace"),
-    ("kafka_exception-", "cause-fqcn fqcn", "message", "stacktrace"),
-    ("x-exception-", "fqcn", "message", "stacktrace"),
-    ("__connect.errors.exception.", "class.name", "message", "stacktrace"),
-    ("__streams.errors.", "exception", "message", "stacktrace"),
-    ("dead-letter-", "exception-class-name", "reason", ""),
-)
 
 
 def _from_broker(broker: str, record: Any) -> dict[str, Any]:
     # Imported on use: each needs its broker's extra.
     read = import_module(f"redrive.client.bridges.{broker}.dumps").read_message
     return dict(read(json.loads(compact(record))))
-
-
-def _kcat(record: Any) -> dict[str, Any]:
-    """kcat writes a message's bytes into its strings as they are, UTF-8 or not."""
-
-    def raw(value: Any) -> bytes:
-        return as_text("" if value is None else value).encode(errors="surrogateescape")
-
-    given = record.get("headers") or []
-    pairs = given.items() if isinstance(given, dict) else zip(given[::2], given[1::2], strict=True)
-    record["headers"] = {name: raw(each).decode(errors="backslashreplace") for name, each in pairs}
-    record["key"] = raw(record.get("key")).decode(errors="backslashreplace") or None
-    return {
-        "id": ":".join(raw(record[name]).decode() for name in ("topic", "partition", "offset")),
-        "payload_base64": base64.b64encode(raw(record["payload"])).decode(),
-        "failed_at": _time(record.pop("ts", None)),
-        **({"headers.tombstone": True} if record["payload"] is None else {}),
-    }
 
 
 def _laravel(record: Any) -> dict[str, Any]:
@@ -93,15 +67,11 @@ FORMATS = {
         f"{_IN_THE_BROKER} A bridge would bring them in a second time.",
     ),
     "kcat": Format(
-        {"headers": ["headers"]}
-        | {
-            field: [f"headers.{row[0]}{end}" for row in _KAFKA_ERRORS for end in row[n].split()]
-            for n, field in enumerate(("error.type", "error.message", "error.trace"), start=1)
-        },
+        {},
         {"topic", "partition", "offset", "payload"},
-        {"payload", "broker", "tstype"},
-        _kcat,
-        "A dump leaves its messages in the broker.",
+        {"topic", "partition", "offset", "payload", "key", "headers", "ts", "tstype", "broker"},
+        lambda record: _from_broker("kafka", record),
+        "A dump leaves its messages in the broker. A bridge into the same queue adds no copies.",
     ),
     "laravel": Format(
         {name: [name] for name in ("id", "queue", "payload", "failed_at")}

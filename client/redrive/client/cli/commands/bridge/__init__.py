@@ -2,6 +2,7 @@
 
 from redrive.client.cli.command import group
 from redrive.client.cli.commands.bridge.celery import celery
+from redrive.client.cli.commands.bridge.kafka import kafka
 from redrive.client.cli.commands.bridge.rabbitmq import rabbitmq
 from redrive.client.cli.commands.bridge.sqs import sqs
 
@@ -9,3 +10,4 @@ app = group("Bring in a broker's dead letters, and send redriven ones back.")
 app.command()(rabbitmq)
 app.command()(sqs)
 app.command()(celery)
+app.command()(kafka)
