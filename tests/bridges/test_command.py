@@ -110,6 +110,7 @@ def test_a_bad_token_ends_the_command(sqs, fails, monkeypatch):
         ("rabbitmq --url amqp://127.0.0.1:1 --from d --to d", "itself"),
         ("rabbitmq --url amqp://127.0.0.1:1 --from d --watch-for soon", "not a span"),
         ("rabbitmq --url amqp://127.0.0.1:1 --from d --watch-for 15d", "14 days"),
+        ("rabbitmq --url amqp://127.0.0.1:1 --from d --metrics-listen 9465", "HOST:PORT"),
         ("sqs --from orders-dlq --endpoint-url http://127.0.0.1:1", "URL"),
         ("sqs --from http://127.0.0.1:1/1/d --endpoint-url hunter2", "--endpoint-url"),
     ],

@@ -38,7 +38,7 @@ def test_no_message_that_still_waits_is_ever_vouched_for(steps):
     for second, (sent, taken, staying, leaderless) in enumerate(steps):
         vouched = evidence.consumed_through
         if staying < consumers:
-            # What had been vouched for cannot be taken back; `may_end_watches` deals with that.
+            # What had been vouched for cannot be taken back; `watches_may_end_by` deals with that.
             waiting.extendleft(each for each in reversed(in_hand) if not vouched or each > vouched)
         consumers = staying
         waiting.extend([at(second - 0.5)] * sent)
@@ -100,11 +100,11 @@ def test_lagging_counts_must_show_no_consumer_for_as_long_as_they_lag():
 
 def test_no_watch_ends_until_consumers_that_stopped_have_been_back_for_a_watch():
     readings = {0: (0, 1), 1: (20, 0)}
-    assert after({0: (0, 1)}).may_end_watches(at(0))
-    assert not after(readings).may_end_watches(at(999))
-    assert not after(readings | {2: (10, 1)}).may_end_watches(at(999))
+    assert after({0: (0, 1)}).watches_may_end_by(at(0))
+    assert not after(readings).watches_may_end_by(at(999))
+    assert not after(readings | {2: (10, 1)}).watches_may_end_by(at(999))
     back = after(readings | {2: (10, 1), 3: (0, 1)})
-    assert (back.may_end_watches(at(62)), back.may_end_watches(at(63))) == (False, True)
+    assert (back.watches_may_end_by(at(62)), back.watches_may_end_by(at(63))) == (None, at(63))
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(-3, 9), st.booleans()), min_size=10))
@@ -127,3 +127,13 @@ def test_a_position_shows_progress_through_a_level_backlog():
     for second in range(11):
         evidence.add(at(second), Position(1_000 + second * 10, 1_100 + second * 10))
     assert (evidence.consumed_through, evidence.backlog) == (at(0), 10)
+
+
+def test_messages_in_hand_hold_watches_until_they_have_gone_or_for_an_hour():
+    evidence = Evidence(MINUTE)
+    for second in range(0, 4_000, 100):
+        evidence.add(at(second), Depth(0, 20, MINUTE, in_hand=20))
+    assert evidence.consumed_through == at(3_840)
+    assert evidence.watches_may_end_by(at(3_900)) == at(300)
+    evidence.add(at(4_000), Depth(0, 0, MINUTE, in_hand=0))
+    assert evidence.watches_may_end_by(at(4_000)) == at(3_940)

@@ -61,7 +61,7 @@ def round_trip(client, bridging):
 @pytest.fixture
 def publisher(rabbit):
     with connect(parameters_for(rabbit.url)) as connection:
-        yield Publisher(connection, frame_max=131_072)
+        yield Publisher(connection)
 
 
 @pytest.mark.parametrize("kind", ["classic", "quorum"])

@@ -1,13 +1,27 @@
 """Against moto. What moto never does by itself is added to its answers by botocore's hooks."""
 
+import time
 from datetime import timedelta
 
 import pytest
+from botocore.exceptions import ClientError
 
+from redrive.client.bridges.sqs import Sqs
 from tests.bridges.sqs_site import answer_with, text
-from tests.bridges.watching import bodies, dead_letters, reaches, redrive_all, watch_lasts
+from tests.bridges.watching import (
+    PAST_THE_WATCH,
+    bodies,
+    dead_letters,
+    finishes,
+    observed,
+    reaches,
+    redrive_all,
+    says,
+    watch_lasts,
+)
 from tests.support.waiting import eventually
 
+DENIED = {"Error": {"Code": "AccessDenied"}, "ResponseMetadata": {"HTTPStatusCode": 403}}
 TRACE = "Root=1-5759e988-bd862e3fe1be46a994272793;Sampled=1"
 
 
@@ -118,17 +132,6 @@ def test_the_source_arn_decides_between_them(sqs, send_back):
     assert (sqs.depth(), sqs.depth(other)) == (0, 1)
 
 
-def test_a_lambda_failure_is_described_and_not_sent_to_the_source_queue(sqs, client, send_back):
-    attributes = {"ErrorCode": text("200"), "ErrorMessage": text("Task timed out")}
-    sqs.publish("event", sqs.dlq, MessageAttributes=attributes)
-    send_back(sqs.broker(), 1, sent=0)
-    errors = [failure.error for failure in dead_letters(client, 1)[0].failures]
-    assert {(each.type, each.message[:14]) for each in errors} == {
-        ("200", "Task timed out"),
-        ("NoDestination", "the broker did"),
-    }
-
-
 def test_a_deleted_queue_leaves_its_letters_dead_with_the_reason(sqs, client, bridging, send_back):
     sqs.kill([b"order"])
     with bridging(sqs.broker()):
@@ -187,7 +190,7 @@ def test_a_partly_failed_batch_keeps_fifo_order_and_uses_no_attempt(fifo, client
     for body in ("a1", "b1", "a2", "b2", "a3"):
         fifo.publish(body, fifo.dlq, group=body[0])  # moto's own move does not keep the order.
     fail_entry_once(fifo, "a1", SenderFault=False, Code="InternalError")
-    send_back(fifo.broker(), 5)
+    send_back(fifo.broker(), 5, to=fifo.work)
     arrived = [message["Body"] for message in fifo.receive(5)]
     assert sorted(arrived, key=lambda body: body[0]) == ["a1", "a2", "a3", "b1", "b2"]
 
@@ -232,3 +235,55 @@ def test_a_fifo_redrive_inside_the_deduplication_window_arrives(fifo, client, br
         reaches(client, forwarded=1)
     groups = [message["Attributes"]["MessageGroupId"] for message in fifo.receive(2)]
     assert groups == ["other", "customer-7"]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        ClientError(DENIED, "AssumeRoleWithWebIdentity"),
+        ClientError(DENIED, "GetRoleCredentials"),
+        RuntimeError(
+            "Credentials were refreshed, but the refreshed credentials are still expired."
+        ),
+    ],
+)
+def test_a_failed_refresh_of_credentials_uses_no_attempt(sqs, client, send_back, caplog, error):
+    def refresh(**_):
+        if errors:
+            raise errors.pop()
+
+    errors = [error]
+    client.queues.update("q", max_attempts=1)
+    sqs.kill([b"order"])
+    on(sqs, "before-sign", "SendMessageBatch", refresh)
+    send_back(sqs.broker(), 1)
+    assert "credentials could not be refreshed" in caplog.text
+
+
+def test_no_watch_ends_while_a_slow_consumer_has_the_letters_in_flight(
+    sqs, server, client, bridging
+):
+    sqs.kill(bodies(2))
+    with bridging(sqs.broker()):
+        reaches(client, dead=2)
+        hidden_until = time.monotonic() + 1  # A new bridge waits out the source's visibility.
+        task = client.dead_letters.redrive(queue="q")
+        reaches(client, forwarded=2)
+        held = sqs.api.receive_message(
+            QueueUrl=sqs.work, MaxNumberOfMessages=2, VisibilityTimeout=3_600
+        )["Messages"]
+        eventually(lambda: time.monotonic() > hidden_until)
+        for _ in range(4):
+            server.advance(PAST_THE_WATCH)
+            observed(client, unless=lambda: task.refresh().forwarded)
+        assert task.refresh().forwarded == 0
+        says(task, "a backlog of 2")
+        for message in held:
+            sqs.api.delete_message(QueueUrl=sqs.work, ReceiptHandle=message["ReceiptHandle"])
+        finishes(server, client, lambda: task.refresh().forwarded == 2)
+
+
+def test_sources_in_several_regions_are_refused():
+    urls = [f"https://sqs.{region}.amazonaws.com/1/dlq" for region in ("eu-west-1", "us-east-1")]
+    with pytest.raises(ValueError, match="several regions"):
+        Sqs(None, urls)

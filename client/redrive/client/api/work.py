@@ -145,31 +145,46 @@ class Work(Resource[Mode]):
 
     @operation
     def extend(
-        self, deliveries: Delivery | Iterable[Delivery], *, lease: Span | None = None
+        self,
+        deliveries: Delivery | Iterable[Delivery],
+        *,
+        lease: Span | None = None,
+        skip_locked: bool = False,
     ) -> Plan[list[str]]:
-        """Renews leases, and returns the receipts of those that had already ended."""
+        """Renews leases, and returns the receipts of those that had already ended.
+
+        `skip_locked` is as in `settle`.
+        """
 
         def send(receipts: list[str]) -> Plan[Iterable[str]]:
-            request = work_pb2.ExtendRequest(receipts=receipts, lease=duration(lease, "lease"))
+            request = work_pb2.ExtendRequest(
+                receipts=receipts, lease=duration(lease, "lease"), skip_locked=skip_locked
+            )
             response = yield from unary(
                 self._transport, self._transport.work.Extend, request, repeatable=True
             )
-            return response.rejected
+            return [*response.rejected, *response.locked]
 
         return in_batches((each.receipt for each in _one_or_many(deliveries, Delivery)), send)
 
     @operation
     def settle(
-        self, settlements: work_pb2.Settlement | Iterable[work_pb2.Settlement]
+        self,
+        settlements: work_pb2.Settlement | Iterable[work_pb2.Settlement],
+        *,
+        skip_locked: bool = False,
     ) -> Plan[list[str]]:
-        """Says how deliveries ended, and returns the receipts that changed nothing."""
+        """Says how deliveries ended, and returns the receipts that changed nothing.
+
+        With `skip_locked` they include those whose rows are locked, which are not waited for.
+        """
 
         def send(batch: list[work_pb2.Settlement]) -> Plan[Iterable[str]]:
-            request = work_pb2.SettleRequest(settlements=batch)
+            request = work_pb2.SettleRequest(settlements=batch, skip_locked=skip_locked)
             response = yield from unary(
                 self._transport, self._transport.work.Settle, request, repeatable=True
             )
-            return response.rejected
+            return [*response.rejected, *response.locked]
 
         return in_batches(_one_or_many(settlements, work_pb2.Settlement), send)
 

@@ -142,6 +142,8 @@ class Depth:
     """None if the broker cannot tell."""
     lag: timedelta = timedelta(0)
     """How far out of date the counts may be."""
+    in_hand: int | None = None
+    """Those that consumers have taken and not finished with. None if the broker cannot tell."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from urllib.parse import unquote
 
 from redrive.v1.common_pb2 import Error
 
 _JAVA_EXCEPTION = re.compile(r"(?:[\w$]+\.)+[\w$]+(?=:|$)", re.MULTILINE)
 _JAVA_CAUSE = re.compile(r"^Caused by: ", re.MULTILINE)
+# ISO 8601, or NServiceBus's "2030-01-01 00:00:30:000000 Z".
+_UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(?:[.:](\d+))? ?Z")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +21,9 @@ class _Framework:
     type: str = ""
     trace: str = ""
     queue: str = ""
+    time: str = ""
     prefixes: tuple[str, ...] = ()
-    """Prefixes of all the headers that it adds on a failure."""
+    """Prefixes of all the headers that it adds on a failure, its counts of retries included."""
 
 
 _FRAMEWORKS = (
@@ -37,14 +42,22 @@ _FRAMEWORKS = (
         "MT-Fault-ExceptionType",
         "MT-Fault-StackTrace",
         "MT-Fault-InputAddress",
-        prefixes=("MT-Fault-", "MT-Reason"),
+        "MT-Fault-Timestamp",
+        prefixes=("MT-Fault-", "MT-Reason", "MT-Redelivery-Count"),
     ),
     _Framework(
         "NServiceBus.ExceptionInfo.Message",
         "NServiceBus.ExceptionInfo.ExceptionType",
         "NServiceBus.ExceptionInfo.StackTrace",
         "NServiceBus.FailedQ",
-        prefixes=("NServiceBus.ExceptionInfo.", "NServiceBus.FailedQ", "NServiceBus.TimeOfFailure"),
+        "NServiceBus.TimeOfFailure",
+        prefixes=(
+            "NServiceBus.ExceptionInfo.",
+            "NServiceBus.FailedQ",
+            "NServiceBus.TimeOfFailure",
+            "NServiceBus.Retries",
+            "NServiceBus.FLRetries",
+        ),
     ),
     # AWS Lambda, then EventBridge. A producer may well use these names too, so they are kept.
     _Framework("ErrorMessage", "ErrorCode"),
@@ -54,7 +67,7 @@ _FAILURE_PREFIXES = tuple(prefix for framework in _FRAMEWORKS for prefix in fram
 
 
 def is_failure_header(header: str) -> bool:
-    """Such a header is not sent back, or it would be read as the cause of the next failure."""
+    """Sent back, such a header would explain the next failure or use up its retries."""
     return header.startswith(_FAILURE_PREFIXES)
 
 
@@ -64,6 +77,8 @@ def error_in(headers: Mapping[str, str]) -> Error | None:
             headers.get(name, "") if name else ""
             for name in (framework.type, framework.message, framework.trace)
         )
+        if framework.type == "ErrorCode" and kind.isdecimal():
+            return _lambda_error(kind, message)
         if kind or (framework.prefixes and (message or trace)):
             return Error(type=kind or _root_cause(trace), message=message, trace=trace)
     return None
@@ -76,6 +91,21 @@ def failed_queue_in(headers: Mapping[str, str]) -> str | None:
                 return unquote(address.partition("?")[0].rpartition("/")[2]) or None
             return address
     return None
+
+
+def failed_at_in(headers: Mapping[str, str]) -> datetime | None:
+    for framework in _FRAMEWORKS:
+        if framework.time and (parts := _UTC_TIME.fullmatch(headers.get(framework.time, ""))):
+            with suppress(ValueError):
+                return datetime.fromisoformat(f"{parts[1]}.{parts[2] or 0}Z")
+    return None
+
+
+def _lambda_error(status: str, message: str) -> Error:
+    """The status is that of the invocation, which is 200 if the function ran and failed."""
+    if status == "200":
+        return Error(type="LambdaFunctionError", message=message)
+    return Error(type="LambdaInvokeError", message=f"HTTP {status}: {message}")
 
 
 def _root_cause(java_trace: str) -> str:

@@ -13,6 +13,7 @@ from redrive.client.bridges.core.outbound import Outbound
 from redrive.client.bridges.core.returns import Returns
 from redrive.client.bridges.core.routing import Routing
 from redrive.client.bridges.core.settings import Settings
+from redrive.client.bridges.core.status import Status
 
 # A broker that is short of memory or disk can withhold a confirmation indefinitely.
 _STOP_GRACE = 20.0
@@ -25,11 +26,14 @@ class Bridge:
         routing = Routing(broker, settings.to, settings.to_original)
         returns = {source: Returns() for source in broker.sources}
         forwarded = threading.Event()
+        self.status = status = Status(list(returns))
         self._jobs = {
-            f"in-{source}": Inbound(client, broker, source, settings, routing, read, stopping).run
+            f"in-{source}": Inbound(
+                client, broker, source, settings, routing, read, status, stopping
+            ).run
             for source, read in returns.items()
         } | {
-            "out": Outbound(client, broker, settings, routing, forwarded, stopping).run,
+            "out": Outbound(client, broker, settings, routing, forwarded, status, stopping).run,
             "observer": Observer(
                 client, broker, settings, list(returns.values()), forwarded, stopping
             ).run,

@@ -8,6 +8,8 @@ from redrive.client.bridges.core.marks import Marks
 # No messages and no consumers is also what a broker says when it does not know, as a quorum queue
 # does without a leader.
 _DOUBT_ZEROS_FOR = timedelta(minutes=1)
+# A busy queue always has messages in hand, and a count does not say whose they are.
+_WAIT_FOR_MESSAGES_IN_HAND = timedelta(hours=1)
 
 
 class Evidence:
@@ -22,6 +24,8 @@ class Evidence:
         self._idle_since: dict[bool, datetime] = {}
         self._interrupted = False
         self._resumed_at: datetime | None = None
+        # The same accounting over messages that wait or are in hand, where the broker counts both.
+        self._finished: Evidence | None = None
 
     @property
     def consumed_through(self) -> datetime | None:
@@ -29,13 +33,19 @@ class Evidence:
 
     @property
     def backlog(self) -> int:
-        return self._marks.backlog
+        return self._marks.backlog or (self._finished.backlog if self._finished else 0)
 
-    def may_end_watches(self, moment: datetime) -> bool:
-        """A consumer that stops gives back what it had taken, and those letters are untried."""
+    def watches_may_end_by(self, moment: datetime) -> datetime | None:
+        """Given that every return before the moment is known: watches that ran out by this end."""
         if self.consumed_through is None or True in self._idle_since:
-            return False
-        return self._resumed_at is None or moment >= self._resumed_at + self._watch
+            return None
+        # A consumer that stops gives back what it had taken, and those letters are untried.
+        if self._resumed_at and moment < self._resumed_at + self._watch:
+            return None
+        if self._finished is None:
+            return moment
+        given_up = moment - _WAIT_FOR_MESSAGES_IN_HAND
+        return min(moment, max(self._finished.consumed_through or given_up, given_up))
 
     def add(self, now: datetime, reading: Depth | Position) -> None:
         """Takes a reading that was made after `now`."""
@@ -53,6 +63,9 @@ class Evidence:
         self.unattended = position.consumers == 0 and position.reached < position.end
 
     def _add_depth(self, now: datetime, depth: Depth) -> None:
+        if depth.in_hand is not None:
+            self._finished = self._finished or Evidence(self._watch)
+            self._finished.add(now, Depth(depth.messages + depth.in_hand, None, depth.lag))
         waiting = depth.messages > 0
         idle = depth.consumers == 0
         self._idle_since = {waiting: self._idle_since.get(waiting, now)} if idle else {}

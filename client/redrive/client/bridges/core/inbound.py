@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from redrive.client import Client, Letter
 from redrive.client.bridges.broker import (
     Broker,
+    BrokerOutage,
     Confirmation,
     DeadMessage,
     Received,
@@ -19,6 +20,7 @@ from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.bridges.core.returns import Returns
 from redrive.client.bridges.core.routing import Routing
 from redrive.client.bridges.core.settings import Settings
+from redrive.client.bridges.core.status import Status
 from redrive.client.bridges.letters import letter_for
 from redrive.v1.work_pb2 import (
     REPORT_OUTCOME_CREATED,
@@ -27,7 +29,11 @@ from redrive.v1.work_pb2 import (
     ReportResult,
 )
 
-_STORED = (REPORT_OUTCOME_CREATED, REPORT_OUTCOME_DEAD_AGAIN, REPORT_OUTCOME_DUPLICATE)
+_STORED = {
+    REPORT_OUTCOME_CREATED: "stored",
+    REPORT_OUTCOME_DEAD_AGAIN: "returned",
+    REPORT_OUTCOME_DUPLICATE: "duplicate",
+}
 _IDLE_PAUSE = 0.02
 # No fingerprint may hold a control character, so this tests the right to report and stores nothing.
 _PROBE = Letter(b"", "", fingerprint="\n")
@@ -41,6 +47,7 @@ class Inbound:
     settings: Settings
     routing: Routing
     returns: Returns
+    status: Status
     stopping: threading.Event
 
     def run(self) -> None:
@@ -52,10 +59,14 @@ class Inbound:
         # The probe also marks an ordered queue, whose letters may all have been stored before.
         probe = replace(_PROBE, kind=self.settings.kind)
         call_redrive("Report", lambda: self._report(probe), self.stopping)
-        self.returns.reconnected()
-        with self.broker.open_receiver(self.source) as receiver:
-            log.info("taking dead letters from %r into %r", self.source, self.settings.queue)
-            yield receiver
+        try:
+            with self.broker.open_receiver(self.source) as receiver:
+                self.returns.reconnected()
+                log.info("taking dead letters from %r into %r", self.source, self.settings.queue)
+                yield receiver
+        except BrokerOutage as outage:
+            self.returns.problem = f"{self.source} cannot be read: {outage}"
+            raise
 
     def _step(self, receiver: Receiver) -> None:
         self.returns.before_take()
@@ -64,6 +75,7 @@ class Inbound:
         else:
             self.stopping.wait(_IDLE_PAUSE)
         self.returns.after_store(receiver, len(messages))
+        self.status.took_from(self.source)
 
     def _bring_in(self, receiver: Receiver, messages: Sequence[Received]) -> None:
         dead = [each for each in messages if isinstance(each, DeadMessage)]
@@ -72,6 +84,7 @@ class Inbound:
         # First, because an acknowledgement may cover every earlier message.
         left_in_place = set()
         for message, result in zip(dead, results, strict=True):
+            self.status.received.labels(self.source, _STORED.get(result.outcome, "refused")).inc()
             if result.outcome not in _STORED:
                 aside = receiver.set_aside(message)
                 log.warning("Redrive refused a message: %r. It is %s", result.refusal, aside.where)
@@ -87,6 +100,7 @@ class Inbound:
                 self.stopping,
                 meanwhile=receiver.check_connection,
             )
+            self.status.received.labels(self.source, "confirmed").inc(len(ids))
 
     def _store(self, receiver: Receiver, messages: Sequence[DeadMessage]) -> list[ReportResult]:
         def report(letters: list[Letter]) -> list[ReportResult]:

@@ -9,7 +9,7 @@ from redrive.client import Client, Delivery, RedriveError
 
 @contextmanager
 def renewing(client: Client, deliveries: Sequence[Delivery], lease: float) -> Iterator[set[str]]:
-    """Yields the receipts whose leases have ended, as a set that grows."""
+    """Yields the receipts whose leases could not be renewed, as a set that grows."""
     ended: set[str] = set()
     finished = threading.Event()
 
@@ -17,7 +17,7 @@ def renewing(client: Client, deliveries: Sequence[Delivery], lease: float) -> It
         while not finished.wait(lease / 4):
             # Settle meets the same error, and waits it out or raises it.
             with suppress(RedriveError):
-                ended.update(client.extend(deliveries, lease=lease))
+                ended.update(client.extend(deliveries, lease=lease, skip_locked=True))
 
     thread = threading.Thread(target=renew, name="redrive-bridge-leases", daemon=True)
     thread.start()

@@ -108,8 +108,8 @@ class Observer:
                 seen.problem = seen.problem or _UNCONFIRMED
         elif evidence.consumed_through:
             seen.consumed_through.FromDatetime(evidence.consumed_through)
-            if returns and evidence.may_end_watches(returns):
-                seen.returns_reported_through.FromDatetime(returns)
+            if returns and (ended := evidence.watches_may_end_by(returns)):
+                seen.returns_reported_through.FromDatetime(ended)
         return seen
 
     def _returns_reported_through(self, now: datetime) -> datetime | None:

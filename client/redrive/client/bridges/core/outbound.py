@@ -1,8 +1,9 @@
 """Out: from Redrive to the broker. Nothing is settled as forwarded until the broker confirms."""
 
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from redrive.client import Client, Delivery, settlements
 from redrive.client.bridges.broker import Broker, Failed, Sender, Sent, Standby, Undeliverable, log
@@ -11,6 +12,7 @@ from redrive.client.bridges.core.outages import call_redrive, keep_connected
 from redrive.client.bridges.core.places import destination_of
 from redrive.client.bridges.core.routing import Routing
 from redrive.client.bridges.core.settings import BASE_WATCH, LONGEST_WATCH, Settings
+from redrive.client.bridges.core.status import Status
 from redrive.v1.work_pb2 import Settlement
 
 _CLAIM_SIZE = 100
@@ -19,14 +21,17 @@ _SETTLE_EVERY = 20
 _STANDBY_PAUSE = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outbound:
     client: Client
     broker: Broker
     settings: Settings
     routing: Routing
     forwarded: threading.Event
+    status: Status
     stopping: threading.Event
+    _unsettled: list[tuple[Settlement, float]] = field(default_factory=list)
+    """Those that changed nothing, as when a row is locked, and when to give each up."""
 
     def run(self) -> None:
         keep_connected("sending to the broker", self.broker.open_sender, self._step, self.stopping)
@@ -37,7 +42,10 @@ class Outbound:
             deliveries = call_redrive("Claim", self._claim, self.stopping, sender.check_connection)
         except Standby:
             self.stopping.wait(_STANDBY_PAUSE)
-            return
+            deliveries = []
+        self.status.could_send()
+        if self._unsettled:
+            self._settle([])
         if not deliveries:
             return
         unanswered = {delivery.receipt: delivery for delivery in deliveries}
@@ -48,6 +56,7 @@ class Outbound:
                     unsettled += answers
                     for answer in answers:
                         del unanswered[answer.receipt]
+                        self._count(answer)
                     if len(unsettled) >= _SETTLE_EVERY:
                         self._settle(unsettled)
                         unsettled.clear()
@@ -66,9 +75,22 @@ class Outbound:
         )
 
     def _settle(self, batch: list[Settlement]) -> None:
-        # A rejected receipt is harmless: the letter has died again, or will be claimed again.
-        call_redrive("Settle", lambda: self.client.settle(batch), self.stopping)
+        now = time.monotonic()
+        due = [*self._unsettled, *((each, now + self.settings.lease) for each in batch)]
+        unchanged = call_redrive(
+            "Settle",
+            lambda: self.client.settle([each for each, _ in due], skip_locked=True),
+            self.stopping,
+        )
+        # One whose lease has ended is harmless: its letter has died again, or will be claimed.
+        self._unsettled = [
+            (each, end) for each, end in due if each.receipt in unchanged and now < end
+        ]
         self.forwarded.set()
+
+    def _count(self, answer: Settlement) -> None:
+        self.status.sent.labels("forwarded" if answer.HasField("forwarded") else "failed").inc()
+        self.status.could_send()
 
     def _send(self, sender: Sender, deliveries: Sequence[Delivery]) -> Iterator[list[Settlement]]:
         items, failures = [], []

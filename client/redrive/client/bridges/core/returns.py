@@ -22,7 +22,7 @@ class Returns:
 
     def reconnected(self) -> None:
         """What was in hand has gone back to the queue, so earlier counts no longer hold."""
-        self._marks = Marks()
+        self._marks, self.problem = Marks(), ""
 
     def before_take(self) -> None:
         self._checking = self._asked.pop() if self._asked else None

@@ -38,13 +38,16 @@ class RabbitMQ:
     @contextmanager
     def open_receiver(self, source: str) -> Iterator[RabbitReceiver]:
         with connect(self._parameters) as connection:
-            publisher = Publisher(connection, self._parameters.frame_max)
-            yield RabbitReceiver(connection, publisher, source)
+            receiver = RabbitReceiver(connection, Publisher(connection), source)
+            try:
+                yield receiver
+            finally:
+                receiver.give_back()
 
     @contextmanager
     def open_sender(self) -> Iterator[RabbitSender]:
         with connect(self._parameters) as connection:
-            yield RabbitSender(connection, Publisher(connection, self._parameters.frame_max))
+            yield RabbitSender(connection, Publisher(connection))
 
     @contextmanager
     def open_gauge(self) -> Iterator[RabbitGauge]:

@@ -1,6 +1,7 @@
 """Reads a message as the management API's get-messages writes it."""
 
 import base64
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,10 +9,9 @@ from pika import spec
 from pika.exceptions import AMQPError
 
 from redrive.client.bridges.letters import record_for
+from redrive.client.bridges.rabbitmq.history import COUNTERS
 from redrive.client.bridges.rabbitmq.messages import describe
 
-# A quorum queue counts each dump in these.
-_COUNTERS = ("x-delivery-count", "x-acquired-count")
 _BINARY_PREFIXES = ("Not UTF-8, base64 is: ", "Invalid UTF-8, base64 is: ")
 
 
@@ -25,18 +25,22 @@ def read_message(message: dict[str, Any]) -> dict[str, Any]:
     # Erlang writes an empty table as [].
     properties = dict(message["properties"])
     headers = _restored(dict(properties.pop("headers", None) or {}))
-    for name in _COUNTERS:
+    for name in COUNTERS:  # Each dump counts as a delivery.
         headers.pop(name, None)
-    deaths = headers.get("x-death")
+    deaths, times = headers.get("x-death"), []
     for death in deaths if isinstance(deaths, list) else []:
         if isinstance(death, dict) and isinstance(death.get("time"), int):
             death["time"] = datetime.fromtimestamp(death["time"], UTC)
+            times.append(death["time"])
     try:
         encoded = b"".join(spec.BasicProperties(headers=headers or None, **properties).encode())
     except (AMQPError, AssertionError):
         raise ValueError("its properties are not AMQP's") from None
     # A dump does not name the queue that it is of.
-    return record_for("rabbitmq", describe(encoded, body, source=b""))
+    dead = describe(encoded, body, source=b"")
+    # Where the last death has no time, an earlier one is nearer the truth than that of the import.
+    failed_at = dead.failed_at or max(times, default=None)
+    return record_for("rabbitmq", replace(dead, failed_at=failed_at))
 
 
 def _restored(value: Any) -> Any:

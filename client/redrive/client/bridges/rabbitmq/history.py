@@ -1,16 +1,19 @@
 """Reads where and why a message failed from its headers, which any publisher may have written."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from redrive.client.bridges import frameworks
-from redrive.client.bridges.rabbitmq.properties import MAX_NAME_BYTES, as_text
+from redrive.client.bridges.rabbitmq.properties import EXCHANGE_PREFIX, MAX_NAME_BYTES, as_text
 from redrive.v1.common_pb2 import Error
 
 _BROKER_PREFIXES = ("x-first-death-", "x-last-death-")
-_BROKER_HEADERS = ("x-death", "x-delivery-count", "x-acquired-count")
+COUNTERS = ("x-delivery-count", "x-acquired-count")
+"""In which a quorum queue counts deliveries."""
+_BROKER_HEADERS = ("x-death", *COUNTERS)
 _CONSUMER_FAILURES = ("rejected", "delivery_limit")
 _EXPLANATIONS = {
     "rejected": "rejected by a consumer of {}",
@@ -65,7 +68,10 @@ def read_history(headers: Mapping[str, Any], dead_letter_queue: bytes) -> Histor
     queue = _queue_name(frameworks.failed_queue_in(texts))
     if queue is None and exchange == b"":
         queue = _queue_name(headers.get("x-original-routingKey"))
-    waited = min(sum(_milliseconds_waited(death) for death in deaths), _YEAR_IN_MS)
+    elif queue is None and as_text(exchange).startswith(EXCHANGE_PREFIX):
+        queue = _queue_name(as_text(exchange).removeprefix(EXCHANGE_PREFIX))
+    in_waits = sum(_milliseconds_waited(death, deaths) for death in deaths)
+    waited = timedelta(milliseconds=min(in_waits, _YEAR_IN_MS))
 
     # Newest first. An expiry is often just a retry loop's wait, so a consumer's failure outranks
     # it, and it never explains a message that a framework has moved.
@@ -80,7 +86,8 @@ def read_history(headers: Mapping[str, Any], dead_letter_queue: bytes) -> Histor
             queue=queue if queue != dead_letter_queue else None,
             exchange=exchange,
             routing_key=routing_key,
-            time_in_retries=timedelta(milliseconds=waited),
+            failed_at=frameworks.failed_at_in(texts),
+            time_in_retries=waited,
         )
     explanation = _EXPLANATIONS.get(death.reason, "dead-lettered by {}")
     return History(
@@ -90,9 +97,9 @@ def read_history(headers: Mapping[str, Any], dead_letter_queue: bytes) -> Histor
         exchange=death.exchange,
         routing_key=death.routing_key,
         expiration=death.expiration,
-        failed_at=death.time,
+        failed_at=frameworks.failed_at_in(texts) if described else _last(deaths, death, waited),
         attempts=death.count,
-        time_in_retries=timedelta(milliseconds=waited),
+        time_in_retries=waited,
     )
 
 
@@ -118,9 +125,24 @@ def _deaths(headers: Mapping[str, Any]) -> list[_Death]:
     return deaths
 
 
-def _milliseconds_waited(death: _Death) -> int:
-    """A wait shows only if it was set on the message. A queue's own TTL leaves no trace."""
-    return int(death.expiration or 0) * death.count if death.reason == "expired" else 0
+def _last(deaths: list[_Death], cause: _Death, waited: timedelta) -> datetime | None:
+    """An entry keeps the time of its first death, however many it counts."""
+    if deaths[0].count == 1:
+        return deaths[0].time
+    with suppress(OverflowError):
+        return cause.time + waited if cause.time and waited else None
+    return None
+
+
+def _milliseconds_waited(death: _Death, deaths: list[_Death]) -> int:
+    """A wait queue's own TTL shows as the time from a consumer's failure to the first expiry."""
+    if death.reason != "expired":
+        return 0
+    if death.expiration or not death.time:
+        return int(death.expiration or 0) * death.count
+    failures = (each.time for each in deaths if each.reason in _CONSUMER_FAILURES and each.time)
+    began = max((time for time in failures if time <= death.time), default=death.time)
+    return (death.time - began) // timedelta(milliseconds=1) * death.count
 
 
 def _name(value: object) -> bytes | None:

@@ -14,6 +14,7 @@ from pika import data, spec
 from pika.exceptions import AMQPError
 
 MAX_NAME_BYTES = 255
+EXCHANGE_PREFIX = "redrive.to."
 PERSISTENT = b"\x02"
 
 # In wire order, which is also the order of their flags from the top bit down.

@@ -11,13 +11,13 @@ from redrive.client.bridges import stamps
 from redrive.client.bridges.broker import Undeliverable
 from redrive.client.bridges.rabbitmq.blocking import Channel, Connection
 from redrive.client.bridges.rabbitmq.properties import (
+    EXCHANGE_PREFIX,
     MAX_NAME_BYTES,
     Properties,
     RawProperties,
     as_text,
 )
 
-_EXCHANGE_PREFIX = "redrive.to."
 _HEADER_FRAME_OVERHEAD = 20
 _NOT_FOUND = 404
 
@@ -25,9 +25,9 @@ _NOT_FOUND = 404
 class Publisher:
     """One message at a time, because a refusal closes the channel without naming the message."""
 
-    def __init__(self, connection: Connection, frame_max: int) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._max_properties_size = frame_max - _HEADER_FRAME_OVERHEAD
+        self._max_properties_size = connection.raw.params.frame_max - _HEADER_FRAME_OVERHEAD
         self._open_channel: Channel | None = None
         self._exchanges: dict[bytes, str] = {}
         self._refused_users: set[bytes] = set()
@@ -74,10 +74,8 @@ class Publisher:
         if len(encoded) > self._max_properties_size:
             # The broker would close the whole connection, which would look like an outage.
             raise Undeliverable("HeadersTooLarge", "the headers do not fit in one AMQP frame")
-        # The default exchange would also deliver to every queue that CC or BCC names.
-        copied = any(name in (b"CC", b"BCC") for name, _ in properties.headers)
         with _refusals():
-            exchange = self._exchange_to(queue) if copied or routing_key != queue else ""
+            exchange = self._exchange_to(queue)
             channel = self._channel
             # A routing key need not be UTF-8. pika takes bytes, though its annotation says not.
             key = cast(str, routing_key)
@@ -95,22 +93,28 @@ class Publisher:
         channel.call(channel.raw.queue_declare, queue.decode(), **options)
 
     def _exchange_to(self, queue: bytes) -> str:
-        """An exchange bound to this queue alone, so that a message can keep its routing key.
+        """An exchange bound to this queue alone.
 
-        Consumers dispatch on that key, and a dead-letter exchange routes by it: with another key,
-        a message that failed again could match no binding, and be dropped.
+        Binding it takes the right to write to the queue, while the default exchange reaches every
+        queue, and all that CC names. It also lets a message keep its routing key, which consumers
+        dispatch on and dead-letter exchanges route by.
         """
         if queue not in self._exchanges:
-            exchange = _EXCHANGE_PREFIX + queue.decode()
+            exchange = EXCHANGE_PREFIX + queue.decode()
             if len(exchange.encode()) > MAX_NAME_BYTES:
-                exchange = _EXCHANGE_PREFIX + stamps.digest(queue)
-            # First, because an exchange that never had a binding is never deleted.
-            self._declare(queue, passive=True)
+                exchange = EXCHANGE_PREFIX + stamps.digest(queue)
             channel = self._channel
             channel.call(
                 channel.raw.exchange_declare, exchange, "fanout", durable=True, auto_delete=True
             )
-            channel.call(channel.raw.queue_bind, queue.decode(), exchange, routing_key="")
+            try:
+                channel.call(channel.raw.queue_bind, queue.decode(), exchange, routing_key="")
+            except ChannelClosedByBroker:
+                # An exchange that never had a binding is never deleted.
+                with suppress(ChannelClosedByBroker):
+                    channel = self._channel
+                    channel.call(channel.raw.exchange_delete, exchange, if_unused=True)
+                raise
             self._exchanges[queue] = exchange
         return self._exchanges[queue]
 
@@ -124,6 +128,6 @@ def _refusals() -> Iterator[None]:
         if closed.reply_code != _NOT_FOUND:
             raise Undeliverable("Refused", reason) from None
         # The same code is used for a queue that exists, on a node that is down.
-        gone = reason.startswith("NOT_FOUND - no ")
+        gone = reason.startswith("NOT_FOUND - no queue")
         kind = "QueueNotFound" if gone else "QueueUnavailable"
         raise Undeliverable(kind, reason, retryable=not gone) from None

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges.broker import Envelope, Restored
-from redrive.client.bridges.sqs.connection import client_for, connected
+from redrive.client.bridges.sqs.connection import client_for, connected, region_in
 from redrive.client.bridges.sqs.entries import restore
 from redrive.client.bridges.sqs.gauge import SqsGauge
 from redrive.client.bridges.sqs.messages import is_fifo, queue_name, require_url
@@ -26,6 +26,8 @@ class Sqs:
         """Raises ValueError for settings that cannot work."""
         for source in sources:
             require_url("--from", source)
+        if len(set(map(region_in, sources))) > 1:
+            raise ValueError("--from names queues in several regions; run a bridge for each")
         self.sources = sources
         self.ordered = any(map(is_fifo, sources))
         self._client = client

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from redrive.client.bridges import frameworks, stamps
 from redrive.client.bridges.broker import Envelope, Outgoing, Restored, Undeliverable
+from redrive.client.bridges.sqs import nservicebus
 from redrive.client.bridges.sqs.connection import refusals
 from redrive.client.bridges.sqs.messages import is_fifo, unpack_attributes
 from redrive.client.values.delivery import Delivery
@@ -25,8 +26,8 @@ class Destination:
     url: str
     max_message_size: int
     delay: timedelta
-    time_in_retries: timedelta
-    """From a message's first receive until SQS would dead-letter it."""
+    visibility: timedelta
+    most_receives: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,8 @@ def restore(delivery: Delivery, envelope: Envelope | None) -> Restored:
         for name, value in unpack_attributes(envelope["attributes"]).items()
         if name != stamps.HEADER and not frameworks.is_failure_header(name)
     }
+    if "StringValue" in (packed := attributes.get(nservicebus.ATTRIBUTE, {"DataType": ""})):
+        packed["StringValue"] = nservicebus.without_the_failure(packed["StringValue"])
     size = _size_of(attributes) + len(delivery.payload)
     return Restored(
         content=_Content(attributes, size, str(envelope["group"]), str(envelope["trace"])),
@@ -71,13 +74,16 @@ def look_up(client: "SQSClient", address: str) -> Destination:
         if address.startswith("arn:"):
             account, name = address.split(":")[-2:]
             url = client.get_queue_url(QueueName=name, QueueOwnerAWSAccountId=account)["QueueUrl"]
+        elif "://" not in address:
+            url = client.get_queue_url(QueueName=address)["QueueUrl"]
         settings = client.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
     receives = int(json.loads(settings.get("RedrivePolicy") or "{}").get("maxReceiveCount", 1))
     return Destination(
         url,
         max_message_size=int(settings["MaximumMessageSize"]),
         delay=timedelta(seconds=int(settings["DelaySeconds"])),
-        time_in_retries=timedelta(seconds=int(settings["VisibilityTimeout"]) * receives),
+        visibility=timedelta(seconds=int(settings["VisibilityTimeout"])),
+        most_receives=receives,
     )
 
 

@@ -32,4 +32,4 @@ class SqsGauge:
         in_flight = int(counts["ApproximateNumberOfMessagesNotVisible"])
         # SQS does not know its consumers, so the messages in their hands stand for them.
         nothing_due = delayed and not visible and not in_flight
-        return Depth(visible + delayed, None if nothing_due else in_flight, _LAG)
+        return Depth(visible + delayed, None if nothing_due else in_flight, _LAG, in_hand=in_flight)

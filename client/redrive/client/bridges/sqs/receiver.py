@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from redrive.client.bridges.broker import DeadMessage, Depth, Received, SetAside, Undeliverable, log
@@ -10,6 +10,7 @@ from redrive.client.bridges.sqs.connection import outages, refusals
 from redrive.client.bridges.sqs.dead_messages import REFUSED_GROUP, describe
 from redrive.client.bridges.sqs.gauge import SqsGauge
 from redrive.client.bridges.sqs.messages import is_fifo, pack_attributes, unpack_attributes
+from redrive.client.bridges.sqs.origins import Origins
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -23,6 +24,7 @@ class SqsReceiver:
     def __init__(self, client: "SQSClient", url: str) -> None:
         self._client = client
         self._url = url
+        self._origins = Origins(client, url)
         self._opened_at = time.monotonic()
         self._last_take_began = self._opened_at
         self._last_take_was_empty = False
@@ -37,9 +39,9 @@ class SqsReceiver:
             MessageAttributeNames=["All"],
         )
         self._last_take_was_empty = not received.get("Messages")
-        sole_source = cache(self._sole_source)
+        self._origins.refresh()
         return [
-            describe(message, self._url, sole_source) for message in received.get("Messages", [])
+            describe(message, self._url, self._origins) for message in received.get("Messages", [])
         ]
 
     def acknowledge(self, messages: Sequence[Received]) -> None:
@@ -106,12 +108,3 @@ class SqsReceiver:
             MessageDeduplicationId=REFUSED_GROUP + message.unique_id,
         )
         return SetAside(f"now in the message group {aside!r}", True)
-
-    def _sole_source(self) -> str | None:
-        try:
-            with refusals():
-                listed = self._client.list_dead_letter_source_queues(QueueUrl=self._url)
-        except Undeliverable:
-            return None  # The letter is worth storing all the same, and --to can still send it.
-        urls = listed.get("queueUrls", [])
-        return urls[0] if len(urls) == 1 else None

@@ -74,7 +74,8 @@ class SqsSender:
             if entry.fifo_group:
                 sent_in_group[entry.fifo_group] += 1
                 turns = min(sent_in_group[entry.fifo_group], _MAX_TURNS_WATCHED)
-            time_to_fail = destination.delay + destination.time_in_retries * turns
+            receives = destination.most_receives * turns
+            time_to_fail = destination.delay + destination.visibility * receives
             # A message keeps its id when SQS moves it to a dead-letter queue.
             id = "" if entry.is_stamped else success["MessageId"]
             answers.append(Sent(entry.item, destination.url, time_to_fail, unstamped_id=id))

@@ -30,3 +30,7 @@ class BridgeOptions:
             help="Start each watch at the send, with no evidence that anyone is consuming.",
         ),
     ] = False
+    metrics_listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Serve /health and Prometheus's /metrics here."),
+    ] = None

@@ -5,7 +5,7 @@ import logging
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from redrive.client.cli.commands.bridge.options import BridgeOptions
@@ -41,7 +41,7 @@ def run_bridge(
     to_original: bool = True,
 ) -> None:
     """`to` and `to_original` are as in `Settings`."""
-    from redrive.client.bridges.broker import BrokerRefusal
+    from redrive.client.bridges.broker import BrokerRefusal, log
     from redrive.client.bridges.core.bridge import Bridge
     from redrive.client.bridges.core.settings import LONGEST_WATCH, Settings
 
@@ -56,13 +56,17 @@ def run_bridge(
         watch_for=watch_for,
         trust_watch=options.trust_watch,
     )
-    with setting_up(broker.name):
-        bridge = Bridge(session.client, broker, settings)
-    try:
-        with _logging(as_json=session.json), _stopping_on_signal(bridge):
+    with _logging(as_json=session.json), ExitStack() as running:
+        with setting_up(broker.name):
+            bridge = Bridge(session.client, broker, settings)
+            if options.metrics_listen:
+                url = running.enter_context(bridge.status.served_on(options.metrics_listen))
+                log.info("serving /health and /metrics at %s", url)
+        running.enter_context(_stopping_on_signal(bridge))
+        try:
             bridge.run()
-    except BrokerRefusal as refusal:
-        raise CommandError(str(refusal)) from None
+        except BrokerRefusal as refusal:
+            raise CommandError(str(refusal)) from None
 
 
 class _JsonLines(logging.Formatter):
