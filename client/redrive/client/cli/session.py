@@ -13,7 +13,7 @@ from rich.text import Text
 from redrive.client.cli.exits import Declined, UsageError
 from redrive.client.cli.flags.connection import Connection
 from redrive.client.cli.text import HOW_TO_SEE, shell_word
-from redrive.client.values.hidden import holds_hidden
+from redrive.text.hidden import holds_hidden
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message

@@ -13,7 +13,7 @@ from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import local_time
 from redrive.client.cli.views.layout import Row, moment, rows_with_notes
-from redrive.client.cli.views.records import record
+from redrive.text.records import record
 
 if TYPE_CHECKING:
     from redrive.v1.audit_pb2 import AuditEvent

@@ -22,7 +22,7 @@ from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe, span_text
 from redrive.client.cli.views import letters as views
 from redrive.client.cli.views.layout import moment
-from redrive.client.cli.views.records import choice, record
+from redrive.text.records import choice, record
 
 Discarded = Annotated[bool, typer.Option("--discarded", help="Look at discarded letters instead.")]
 State = Annotated[

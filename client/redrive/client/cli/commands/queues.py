@@ -26,9 +26,9 @@ from redrive.client.cli.output.stuck_work import StuckWork
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted
 from redrive.client.cli.views.layout import facts, moment, table
-from redrive.client.cli.views.records import choice, record
 from redrive.client.cli.views.tasks import task_rows
 from redrive.client.errors import PermissionDeniedError
+from redrive.text.records import choice, record
 
 if TYPE_CHECKING:
     from redrive.client import Task

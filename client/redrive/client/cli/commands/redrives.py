@@ -24,9 +24,11 @@ from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted, safe
 from redrive.client.cli.views import letters as letter_views
 from redrive.client.cli.views import tasks as views
-from redrive.client.cli.views.receipt import markdown
-from redrive.client.cli.views.records import record
 from redrive.client.errors import AlreadyExistsError, PermissionDeniedError
+from redrive.text.flags import scope_text
+from redrive.text.receipt import markdown
+from redrive.text.records import record
+from redrive.text.tasks import pace_text
 
 if TYPE_CHECKING:
     from redrive.client import DeadLetterFilter, Pace, Task
@@ -178,7 +180,7 @@ def pace(
     task = session.client.redrives.get(id).set_pace(
         wanted, clear_max_rate=unlimited, reason=reason or ""
     )
-    _report(session, task, f"The pace is now: {views.pace_text(task)}.")
+    _report(session, task, f"The pace is now: {pace_text(task.to_message())}.")
 
 
 @command
@@ -224,7 +226,7 @@ def receipt(session: Session, id: TaskId) -> None:
         timeline = list(session.client.audit.list(subject=task.id))[::-1]
     events = None if timeline is None else [event_record(each) for each in timeline]
     session.emit(task_record(task) | {"timeline": events})
-    session.stdout.print("\n".join(markdown(task, timeline)), soft_wrap=True)
+    session.stdout.print("\n".join(markdown(task.to_message(), timeline)), soft_wrap=True)
 
 
 def _caveats(preview: "PreviewRedriveResponse", others: list["Task"]) -> Iterator[str]:
@@ -241,7 +243,7 @@ def _caveats(preview: "PreviewRedriveResponse", others: list["Task"]) -> Iterato
         yield "They move when it is resumed, and are free again if it is cancelled."
     for task in sorted(others, key=lambda each: -each.held)[:3]:
         holding = f" and holds {task.held:,}" if task.held else ""
-        yield f"Redrive {task.id} is {task.state}{holding}: {views.scope_text(task)}"
+        yield f"Redrive {task.id} is {task.state}{holding}: {scope_text(task.to_message())}"
 
 
 def _covers(

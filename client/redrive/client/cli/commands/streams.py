@@ -17,7 +17,7 @@ from redrive.client.cli.session import Session
 from redrive.client.cli.text import ago, counted, safe, span_text
 from redrive.client.cli.views.layout import facts, headline, moment, since, table
 from redrive.client.cli.views.letters import payload, trace
-from redrive.client.cli.views.records import record
+from redrive.text.records import record
 
 if TYPE_CHECKING:
     from redrive.client import StreamChange

@@ -1,6 +1,5 @@
 """The one set of flags that chooses dead letters."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -10,22 +9,10 @@ import typer
 from redrive.client.cli.exits import UsageError
 from redrive.client.cli.flags.times import parse_moment, parse_when
 from redrive.client.cli.text import local_time
+from redrive.text.flags import RENAMED_FIELDS, flag_words
 
 if TYPE_CHECKING:
     from redrive.client import DeadLetterFilter
-
-# The flags of `LetterFilter` whose filter field has another name.
-RENAMED_FIELDS = {
-    "group": "fingerprint",
-    "error": "error_contains",
-    "since": "failed_after",
-    "until": "failed_before",
-    "key": "idempotency_key",
-    "header": "headers",
-    "id": "ids",
-    "payload": "payload_contains",
-    "field": "payload_fields",
-}
 
 
 def filter_flag(metavar: str, help: str) -> Any:
@@ -36,15 +23,6 @@ Queue = Annotated[str | None, filter_flag("NAME", "In this queue.")]
 Since = Annotated[str | None, filter_flag("WHEN", "6h, 14:30, yesterday, 'Dec 30', 2026-12-30...")]
 Until = Annotated[str | None, filter_flag("WHEN", "Before this time.")]
 All = Annotated[bool, typer.Option("--all", help="Take everything, with no filter.")]
-
-
-def flag_words(flags: Mapping[str, object]) -> list[str]:
-    words = []
-    for name, given in flags.items():
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None:
-                words += [f"--{name.replace('_', '-')}", str(value)]
-    return words
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The flag that stands for each request field."""
 
-from redrive.client.cli.flags.filters import RENAMED_FIELDS
+from redrive.text.flags import RENAMED_FIELDS
 
 # Only the fields whose flag is not simply their own name.
 _FLAGS = {

@@ -9,7 +9,7 @@ from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted
 from redrive.client.errors import PermissionDeniedError
-from redrive.client.values.hidden import HIDDEN
+from redrive.text.hidden import HIDDEN
 
 if TYPE_CHECKING:
     from redrive.client import Task

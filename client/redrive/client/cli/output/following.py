@@ -15,9 +15,10 @@ from redrive.client.cli.output.progress_log import ProgressLog
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import safe
 from redrive.client.cli.views import tasks as views
-from redrive.client.cli.views.endings import ending, exit_code
+from redrive.client.cli.views.endings import exit_code
 from redrive.client.cli.views.layout import headline
-from redrive.client.cli.views.records import record
+from redrive.text.records import record
+from redrive.text.tasks import ending
 
 if TYPE_CHECKING:
     from redrive.client import Task
@@ -89,7 +90,8 @@ def _show(session: Session, task: "Task", snapshots: Iterator["Task"]) -> "Task"
 
 def _conclude(session: Session, task: "Task", filter: LetterFilter | None) -> None:
     session.explain_hidden(task.to_message())
-    session.say("", ending(task), style=_ENDING_STYLES.get(exit_code(task), "bold yellow"))
+    style = _ENDING_STYLES.get(exit_code(task), "bold yellow")
+    session.say("", ending(task.to_message()), style=style)
     if task.finished and task.failed_again and (error := task.leading_error):
         session.say(f"Most often: {safe(headline(error))}")
     suggest_for_task(session, task)

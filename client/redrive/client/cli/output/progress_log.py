@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from rich.console import RenderableType
 
 from redrive.client.cli.text import without_numbers
-from redrive.client.cli.views.counts import counts_of, tally
-from redrive.client.cli.views.groups import Likeness, part_news, parts_of
+from redrive.client.cli.views.counts import tally
+from redrive.client.cli.views.groups import part_news
 from redrive.client.cli.views.tasks import remarks
+from redrive.text.task_parts import Likeness, parts_of
+from redrive.text.tasks import counts_of
 
 if TYPE_CHECKING:
     from redrive.client import Task
@@ -28,7 +30,7 @@ class ProgressLog:
 
     def news(self, task: "Task") -> Iterator[RenderableType]:
         # Before the first move, every group would only say that it waits for its turn.
-        parts = parts_of(task) if task.moved or task.detail else []
+        parts = parts_of(task.to_message()) if task.moved or task.detail else []
         for part in parts:
             # A part is told of again only while that would name another broken cause.
             if self._parts.get(part.likeness) != len(part.causes):
@@ -40,7 +42,7 @@ class ProgressLog:
             yield said
         self._remarks = gist
 
-        counts = tally(counts_of(task))
+        counts = tally(counts_of(task.to_message()))
         if counts.plain != self._counts and time.monotonic() >= self._counts_due:
             self._counts = counts.plain
             self._counts_due = time.monotonic() + _SECONDS_BETWEEN_COUNTS

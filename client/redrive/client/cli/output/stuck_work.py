@@ -14,8 +14,8 @@ from redrive.client.cli.session import Session
 from redrive.client.cli.text import counted, safe, span_text
 from redrive.client.cli.views.layout import Row, moment, rows_with_notes, since
 from redrive.client.cli.views.letters import queue_and_name, summary_record
-from redrive.client.cli.views.records import record
 from redrive.client.errors import PermissionDeniedError
+from redrive.text.records import record
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter

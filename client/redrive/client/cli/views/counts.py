@@ -1,12 +1,8 @@
-"""Where a redrive's letters are, counted so that each is in one place."""
+"""A redrive's counts as columns, a bar and a line."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from rich.text import Text
-
-if TYPE_CHECKING:
-    from redrive.client import Task, TaskGroup
 
 # Each place has a shade in the bar as well as a colour, for terminals that show none.
 _LOOKS = {
@@ -23,21 +19,6 @@ _SHOWN_AT_ZERO = ("recovered", "failed again", "in flight", "not moved")
 _BAR_WIDTH = 44
 
 COLUMNS = ("DONE", "FAILED", "LEFT")
-
-
-def counts_of(*parts: "Task | TaskGroup") -> Counter[str]:
-    """The API counts held letters as in flight too, and late returns as forwarded."""
-    counts: Counter[str] = Counter()
-    for part in parts:
-        counts["recovered"] += part.recovered
-        counts["forwarded"] += part.forwarded - part.returned_late
-        counts["failed again"] += part.failed_again
-        counts["returned late"] += part.returned_late
-        counts["held"] += part.held
-        counts["in flight"] += part.in_flight - part.held
-        counts["taken back"] += getattr(part, "taken_back", 0)
-        counts["not moved"] += part.remaining
-    return counts
 
 
 def columns(counts: Counter[str]) -> tuple[int, int, int]:

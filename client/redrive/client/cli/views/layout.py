@@ -12,12 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from redrive.client.cli.text import safe
-from redrive.client.values.hidden import HIDDEN
+from redrive.text.hidden import headline as headline
+from redrive.text.records import moment as moment
 
 if TYPE_CHECKING:
     from google.protobuf.timestamp_pb2 import Timestamp
 
-    from redrive.v1.common_pb2 import Error
 
 Cell = str | int | Text
 """A string is stored text, and is made safe. An integer is a count."""
@@ -31,17 +31,8 @@ class Row:
     below: Sequence[RenderableType] = ()
 
 
-def moment(timestamp: "Timestamp") -> datetime:
-    return timestamp.ToDatetime(UTC)
-
-
 def since(timestamp: "Timestamp") -> timedelta:
     return datetime.now(UTC) - moment(timestamp)
-
-
-def headline(error: "Error") -> str:
-    message = " ".join([*error.codes, HIDDEN]) if error.hidden else error.message
-    return ": ".join(part for part in (error.type, message) if part)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,8 @@ from redrive.client.cli.views.layout import (
     rows_with_notes,
     since,
 )
-from redrive.client.cli.views.records import choice, record
-from redrive.client.values.hidden import HIDDEN
+from redrive.text.hidden import HIDDEN
+from redrive.text.records import choice, record
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter, DeadLetterGroup

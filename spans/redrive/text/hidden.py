@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from google.protobuf.message import Message
 
+    from redrive.v1.common_pb2 import Error
+
 HIDDEN = "(hidden)"
+HOW_TO_SEE = (
+    "This token may not read error text, header values or keys. For one that may, ask an admin"
+    " for `redrive-server token create` with --see-errors."
+)
+
+
+def headline(error: "Error") -> str:
+    message = " ".join([*error.codes, HIDDEN]) if error.hidden else error.message
+    return ": ".join(part for part in (error.type, message) if part)
 
 
 def holds_hidden(message: "Message") -> bool:

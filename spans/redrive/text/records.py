@@ -1,4 +1,4 @@
-"""Turns the API's messages into what `--json` prints.
+"""Turns the API's messages into plain values, as `--json` prints them.
 
 Protobuf's own JSON would write positions as strings, spans as "1.5s" and enums as KIND_EFFECT.
 """
@@ -6,10 +6,12 @@ Protobuf's own JSON would write positions as strings, spans as "1.5s" and enums 
 import base64
 import re
 from collections.abc import Container
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
+    from google.protobuf.timestamp_pb2 import Timestamp
 
 
 def record(message: "Message", *, without: Container[str] = ()) -> dict[str, Any]:
@@ -29,6 +31,10 @@ def record(message: "Message", *, without: Container[str] = ()) -> dict[str, Any
         else:
             fields[name] = _plain(field, value)
     return fields
+
+
+def moment(timestamp: "Timestamp") -> datetime:
+    return timestamp.ToDatetime(UTC)
 
 
 def choice(message: "Message", name: str) -> str:

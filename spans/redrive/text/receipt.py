@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 
-from redrive.client.cli.text import HOW_TO_SEE, counted, safe, span_text
-from redrive.client.cli.views.counts import counts_of
-from redrive.client.cli.views.endings import ending
-from redrive.client.cli.views.groups import parts_of
-from redrive.client.cli.views.layout import headline, moment
-from redrive.client.cli.views.tasks import pace_text, scope_text
-from redrive.client.values.hidden import holds_hidden
+from redrive.text import counted, safe, span_text
+from redrive.text.flags import scope_text
+from redrive.text.hidden import HOW_TO_SEE, headline, holds_hidden
+from redrive.text.records import choice, moment
+from redrive.text.task_parts import parts_of
+from redrive.text.tasks import counts_of, ending, pace_text
 
 if TYPE_CHECKING:
-    from redrive.client import Task
+    from google.protobuf.timestamp_pb2 import Timestamp
+
     from redrive.v1.audit_pb2 import AuditEvent
+    from redrive.v1.redrives_pb2 import RedriveTask
 
 _LABELS = {
     "forwarded": "Forwarded to a broker",
@@ -33,11 +33,12 @@ _VERBS = {
 }
 
 
-def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[str]:
+def markdown(task: "RedriveTask", timeline: "Sequence[AuditEvent] | None") -> Iterator[str]:
     """`timeline` is oldest first, or None if the caller may not read the audit trail."""
-    yield f"## Redrive {code(task.id)}: {task.state}"
+    state = choice(task, "state")
+    yield f"## Redrive {code(task.id)}: {state}"
     yield ""
-    if task.state != "running":
+    if state != "running":
         yield f"- **Outcome:** {ending(task)}"
     yield f"- **Who:** {code(task.started_by)}"
     yield f"- **Why:** {code(task.reason) if task.reason else 'no reason was given'}"
@@ -47,21 +48,21 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
     yield f"- **Guard:** {'off' if task.unguarded else 'on'}"
     yield f"- **Pace:** {pace_text(task)}"
     yield f"- **Started:** {_utc(task.started_at)}"
-    if task.finished_at:
-        took = span_text(task.finished_at - task.started_at)
+    if task.HasField("finished_at"):
+        took = span_text(moment(task.finished_at) - moment(task.started_at))
         yield f"- **Ended:** {_utc(task.finished_at)}, after {took}"
     if task.detail:
         yield f"- **Note:** {code(task.detail)}"
     yield from ("", "### Results", "", "| Result | Letters |", "|---|--:|")
     for name, count in counts_of(task).items():
         yield f"| {_LABELS.get(name, name.capitalize())} | {count:,} |"
-    if error := task.leading_error:
+    if task.HasField("leading_error"):
         yield ""
         letters = counted(task.leading_error_count, "letter")
-        yield f"{letters} failed again with {code(headline(error))}"
+        yield f"{letters} failed again with {code(headline(task.leading_error))}"
     if task.group_count:
         yield from ("", "### By group", "", *_by_group(task))
-    if holds_hidden(task.to_message()):
+    if holds_hidden(task):
         yield from ("", HOW_TO_SEE)
     yield from ("", "### Timeline", "")
     if timeline is None:
@@ -69,10 +70,10 @@ def markdown(task: "Task", timeline: "Sequence[AuditEvent] | None") -> Iterator[
     for event in timeline or ():
         what = _VERBS.get(event.action) or code(event.action)
         why = f": {code(event.reason)}" if event.reason else ""
-        yield f"- {_utc(moment(event.occurred_at))}: {what} by {code(event.identity)}{why}"
+        yield f"- {_utc(event.occurred_at)}: {what} by {code(event.identity)}{why}"
 
 
-def _by_group(task: "Task") -> Iterator[str]:
+def _by_group(task: "RedriveTask") -> Iterator[str]:
     # A list, because a table's cell would end at a | even inside a code span.
     for part in parts_of(task):
         name = f"{code(part.likeness.queue)} ({part.extent})"
@@ -90,5 +91,5 @@ def code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
-def _utc(at: datetime) -> str:
-    return at.strftime("%Y-%m-%d %H:%M:%S UTC")
+def _utc(at: "Timestamp") -> str:
+    return moment(at).strftime("%Y-%m-%d %H:%M:%S UTC")
