@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 .PHONY: run demo practice demo-picture test test-full-size coverage bench chaos lint format proto
 
 run: .venv/.run
-	@$(BIN)/redrive-server serve
+	@REDRIVE_HTTP_LISTEN="$${REDRIVE_HTTP_LISTEN-127.0.0.1:8051}" $(BIN)/redrive-server serve
 
 demo: .venv/.run
 	@$(BIN)/python -m examples.demo

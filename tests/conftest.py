@@ -34,7 +34,7 @@ def database_url(backend):
 @pytest.fixture(scope="session")
 def grpc_server(backend):
     """pytest-grpc would serve synchronous servicers; its channel and stub get the real server."""
-    with empty_database(backend) as url, ThrowawayServer(url) as server:
+    with empty_database(backend) as url, ThrowawayServer(url, http_listen="127.0.0.1:0") as server:
         yield server
 
 

@@ -16,6 +16,7 @@ _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def play(shop: Shop, picture: Path | None) -> None:
     terminal = Terminal(shop.server.address, shop.server.token, recording=picture is not None)
+    print(f"To follow it in a browser: {shop.client.caller.create_sign_in_link().url}\n")
     terminal.narrate("You have been paged. What broke?")
     terminal.run("groups")
 
@@ -39,7 +40,7 @@ def play(shop: Shop, picture: Path | None) -> None:
 
     terminal.narrate("Back to bed.")
     terminal.run("status")
-    print("To recover the same incident by hand, run `make practice`.")
+    print("To recover the same incident by hand, in a browser or a terminal, run `make practice`.")
 
 
 def practise(shop: Shop, minutes: float) -> None:
@@ -47,14 +48,16 @@ def practise(shop: Shop, minutes: float) -> None:
     token_path = shlex.quote(str(shop.server.settings.admin_token_path))
     print(
         "The faults are said to be fixed, and the work that failed is waiting for you.\n"
-        "Paste this into another terminal, and follow the suggestions:\n\n"
+        "Recover it in your browser:\n\n"
+        f"  {shop.client.caller.create_sign_in_link().url}\n\n"
+        "Or paste this into another terminal, and follow the suggestions:\n\n"
         f'  export PATH={shlex.quote(str(BIN))}:"$PATH"\n'
         f"  export REDRIVE_ADDRESS={shop.server.address}\n"
         f"  export REDRIVE_TOKEN=$(cat {token_path})\n"
         f"  export GATEWAY_OUTAGE={shlex.quote(str(shop.outage))}\n"
         "  redrive groups\n\n"
         "One fault is still there. Once you have found it, this fixes it:\n\n"
-        '  rm "$GATEWAY_OUTAGE"\n\n'
+        f"  rm {shlex.quote(str(shop.outage))}\n\n"
         f"This server stops in {minutes:g} minutes, or at Ctrl-C.",
         flush=True,
     )
@@ -85,7 +88,7 @@ def main() -> None:
         signal.signal(ending, stop)
     print("Starting a server and four workers, and giving them a bad afternoon...\n", flush=True)
     try:
-        with shop_in_trouble() as shop:
+        with shop_in_trouble("127.0.0.1:0") as shop:
             if options.practice:
                 practise(shop, options.minutes)
             else:

@@ -90,9 +90,9 @@ class Shop:
 
 
 @contextmanager
-def shop_in_trouble() -> Iterator[Shop]:
+def shop_in_trouble(http_listen: str | None = None) -> Iterator[Shop]:
     with (
-        ThrowawayServer() as server,
+        ThrowawayServer(http_listen=http_listen) as server,
         Client(server.address, token=server.token) as client,
         ThreadPoolExecutor() as threads,
     ):

@@ -7,6 +7,7 @@ from tests.support.api import BROADCAST, DEAD, EFFECT, METHODS, PROCESSING, Api,
 
 WORK = {name for name, method in METHODS.items() if method.containing_service.name == "WorkService"}
 READS = {name for name in METHODS if name.startswith(("List", "Get", "Group", "Watch", "Preview"))}
+READS.add("CreateSignInLink")
 ALLOWED = {
     "viewer": READS,
     "worker": WORK,

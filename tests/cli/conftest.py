@@ -35,7 +35,7 @@ class Result:
 
 @pytest.fixture(scope="session")
 def sqlite_server():
-    with ThrowawayServer() as server:
+    with ThrowawayServer(http_listen="127.0.0.1:0") as server:
         yield server
 
 

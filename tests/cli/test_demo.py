@@ -31,7 +31,8 @@ def test_the_demo_pauses_recovers_and_cleans_up(tmp_path):
 def test_practice_says_what_to_paste_and_stops_by_itself(tmp_path):
     said = run_demo(tmp_path, "--practice", "--minutes", "0")
     assert "export REDRIVE_ADDRESS=127.0.0.1:" in said
-    assert 'rm "$GATEWAY_OUTAGE"' in said
+    assert re.search(r"export GATEWAY_OUTAGE=(\S+)\n.*\n  rm \1\n", said, re.DOTALL)
+    assert re.search(r"\n  http://127.0.0.1:\d+/sign-in\?link=[\w-]{43}\n", said)
 
 
 def test_the_picture_keeps_only_the_last_frame_of_a_live_bar():

@@ -39,7 +39,7 @@ def script_of(markdown):
 
 
 def require_tools(script):
-    for tool in ("grpcurl", "jq"):
+    for tool in ("grpcurl", "jq", "curl"):
         if re.search(rf"\b{tool} ", script) and not shutil.which(tool):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not on PATH")
 
@@ -89,7 +89,7 @@ def shop(monkeypatch):
 
 @pytest.fixture
 def empty_server():
-    with ThrowawayServer() as server:
+    with ThrowawayServer(http_listen="127.0.0.1:0") as server:
         yield server
 
 
@@ -115,6 +115,14 @@ def test_the_grpcurl_cookbook(empty_server, tmp_path):
     with Client(empty_server.address, token=empty_server.token) as client:
         actions = {event.action for event in client.audit.list()}
     assert {"dead_letter.retry", "redrive.start", "redrive.cancel", "queue.update"} <= actions
+
+
+def test_the_curl_lines(empty_server, tmp_path):
+    address = f"http://{empty_server.settings.http_listen}"
+    page = (ROOT / "docs/http.md").read_text()
+    output = run_blocks(page, empty_server, tmp_path, REDRIVE_HTTP=address)
+    assert '{"state":"REDRIVE_STATE_COMPLETED","moved":1,"remaining":0}' in output
+    assert "filter.queu: is not a field" in output
 
 
 @pytest.mark.parametrize(

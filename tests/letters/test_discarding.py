@@ -66,3 +66,17 @@ def test_a_preview_binds_a_discard(api):
     later = api.bury(5)
     assert api.Discard(preview_token=token).count == 3
     assert api.dead_ids() == later
+
+
+def test_a_restore_takes_no_more_than_its_dry_run_counted(api):
+    later, first, other = api.bury(), api.bury(2), api.bury(queue="other")
+    api.Discard(ids=first + other)
+    preview = api.Restore(filter={"queue": "q"}, dry_run=True)
+    assert (preview.count, api.dead_ids()) == (2, later)
+    api.Discard(ids=later)
+    with invalid("preview_token"):
+        api.Discard(preview_token=preview.preview_token)
+    with invalid("dry_run"):
+        api.Restore(ids=first, dry_run=True)
+    assert api.Restore(preview_token=preview.preview_token).count == 2
+    assert api.dead_ids() == first

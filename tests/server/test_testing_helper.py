@@ -31,6 +31,8 @@ def test_reset_misses_no_table(api, server):
     counts = "redrive, recovered, forwarded, failed_again, passed, failed, heard_at"
     tally = f"INSERT INTO redrive_tallies ({counts}, errors) VALUES (0, 0, 0, 0, 0, 0, 0, '[]')"
     server.database.run(lambda tx: tx.execute(text(tally)), write=True)
+    api.CreateSignInLink()
+    submissions.begin(server.database, "a form")
     assert [table for table, count in row_counts(server).items() if not count] == []
 
     server.reset()

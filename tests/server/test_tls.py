@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 import trustme
+import urllib3
 
 from redrive.client import (
     AsyncClient,
@@ -13,7 +14,12 @@ from redrive.client import (
     UnavailableError,
     Worker,
 )
+from redrive.server.access import Identity, Role
 from redrive.server.settings import Settings
+from redrive.server.testing import ThrowawayServer
+from redrive.server.tls import Tls
+from redrive.store import tokens
+from redrive.store.callers import SUPERVISOR
 from redrive.store.errors import InvalidArgument
 from tests.support.processes import ServerProcess, run_server_command
 
@@ -118,3 +124,23 @@ def test_an_unusable_certificate_file_is_named(tmp_path, files):
         ("tls-client-ca", ["--tls-cert", files.server, "--tls-client-ca", tmp_path / "missing"]),
     ):
         assert f" {setting}: " in str(run_server_command(tmp_path, "doctor", *options))
+
+
+def test_http_is_no_way_round_mutual_tls_and_knows_the_same_certificates(files):
+    tls = Tls(files.server, files.server, files.ca)
+    with ThrowawayServer(tls=tls, http_listen="127.0.0.1:0") as server:
+        billing = Identity("billing.internal", Role.VIEWER)
+        tokens.create(server.database, SUPERVISOR, billing, by_certificate=True)
+        url = f"{server.settings.console_url}api/redrive.v1.RecoveryService/GetCaller"
+        bearer = {"authorization": f"Bearer {server.token}"}
+
+        def caller(certificate, headers=None, url=url):
+            with urllib3.PoolManager(ca_certs=files.ca, cert_file=certificate) as pool:
+                return pool.request("POST", url, headers=headers, retries=False).json()
+
+        assert caller(files.billing)["name"] == "billing.internal"
+        assert caller(files.billing, bearer)["name"] == "admin"
+        assert caller(files.admin)["code"] == 16
+        for refused in ((None, bearer), (files.forged,), (None, bearer, f"http{url[5:]}")):
+            with pytest.raises(urllib3.exceptions.HTTPError):
+                caller(*refused)

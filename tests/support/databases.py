@@ -10,6 +10,11 @@ import pytest
 from sqlalchemy import make_url
 
 BACKENDS = ["sqlite", "postgres"]
+# For a module whose subject is the same on any database.
+ONLY_ON_SQLITE = [
+    pytest.mark.usefixtures("backend"),
+    pytest.mark.parametrize("backend", ["sqlite"], indirect=True),
+]
 
 
 def service_url(variable):

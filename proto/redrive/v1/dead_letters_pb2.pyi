@@ -916,7 +916,7 @@ Global___DiscardResponse: _TypeAlias = DiscardResponse  # noqa: Y015
 
 @_typing.final
 class RestoreRequest(_message.Message):
-    """Discarded letters to make dead letters again. Give `ids` or `filter`."""
+    """Discarded letters to make dead letters again. Give one of `ids`, `filter` and `preview_token`."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -924,10 +924,16 @@ class RestoreRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    PREVIEW_TOKEN_FIELD_NUMBER: _builtins.int
     kind: _common_pb2.Kind.ValueType
     """With `ids`: pass over items of another kind."""
     reason: _builtins.str
     """Why, for the audit trail."""
+    dry_run: _builtins.bool
+    """With `filter`: count them and change nothing."""
+    preview_token: _builtins.str
+    """From a dry run: restores no more than that counted."""
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Up to 1,000. Ids that are unknown or not discarded are passed over."""
@@ -943,10 +949,12 @@ class RestoreRequest(_message.Message):
         filter: Global___DeadLetterFilter | None = ...,
         kind: _common_pb2.Kind.ValueType = ...,
         reason: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+        preview_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "ids", b"ids", "kind", b"kind", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "filter", b"filter", "ids", b"ids", "kind", b"kind", "preview_token", b"preview_token", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -959,16 +967,20 @@ class RestoreResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     COUNT_FIELD_NUMBER: _builtins.int
+    PREVIEW_TOKEN_FIELD_NUMBER: _builtins.int
     count: _builtins.int
-    """How many changed."""
+    """How many changed, or would."""
+    preview_token: _builtins.str
+    """From a dry run."""
     def __init__(
         self,
         *,
         count: _builtins.int | None = ...,
+        preview_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count", b"_count", "count", b"count", "preview_token", b"preview_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__count: _TypeAlias = _typing.Literal["count"]  # noqa: Y015
     _WhichOneofArgType__count: _TypeAlias = _typing.Literal["_count", b"_count"]  # noqa: Y015

@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from redrive.v1 import audit_pb2 as redrive_dot_v1_dot_audit__pb2
+from redrive.v1 import callers_pb2 as redrive_dot_v1_dot_callers__pb2
 from redrive.v1 import dead_letters_pb2 as redrive_dot_v1_dot_dead__letters__pb2
 from redrive.v1 import mending_pb2 as redrive_dot_v1_dot_mending__pb2
 from redrive.v1 import redrives_pb2 as redrive_dot_v1_dot_redrives__pb2
@@ -189,6 +190,16 @@ class RecoveryServiceStub:
                 '/redrive.v1.RecoveryService/ListAuditEvents',
                 request_serializer=redrive_dot_v1_dot_audit__pb2.ListAuditEventsRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_audit__pb2.ListAuditEventsResponse.FromString,
+                _registered_method=True)
+        self.GetCaller = channel.unary_unary(
+                '/redrive.v1.RecoveryService/GetCaller',
+                request_serializer=redrive_dot_v1_dot_callers__pb2.GetCallerRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_callers__pb2.GetCallerResponse.FromString,
+                _registered_method=True)
+        self.CreateSignInLink = channel.unary_unary(
+                '/redrive.v1.RecoveryService/CreateSignInLink',
+                request_serializer=redrive_dot_v1_dot_callers__pb2.CreateSignInLinkRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_callers__pb2.CreateSignInLinkResponse.FromString,
                 _registered_method=True)
 
 
@@ -409,6 +420,20 @@ class RecoveryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetCaller(self, request, context):
+        """Says who the caller is, and which RPCs it may call.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateSignInLink(self, request, context):
+        """Returns a one-time link that signs a browser in to the console as the caller.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RecoveryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -561,6 +586,16 @@ def add_RecoveryServiceServicer_to_server(servicer, server):
                     servicer.ListAuditEvents,
                     request_deserializer=redrive_dot_v1_dot_audit__pb2.ListAuditEventsRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_audit__pb2.ListAuditEventsResponse.SerializeToString,
+            ),
+            'GetCaller': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCaller,
+                    request_deserializer=redrive_dot_v1_dot_callers__pb2.GetCallerRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_callers__pb2.GetCallerResponse.SerializeToString,
+            ),
+            'CreateSignInLink': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateSignInLink,
+                    request_deserializer=redrive_dot_v1_dot_callers__pb2.CreateSignInLinkRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_callers__pb2.CreateSignInLinkResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1375,6 +1410,60 @@ class RecoveryService:
             '/redrive.v1.RecoveryService/ListAuditEvents',
             redrive_dot_v1_dot_audit__pb2.ListAuditEventsRequest.SerializeToString,
             redrive_dot_v1_dot_audit__pb2.ListAuditEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCaller(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/GetCaller',
+            redrive_dot_v1_dot_callers__pb2.GetCallerRequest.SerializeToString,
+            redrive_dot_v1_dot_callers__pb2.GetCallerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateSignInLink(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/CreateSignInLink',
+            redrive_dot_v1_dot_callers__pb2.CreateSignInLinkRequest.SerializeToString,
+            redrive_dot_v1_dot_callers__pb2.CreateSignInLinkResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from grpc import aio as _aio
 from redrive.v1 import audit_pb2 as _audit_pb2
+from redrive.v1 import callers_pb2 as _callers_pb2
 from redrive.v1 import dead_letters_pb2 as _dead_letters_pb2
 from redrive.v1 import mending_pb2 as _mending_pb2
 from redrive.v1 import redrives_pb2 as _redrives_pb2
@@ -102,6 +103,10 @@ class RecoveryServiceStub:
     """Deletes the oldest events of a source, never past any stream's watermark."""
     ListAuditEvents: _grpc.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]
     """Lists who changed what, and why."""
+    GetCaller: _grpc.UnaryUnaryMultiCallable[_callers_pb2.GetCallerRequest, _callers_pb2.GetCallerResponse]
+    """Says who the caller is, and which RPCs it may call."""
+    CreateSignInLink: _grpc.UnaryUnaryMultiCallable[_callers_pb2.CreateSignInLinkRequest, _callers_pb2.CreateSignInLinkResponse]
+    """Returns a one-time link that signs a browser in to the console as the caller."""
 
 @_typing.type_check_only
 class RecoveryServiceAsyncStub(RecoveryServiceStub):
@@ -173,6 +178,10 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     """Deletes the oldest events of a source, never past any stream's watermark."""
     ListAuditEvents: _aio.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]  # type: ignore[assignment]
     """Lists who changed what, and why."""
+    GetCaller: _aio.UnaryUnaryMultiCallable[_callers_pb2.GetCallerRequest, _callers_pb2.GetCallerResponse]  # type: ignore[assignment]
+    """Says who the caller is, and which RPCs it may call."""
+    CreateSignInLink: _aio.UnaryUnaryMultiCallable[_callers_pb2.CreateSignInLinkRequest, _callers_pb2.CreateSignInLinkResponse]  # type: ignore[assignment]
+    """Returns a one-time link that signs a browser in to the console as the caller."""
 
 class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
     """For operators: see what failed and bring it back. Every change is authorized and audited.
@@ -421,5 +430,21 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_audit_pb2.ListAuditEventsResponse, _abc.Awaitable[_audit_pb2.ListAuditEventsResponse]]:
         """Lists who changed what, and why."""
+
+    @_abc_1.abstractmethod
+    def GetCaller(
+        self,
+        request: _callers_pb2.GetCallerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_callers_pb2.GetCallerResponse, _abc.Awaitable[_callers_pb2.GetCallerResponse]]:
+        """Says who the caller is, and which RPCs it may call."""
+
+    @_abc_1.abstractmethod
+    def CreateSignInLink(
+        self,
+        request: _callers_pb2.CreateSignInLinkRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_callers_pb2.CreateSignInLinkResponse, _abc.Awaitable[_callers_pb2.CreateSignInLinkResponse]]:
+        """Returns a one-time link that signs a browser in to the console as the caller."""
 
 def add_RecoveryServiceServicer_to_server(servicer: RecoveryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

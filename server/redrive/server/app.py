@@ -1,6 +1,7 @@
 """Puts a server together, starts it and stops it."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Self
 
@@ -10,9 +11,9 @@ from redrive.server.access.reach import Reach
 from redrive.server.api.calls import Parts
 from redrive.server.background.supervisor import Supervisor
 from redrive.server.executors import Executors
-from redrive.server.grpc.listener import GRACE_SECONDS, listening
+from redrive.server.grpc.listener import listening
 from redrive.server.metrics import Metrics
-from redrive.server.settings import Settings
+from redrive.server.settings import GRACE_SECONDS, Settings
 from redrive.server.waiting.long_polls import LongPolls
 from redrive.server.waiting.wakeups import Wakeups
 from redrive.server.waiting.watching import Watchers
@@ -33,6 +34,7 @@ class Server:
         self._clock_offset = clock_offset
         self._settings = settings
         self._passive = passive
+        self._begin_closing_http: Callable[[], None] = lambda: None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as undo:
@@ -48,6 +50,14 @@ class Server:
 
     async def _start(self, undo: AsyncExitStack) -> None:
         settings = self._settings
+        if settings.http_listen:
+            # Imported only here, so that a server without HTTP starts sooner.
+            from redrive.server.console.routes import routes as console_routes
+            from redrive.server.http import listener as http
+            from redrive.server.http.routes import routes as api_routes
+
+            http_port = undo.enter_context(http.bind(settings.http_listen))
+            settings = settings.serving_http_at(http_port.getsockname()[1])
         database = settings.open_database()
         database.clock_offset = self._clock_offset
         undo.callback(database.close)
@@ -78,6 +88,10 @@ class Server:
         if not self._passive:
             self.supervisor.start()
             undo.push_async_callback(asyncio.to_thread, self.supervisor.stop)
+        if settings.http_listen:
+            routes = [*api_routes(self.parts), *console_routes(self.parts)]
+            serving_http = http.listening(http_port, settings, routes)
+            self._begin_closing_http = await undo.enter_async_context(serving_http)
         stall = (lambda: None) if self._passive else self.supervisor.stall
         listener = listening(self.parts, stall, self._end_open_calls)
         self.address = await undo.enter_async_context(listener)
@@ -85,3 +99,4 @@ class Server:
     def _end_open_calls(self) -> None:
         self.parts.long_polls.closing = self.parts.watchers.closing = True
         self.wakeups.wake_everyone()
+        self._begin_closing_http()

@@ -1,4 +1,4 @@
-"""What the server itself refuses, apart from access. All are safe to repeat."""
+"""What the server itself refuses, apart from access. None of them has changed anything."""
 
 
 class Overloaded(Exception):
@@ -11,3 +11,20 @@ class ShuttingDown(Exception):
 
 class HookTimedOut(Exception):
     pass
+
+
+class TooLarge(Exception):
+    pass
+
+
+class NoSuchMethod(Exception):
+    pass
+
+
+class CallerLeft(Exception):
+    pass
+
+
+class OtherOrigin(Exception):
+    def __init__(self) -> None:
+        super().__init__("this was not sent from the console's own pages, so nothing was changed")

@@ -30,14 +30,22 @@ class Limit:
     used: int = 0
 
     @contextmanager
-    def taking(self, amount: int) -> Iterator[None]:
-        if self.used + amount > self.most:
-            raise Overloaded("the server has too many calls waiting; try again shortly")
-        self.used += amount
+    def taking(self, amount: int) -> Iterator[Callable[[int], None]]:
+        """Yields a function that takes more."""
+        taken = 0
+
+        def take(more: int) -> None:
+            nonlocal taken
+            if self.used + more > self.most:
+                raise Overloaded("the server has too many calls waiting; try again shortly")
+            self.used += more
+            taken += more
+
+        take(amount)
         try:
-            yield
+            yield take
         finally:
-            self.used -= amount
+            self.used -= taken
 
 
 class Threads:
@@ -182,6 +190,11 @@ class Executors:
         # The identity hook needs no connection.
         self.hook_for_tokens = Threads("hook-for-tokens", 4)
         self.hook_for_others = Threads("hook", 16)
+        self._rendering = ThreadPoolExecutor(2, "redrive-rendering")
+
+    async def render(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Makes an answer's JSON or HTML. It is never refused, since the call has happened."""
+        return await asyncio.wrap_future(self._rendering.submit(work, *arguments))
 
     def close(self) -> None:
         for each in (
@@ -196,3 +209,4 @@ class Executors:
             each.close()
         for each in (self.hook_for_tokens, self.hook_for_others):
             each.close(wait=False)  # Nothing can interrupt a hook.
+        self._rendering.shutdown(cancel_futures=True)

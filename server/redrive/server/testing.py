@@ -72,7 +72,7 @@ class ThrowawayServer:
         self._thread = thread
         self.address = self.server.address
         self.token = admin_token.read(self.settings.admin_token_path)
-        self.settings = replace(self.settings, listen=self.address)
+        self.settings = replace(self.server.parts.settings, listen=self.address)
 
     def stop(self) -> None:
         if self._thread is not None:

@@ -15,8 +15,7 @@ class Tls:
     key: Path
     client_ca: Path | None = None
 
-    def check(self) -> None:
-        """gRPC would report a bad file only as a port that cannot be bound."""
+    def context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:
             context.load_cert_chain(self.certificate, self.key, password="")
@@ -24,12 +23,14 @@ class Tls:
             wanted = "a PEM certificate, with its unencrypted key in tls-key"
             raise _unusable("tls-cert", self.certificate, wanted, error) from None
         if self.client_ca is not None:
+            context.verify_mode = ssl.CERT_REQUIRED
             try:
                 context.load_verify_locations(self.client_ca)
             except OSError as error:
                 raise _unusable(
                     "tls-client-ca", self.client_ca, "PEM certificates", error
                 ) from None
+        return context
 
 
 def _unusable(setting: str, path: Path, wanted: str, error: OSError) -> InvalidArgument:

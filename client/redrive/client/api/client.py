@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from redrive.client.api.audit import Audit
+from redrive.client.api.callers import Caller
 from redrive.client.api.dead_letters import AllDeadLetters
 from redrive.client.api.queues import Queues
 from redrive.client.api.redrives import Redrives
@@ -67,6 +68,7 @@ class BaseClient(Work[Mode]):
         self.streams = Streams(self._transport)
         self.queues = Queues(self._transport)
         self.audit = Audit(self._transport)
+        self.caller = Caller(self._transport)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.settings.address!r})"

@@ -16,6 +16,7 @@ from redrive.client.cli.command import HELP_FLAGS, group
 from redrive.client.cli.commands import (
     audit,
     bridge,
+    callers,
     confirm,
     letters,
     mending,
@@ -57,6 +58,7 @@ _PANELS = {
     ],
     "Mend and erase": [mending.repair, mending.note, mending.erase],
     "Queues and streams": [queues.queues, audit.audit, webhook.webhook],
+    "Access": [callers.console, callers.whoami],
     "Files": [transfer.import_letters, transfer.export_letters],
 }
 

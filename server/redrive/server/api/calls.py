@@ -59,7 +59,7 @@ class Call:
 
     def __init__(self, parts: Parts, credentials: Credentials, rule: Rule) -> None:
         self._parts = parts
-        self._credentials = credentials
+        self.credentials = credentials
         self._rule = rule
         # Nobody's, until `current_caller` has named the caller.
         self.rights = Rights(rule, Identity(""), lambda request: False, known=False)
@@ -70,7 +70,7 @@ class Call:
 
     async def current_caller(self) -> Caller:
         """Asks the identity hook, the tokens and the policy. An open call asks again and again."""
-        identity = await self._parts.authenticator.identity_of(self._credentials)
+        identity = await self._parts.authenticator.identity_of(self.credentials)
         known = await self._parts.reach.allows_somewhere(identity, self._rule)
         self.rights = Rights(self._rule, identity, self.settings.policy, known=known)
         # A custom policy may yet allow a name that is in the request alone, such as a new queue's.

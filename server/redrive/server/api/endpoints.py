@@ -3,7 +3,14 @@
 import inspect
 import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Hashable,
+    Sequence,
+)
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +46,9 @@ _SUBJECT_FIELDS = (
     *("queue", "source", "id", "name", "settlements", "receipts", "streams", "ids", "names"),
     "filter",
 )
+_PARSED_ON_THE_LOOP = 4_096
+# A token may have been revoked meanwhile.
+_SLOW_ARRIVAL_SECONDS = 1
 _WORK_SERVICE = work_pb2.DESCRIPTOR.services_by_name["WorkService"]
 SERVICES = (
     recovery_pb2.DESCRIPTOR.services_by_name["RecoveryService"],
@@ -47,12 +57,14 @@ SERVICES = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     """A message that is parsed only once its caller is known, and off the event loop."""
 
     parse: Callable[[], Message]
     size: int = 0
+    arriving: AsyncIterable[int] | None = None
+    """Reads a body that has yet to come, and yields the size of each part."""
 
 
 class Endpoint:
@@ -61,6 +73,7 @@ class Endpoint:
     def __init__(self, parts: Parts, method: MethodDescriptor) -> None:
         self._parts = parts
         self._name = method.name
+        self.is_streaming = method.server_streaming
         # An RPC that declares no access rule stops the server from starting.
         self._handler, self._rule = HANDLERS[method.name]
         self._is_async = inspect.iscoroutinefunction(self._handler)
@@ -71,7 +84,7 @@ class Endpoint:
     async def call(self, credentials: Credentials, request: Request) -> Message:
         async with self._open(credentials, request) as call:
             if self._is_async:
-                response = await self._handler(call, request.parse())
+                response = await self._handler(call, await self._parse(request))
             elif isinstance(self._threads, WritingThreads):
                 prepare = partial(self._prepare, call, request)
                 response = await self._threads.write(prepare, request.size)
@@ -83,11 +96,16 @@ class Endpoint:
     async def stream(self, credentials: Credentials, request: Request) -> AsyncGenerator[Message]:
         async with (
             self._open(credentials, request) as call,
-            aclosing(self._handler(call, request.parse())) as responses,
+            aclosing(self._handler(call, await self._parse(request))) as responses,
         ):
             async for response in responses:
                 call.rights.check()
                 yield response
+
+    async def _parse(self, request: Request) -> Message:
+        if request.size < _PARSED_ON_THE_LOOP:
+            return request.parse()
+        return await self._threads.run(request.parse)
 
     def _prepare(self, call: Call, request: Request) -> tuple[Hashable, Callable[[], Any]]:
         message = request.parse()
@@ -104,8 +122,14 @@ class Endpoint:
         call = Call(self._parts, credentials, self._rule)
         try:
             try:
-                with self._threads.bytes.taking(request.size):
+                with self._threads.bytes.taking(request.size) as take_more:
                     await call.current_caller()
+                    if request.arriving is not None:
+                        async for size in request.arriving:
+                            take_more(size)
+                            request.size += size
+                        if time.perf_counter() - began > _SLOW_ARRIVAL_SECONDS:
+                            await call.current_caller()
                     yield call
             except _ABOUT_THE_REQUEST as error:
                 call.rights.check_allowed_somewhere()

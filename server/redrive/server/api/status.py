@@ -7,7 +7,15 @@ from google.rpc import code_pb2, error_details_pb2, status_pb2
 
 from redrive.server.access.authentication import Unauthenticated
 from redrive.server.access.refusals import PermissionDenied
-from redrive.server.errors import HookTimedOut, Overloaded, ShuttingDown
+from redrive.server.errors import (
+    CallerLeft,
+    HookTimedOut,
+    NoSuchMethod,
+    OtherOrigin,
+    Overloaded,
+    ShuttingDown,
+    TooLarge,
+)
 from redrive.server.logs import where_it_failed
 from redrive.store import errors
 
@@ -29,6 +37,10 @@ _SERVER_CODES: dict[type[Exception], tuple[int, str]] = {
     Overloaded: (code_pb2.RESOURCE_EXHAUSTED, "OVERLOADED"),
     HookTimedOut: (code_pb2.UNAVAILABLE, "IDENTITY_TIMED_OUT"),
     ShuttingDown: (code_pb2.UNAVAILABLE, "SHUTTING_DOWN"),
+    TooLarge: (code_pb2.RESOURCE_EXHAUSTED, "TOO_LARGE"),
+    NoSuchMethod: (code_pb2.UNIMPLEMENTED, "NO_SUCH_METHOD"),
+    OtherOrigin: (code_pb2.PERMISSION_DENIED, "OTHER_ORIGIN"),
+    CallerLeft: (code_pb2.CANCELLED, "CALLER_LEFT"),
 }
 
 
@@ -38,6 +50,8 @@ class CallFailed(Exception):
 
 
 def status_of(error: Exception, method: str) -> status_pb2.Status:
+    if isinstance(error, CallFailed):
+        return error.status
     message, metadata = str(error), {}
     if isinstance(error, errors.StoreError):
         code, reason, metadata = _STORE_CODES[type(error)], error.reason, error.metadata

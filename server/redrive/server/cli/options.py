@@ -59,6 +59,12 @@ def server_settings(
     metrics_listen: Annotated[
         str | None, option("metrics-listen", "Serve Prometheus metrics here.", "HOST:PORT")
     ] = None,
+    http_listen: Annotated[
+        str | None, option("http-listen", "Serve the console and the HTTP API here.", "HOST:PORT")
+    ] = None,
+    console_url: Annotated[
+        str | None, option("console-url", "Where browsers reach the console, for links.", "URL")
+    ] = None,
     batch_size: Annotated[
         int | None, option("batch-size", "Letters that a redrive moves at once, by default.")
     ] = DEFAULT_PACE.batch_size,
@@ -84,6 +90,8 @@ def server_settings(
         listen=listen,
         database_url=database,
         metrics_listen=metrics_listen,
+        http_listen=http_listen,
+        console_url=console_url,
         pace=Pace(batch_size, parse_span("batch-pause", batch_pause)),
         policy=_load("policy", policy) if policy else role_policy,
         identify=_load("identity", identity) if identity else None,

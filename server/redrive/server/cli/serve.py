@@ -9,13 +9,14 @@ import signal
 import sys
 import threading
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 from redrive.server import logs
 from redrive.server.app import Server
 from redrive.server.cli.options import option, server_settings, storage_settings, with_settings
 from redrive.server.logs import LogFormat
-from redrive.server.settings import Settings
+from redrive.server.settings import DEFAULT_LISTEN, Settings, default_home
 from redrive.store.db.migrate import upgrade
 
 log = logging.getLogger(__name__)
@@ -59,10 +60,19 @@ async def _serve_until_signalled(settings: Settings) -> None:
     async with Server(settings) as server:
         _tune_interpreter()
         database = server.parts.database.address
-        addresses = {"address": server.address, "metrics": server.metrics_address}
+        settings = server.parts.settings
+        addresses = {
+            "address": server.address,
+            "http": settings.http_listen,
+            "metrics": server.metrics_address,
+        }
         log.info("serving", extra={**addresses, "database": database})
         print(f"Redrive is serving on {server.address}. Try:\n", flush=True)
         print(f"  {_grpcurl_line(settings, server.address)}\n", flush=True)
+        if settings.http_listen:
+            where = settings.console_url or settings.http_listen
+            print(f"The console is at {where}. For a link that signs you in:\n", flush=True)
+            print(f"  {_console_line(settings, server.address)}\n", flush=True)
         await stopping.wait()
         log.info("stopping")
 
@@ -81,6 +91,16 @@ def _tune_interpreter() -> None:
     # everything that was imported.
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+def _console_line(settings: Settings, address: str) -> str:
+    beside_this_one = Path(sys.executable).with_name("redrive")
+    words = [str(beside_this_one) if beside_this_one.exists() else "redrive", "console"]
+    if address != DEFAULT_LISTEN:
+        words += ["--address", address]
+    if settings.home != default_home():
+        words += ["--token-file", str(settings.admin_token_path)]
+    return shlex.join(words)
 
 
 def _grpcurl_line(settings: Settings, address: str) -> str:

@@ -10,14 +10,12 @@ from redrive.server.api.calls import Parts
 from redrive.server.api.endpoints import SERVICES
 from redrive.server.grpc import reflection, routes
 from redrive.server.grpc.health import Health
-from redrive.server.settings import Settings, host_of
+from redrive.server.settings import GRACE_SECONDS, Settings, host_of
 from redrive.server.waiting.long_polls import MOST_LONG_POLLS
 from redrive.server.waiting.watching import MOST_WATCHERS
 from redrive.store.errors import InvalidArgument, quoted
-from redrive.store.limits import MIB
+from redrive.store.limits import MAX_REQUEST_BYTES
 
-MAX_REQUEST_BYTES = 16 * MIB
-GRACE_SECONDS = 10
 _MOST_AT_ONCE = MOST_WATCHERS + MOST_LONG_POLLS
 
 _GRPC_OPTIONS = (

@@ -26,13 +26,17 @@ def check(body: bytes, type: Descriptor) -> None:
             return  # The parser will say that it is malformed.
 
 
+def too_many() -> InvalidArgument:
+    return InvalidArgument(
+        "request", f"has over {MAX_FIELDS:,} fields and entries in all; send fewer at once"
+    )
+
+
 def _count(body: memoryview, type: Descriptor, fields: int) -> int:
     with_lists, at = _parts_with_lists(type), 0
     while at < len(body):
         if (fields := fields + 1) > MAX_FIELDS:
-            raise InvalidArgument(
-                "request", f"has over {MAX_FIELDS:,} fields and entries in all; send fewer at once"
-            )
+            raise too_many()
         tag, at = _varint(body, at)
         number, wire_type = divmod(tag, 8)
         if wire_type in (_VARINT, _LENGTH_DELIMITED):

@@ -1,7 +1,7 @@
 """Applies one change to letters chosen by ids, a filter or a preview, under one audit row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from redrive.store import audit
 from redrive.store.callers import Caller, Scope
@@ -11,7 +11,7 @@ from redrive.store.items import locking
 from redrive.store.items.locking import Item
 from redrive.store.letters.filter_text import IDS_AUDITED, describe_filter
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.letters.previews import select_previewed
+from redrive.store.letters.previews import select_all, select_previewed
 from redrive.store.letters.selection import Selection, next_batch
 from redrive.store.limits import MAX_ENTRIES, check_ids
 from redrive.store.values import ItemState, Kind
@@ -69,11 +69,8 @@ def run(
 @reads
 def _select(tx: Transaction, caller: Caller, change: Change, choice: LetterChoice) -> Selection:
     if choice.filter is None:
-        return select_previewed(tx, caller, choice.preview_token)
-    choice.filter.check_for_change(change.takes)
-    caller.require(choice.filter.scope)
-    filter = replace(choice.filter, discarded=change.takes is ItemState.DISCARDED)
-    return Selection.of(tx, filter, include_parked=True, include_held=True)
+        return select_previewed(tx, caller, choice.preview_token, change.takes)
+    return select_all(tx, caller, choice.filter, change.takes)
 
 
 @writes

@@ -11,13 +11,14 @@ from redrive.store.errors import quoted
 from redrive.store.letters import search, signing
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group, largest_groups
-from redrive.store.letters.selection import LeftOut, Selection, count_left_out
+from redrive.store.letters.selection import LeftOut, Selection, count_after, count_left_out
 from redrive.store.limits import check_name, check_range
 from redrive.store.paging import PageRequest
 from redrive.store.queues import settings as queue_settings
 from redrive.store.values import ItemState
 
 _QUEUES_NAMED = 20
+_RESTORING = "restore:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +71,34 @@ def preview(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Preview:
     return Preview(groups.count, groups.page.entries, left_out, token, _order_warning(tx, shown))
 
 
-def select_previewed(tx: Transaction, caller: Caller, token: str) -> Selection:
-    selection = Selection.from_json(signing.read(tx, token, "PreviewRedrive"))
+@reads
+def preview_restore(tx: Transaction, caller: Caller, filter: DeadLetterFilter) -> tuple[int, str]:
+    """The count and the token."""
+    selection = select_all(tx, caller, filter, ItemState.DISCARDED)
+    count = count_after(tx, selection, 0, None)
+    return count, signing.sign(tx, replace(selection, most=count).to_json(), _RESTORING)
+
+
+def select_all(
+    tx: Transaction, caller: Caller, filter: DeadLetterFilter, state: ItemState
+) -> Selection:
+    filter.check_for_change(state)
+    caller.require(filter.scope)
+    filter = replace(filter, discarded=state is ItemState.DISCARDED)
+    return Selection.of(tx, filter, include_parked=True, include_held=True)
+
+
+def select_previewed(
+    tx: Transaction, caller: Caller, token: str, state: ItemState = ItemState.DEAD
+) -> Selection:
+    if state is ItemState.DEAD:
+        selection = Selection.from_json(signing.read(tx, token, "PreviewRedrive"))
+        filter = selection.filter
+    else:
+        selection = Selection.from_json(signing.read(tx, token, "a dry run of Restore", _RESTORING))
+        filter = replace(selection.filter, discarded=True)
     caller.require(*selection.scopes)
-    searched = search.run(tx, selection.filter, selection.as_of, as_previewed=True)
-    return replace(selection, filter=searched)
+    return replace(selection, filter=search.run(tx, filter, selection.as_of, as_previewed=True))
 
 
 def _order_warning(tx: Transaction, selection: Selection) -> str:

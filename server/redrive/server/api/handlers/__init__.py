@@ -2,6 +2,7 @@
 
 from redrive.server.api.handlers import (
     audit,
+    callers,
     dead_letters,
     mending,
     queues,
@@ -10,4 +11,4 @@ from redrive.server.api.handlers import (
     work,
 )
 
-__all__ = ["audit", "dead_letters", "mending", "queues", "redrives", "streams", "work"]
+__all__ = ["audit", "callers", "dead_letters", "mending", "queues", "redrives", "streams", "work"]

@@ -5,7 +5,8 @@ from redrive.server.access.rules import DEAD_LETTERS
 from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
 from redrive.store.callers import Scope
-from redrive.store.letters import discarding, groups, notes, reading, retry, unfinished
+from redrive.store.errors import InvalidArgument
+from redrive.store.letters import discarding, groups, notes, previews, reading, retry, unfinished
 from redrive.store.letters.changing import LetterChoice
 from redrive.store.values import ItemState, Kind
 from redrive.v1 import dead_letters_pb2 as pb
@@ -100,14 +101,20 @@ def retry_dead_letters(call: Call, request: pb.RetryRequest) -> pb.RetryResponse
 
 @rpc("Discard", Action.DISCARD, *DEAD_LETTERS)
 def discard(call: Call, request: pb.DiscardRequest) -> pb.DiscardResponse:
-    choice = _choice(call, request, request.preview_token)
-    count = discarding.discard(call.database, call.caller, choice, request.reason)
+    count = discarding.discard(call.database, call.caller, _choice(call, request), request.reason)
     return pb.DiscardResponse(count=responses.count(count))
 
 
 @rpc("Restore", Action.RESTORE, *DEAD_LETTERS)
 def restore(call: Call, request: pb.RestoreRequest) -> pb.RestoreResponse:
-    count = discarding.restore(call.database, call.caller, _choice(call, request), request.reason)
+    choice = _choice(call, request)
+    if request.dry_run:
+        choice.check()
+        if choice.filter is None or choice.kind is not None:
+            raise InvalidArgument("dry_run", "goes with a filter alone")
+        count, token = previews.preview_restore(call.database, call.caller, choice.filter)
+        return pb.RestoreResponse(count=responses.count(count), preview_token=token)
+    count = discarding.restore(call.database, call.caller, choice, request.reason)
     return pb.RestoreResponse(count=responses.count(count))
 
 
@@ -120,8 +127,7 @@ def set_group_note(call: Call, request: pb.SetGroupNoteRequest) -> pb.SetGroupNo
     return pb.SetGroupNoteResponse(note=responses.note(note))
 
 
-def _choice(
-    call: Call, request: pb.DiscardRequest | pb.RestoreRequest, token: str = ""
-) -> LetterChoice:
+def _choice(call: Call, request: pb.DiscardRequest | pb.RestoreRequest) -> LetterChoice:
     filter = call.letter_filter(request.filter) if request.HasField("filter") else None
-    return LetterChoice(request.ids, requests.enum("kind", Kind, request.kind), filter, token)
+    kind = requests.enum("kind", Kind, request.kind)
+    return LetterChoice(request.ids, kind, filter, request.preview_token)

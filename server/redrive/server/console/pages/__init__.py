@@ -1,0 +1,31 @@
+"""One function for each page: it makes its calls, and returns a view of their answers."""
+
+from redrive.server.console.pages import (
+    audit,
+    editing,
+    letter,
+    letter_changes,
+    letters,
+    overview,
+    queues,
+    redrive_controls,
+    redrives,
+    starting,
+    stream_changes,
+    streams,
+)
+
+__all__ = [
+    "audit",
+    "editing",
+    "letter",
+    "letter_changes",
+    "letters",
+    "overview",
+    "queues",
+    "redrive_controls",
+    "redrives",
+    "starting",
+    "stream_changes",
+    "streams",
+]

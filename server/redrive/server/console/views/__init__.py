@@ -1,0 +1,1 @@
+"""Functions from values and messages to HTML. htpy escapes every string."""

@@ -1,0 +1,108 @@
+"""Forms: those that filter a page, and those that confirm a change."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+
+import htpy as h
+from htpy import Node
+
+from redrive.server.console.address import Fields, link
+from redrive.server.console.views.parts import button, command, stored
+from redrive.server.console.visit import Visit
+from redrive.store.limits import MAX_TEXT_BYTES
+
+
+def box(name: str, label: str, value: str = "", hint: str = "", example: str = "") -> Node:
+    return h.label(".field")[
+        h.span[label],
+        h.input(
+            name=name, value=value, placeholder=example, autocomplete="off", spellcheck="false"
+        ),
+        hint and h.small[hint],
+    ]
+
+
+def choices(name: str, label: str, value: str, options: Mapping[str, str]) -> Node:
+    return h.label(".field")[
+        h.span[label],
+        h.select(name=name)[
+            (h.option(value=each, selected=each == value)[text] for each, text in options.items())
+        ],
+    ]
+
+
+def tick(name: str, label: str, ticked: bool, hint: str = "", required: bool = False) -> Node:
+    return h.label(".tick")[
+        h.input(type="checkbox", name=name, value="1", checked=ticked, required=required),
+        h.span[label, hint and h.small[hint]],
+    ]
+
+
+def hidden(fields: Fields) -> Node:
+    return [h.input(type="hidden", name=name, value=value) for name, value in fields.pairs]
+
+
+def filter_form(page: str, *fields: Node, more: Node = None) -> Node:
+    return h.form("#filter.card.filter", action=link(page), method="get", role="search")[
+        h.div(".fields")[fields, h.div(".actions")[h.button(".button")["Apply"]]], more
+    ]
+
+
+def before_preview(page: str, kept: Fields, back: str, *fields: Node) -> Node:
+    """A step of its own, so that nobody confirms with a value typed that was never previewed."""
+    return h.form(".card.confirm", action=link(page), method="get")[
+        hidden(kept),
+        fields,
+        h.div(".actions")[h.button(".button.primary")["Preview"], button("Go back", back, "plain")],
+    ]
+
+
+def chips(page: str, query: Fields, names: Iterable[str]) -> Node:
+    """The filter in force. Each part links to the same page without it."""
+    pairs = query.only(names).pairs
+
+    def chip(pair: tuple[str, str]) -> Node:
+        rest = Fields(tuple(each for each in query.pairs if each != pair))
+        return h.a(".chip", href=link(page, rest, page=None))[
+            h.span(".unseen")["Remove "],
+            h.span(".quiet")[pair[0].replace("_", " ")],
+            stored(pair[1]),
+            h.span(aria_hidden="true")["\N{MULTIPLICATION SIGN}"],
+        ]
+
+    return bool(pairs) and h.div("#chips.chips")[map(chip, pairs)]
+
+
+def confirmation(
+    visit: Visit,
+    verb: str,
+    back: str,
+    *fields: Node,
+    words: Iterable[str],
+    danger: bool = False,
+    needs_reason: bool = True,
+) -> Node:
+    """It posts to its own address. `words` are the same change on the command line."""
+    reason = h.label(".field")[
+        h.span["Why?" if needs_reason else "Why? (optional)"],
+        h.input(
+            name="reason",
+            value=visit.form["reason"],
+            required=needs_reason,
+            maxlength=MAX_TEXT_BYTES,
+            autocomplete="off",
+        ),
+        h.small["It goes in the audit trail, with your name."],
+    ]
+    return [
+        h.form("#confirm.card.confirm", method="post")[
+            h.input(type="hidden", name="once", value=secrets.token_urlsafe(16)),
+            fields,
+            reason,
+            h.div(".actions")[
+                h.button(class_=["button", "danger" if danger else "primary"])[verb],
+                button("Go back", back, "plain"),
+            ],
+        ],
+        command(*words),
+    ]

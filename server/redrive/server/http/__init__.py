@@ -1,0 +1,1 @@
+"""The HTTP transport: the listener, and every RPC as JSON."""
