@@ -4,7 +4,7 @@ import platform
 import sys
 import time
 
-from bench import claiming, importing, latency, moving, recovery, scale
+from bench import claiming, console, importing, latency, moving, recovery, scale
 from bench.grouping import scoring
 from bench.harness import show, stolen_seconds
 
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "claiming": (claiming.run, "Claims beside idle data"),
     "live": (latency.beside_a_redrive, "Live work during a redrive of a million"),
     "crowd": (latency.beside_a_crowd, "A call beside many open ones"),
+    "console": (console.run, "The console at a million dead letters"),
     "grouping": (scoring.run, "Errors of real libraries, grouped by cause"),
     "importing": (importing.run, "Importing a file, beside the last release"),
 }

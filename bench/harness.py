@@ -52,10 +52,10 @@ def migrated(backend: str) -> Iterator[tuple[str, Database]]:
 
 
 @contextmanager
-def serving(url: str) -> Iterator[Running]:
+def serving(url: str, *options: str) -> Iterator[Running]:
     with (
         tempfile.TemporaryDirectory() as home,
-        ServerProcess(home, url) as process,
+        ServerProcess(home, url, *options) as process,
         Client(process.address, token=process.token, timeout=120) as client,
     ):
         yield Running(url, process, client)

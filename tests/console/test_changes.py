@@ -1,0 +1,130 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from tests.support.api import CANCELLED, DEAD, DISCARDED, PAUSED, RUNNING, one_batch_of
+from tests.support.marked import tables_holding
+
+
+def test_some_and_all_are_different_choices(api, admin):
+    ids = api.bury(30)
+    assert admin.get("discard?queue=q&chosen=1").status == 400
+    assert admin.get("discard").status == 400
+    some = admin.get(f"discard?queue=q&chosen=1&id={ids[0]}&id={ids[1]}")
+    assert "Discarded 2 letters." in admin.confirm(some).text
+    everything = admin.get(admin.get("letters?queue=q").links["Discard all 28 matching…"])
+    late = api.bury()
+    api.Retry(ids=ids[2:3])
+    assert "Discarded 27 letters. The other 1 had changed" in admin.confirm(everything).text
+    assert api.dead_ids() == late
+    assert [row.reason for row in api.audit("dead_letter.discard")] == ["a test"] * 2
+
+
+@pytest.mark.parametrize("address", ["discard?queu=q&all=1", "letters?queu=q", "?Queue=q"])
+def test_a_misspelt_filter_widens_nothing(api, admin, address):
+    api.bury()
+    page = admin.get(address)
+    assert (page.status, "has no parameter" in page.text) == (400, True)
+
+
+def test_a_form_that_is_sent_again_changes_nothing_and_gives_the_first_result(api, admin):
+    [id] = api.bury()
+    page = admin.get(f"retry?id={id}")
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: admin.confirm(page), range(4)))
+    api.fail(api.claim(), non_retryable=True)
+    results.append(admin.confirm(page))
+    assert all("Sent back to its queue" in each.text for each in results)
+    assert (api.letter(id).state, len(api.audit("dead_letter.retry"))) == (DEAD, 1)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{}, {"sec-fetch-site": "same-site"}, {"origin": "http://127.0.0.1:1"}, {"origin": "null"}],
+)
+def test_a_post_must_come_from_the_console(api, admin, headers):
+    ids = api.bury()
+    page = admin.get("discard?all=1")
+    assert admin.post(page.url, page.confirmation, headers).status == 403
+    assert api.dead_ids() == ids
+    assert admin.post(page.url, page.confirmation, {"origin": admin.base[:-1]}).status == 200
+
+
+def test_restore_and_erase_take_what_they_showed_and_keep_no_searched_value(server, api, admin):
+    mine, other = api.bury(2, payload=b"purpleotter"), api.bury()
+    api.Discard(ids=mine)
+    restoring = admin.get("restore?state=discarded&all=1")
+    api.Discard(ids=other)
+    assert "Restored 2 letters." in admin.confirm(restoring).text
+    done = admin.confirm(admin.get("erase?payload=purpleotter"))
+    assert "Erased 2 letters." in done.text and "payload=purpleotter" in done.url
+    assert (tables_holding(server, "purpleotter"), api.letter(other[0]).state) == (set(), DISCARDED)
+
+
+def test_a_redrive_is_started_paused_paced_resumed_and_cancelled(api, admin):
+    api.bury(50)
+    api.UpdateQueue(name="elsewhere")
+    preview = admin.get("start?queue=q&limit=30&to_queue=elsewhere")
+    assert "redrive start --queue q --limit 30 --to-queue elsewhere" in preview.text
+    refused = admin.confirm(preview, rate="fast", reason="kept as typed")
+    assert (refused.status, refused.confirmation["reason"]) == (400, "kept as typed")
+    admin.confirm(preview, rate="0.5")
+    [task] = api.ListRedrives().tasks
+    assert (task.limit, task.to_queue, task.pace.max_rate) == (30, "elsewhere", 0.5)
+    for page, state in (
+        ("pause", PAUSED),
+        ("pace", PAUSED),
+        ("resume", RUNNING),
+        ("cancel", CANCELLED),
+    ):
+        admin.confirm(admin.get(f"{page}?id={task.id}"), rate="", batch_pause="1m")
+        assert api.task(task.id).state == state
+    pace = api.task(task.id).pace
+    assert (pace.HasField("max_rate"), pace.batch_pause.seconds) == (False, 60)
+    assert "Cancelled by `admin`: `a test`" in admin.get(f"receipt?id={task.id}").text
+
+
+def test_a_second_start_changes_nothing_and_leads_to_the_first(api, admin):
+    api.bury(50)
+    preview = admin.get("start?queue=q")
+    task = api.start(pace=one_batch_of(1))
+    page = admin.confirm(preview)
+    assert "Nothing was changed" in page.text
+    assert page.links["Redriving 50 letters"].endswith(task)
+
+
+def test_streams_are_unblocked_skipped_and_reset(api, admin):
+    api.subscribe(events=3)
+    api.finish(api.claim(1))
+    api.fail(api.claim(1), non_retryable=True)
+    assert "Unblocked 1 stream." in admin.confirm(admin.get("unblock?pattern=^s")).text
+    api.fail(api.claim(1), non_retryable=True)
+    skipping = admin.get(admin.get("stream?name=s").links["Skip this event…"])
+    assert "Skipped event 2." in admin.confirm(skipping).text
+    assert "with 1 event to replay" in admin.confirm(admin.get("reset?name=s&to=1")).text
+    assert api.stream().watermark == 1
+
+
+def test_an_old_policy_form_changes_only_what_was_typed(api, admin):
+    api.UpdateQueue(name="q", backoff={"initial": timedelta(milliseconds=50)})
+    form = admin.get("policy?queue=q")
+    api.UpdateQueue(name="q", paused=True, max_attempts=3)
+    admin.confirm(form, delivery="on", backoff_max="2m")
+    queue = api.GetQueue(name="q").queue
+    assert (queue.paused, queue.max_attempts, queue.backoff.max.seconds) == (True, 3, 120)
+    assert queue.backoff.initial.ToMilliseconds() == 50
+
+
+def test_an_edit_does_not_overwrite_one_that_it_was_not_compared_with(api, admin):
+    [id] = api.bury(payload=b"first")
+    editor = admin.get(f"edit?id={id}")
+    review = admin.post(editor.url, editor.forms[-1] | {"text": "mine"})
+    api.Edit(edits=[{"id": id, "payload": b"theirs"}])
+    again = admin.confirm(review)
+    assert "someone changed the payload" in again.text and "- theirs+ mine" in again.text
+    assert api.letter(id).payload == b"theirs"
+    admin.confirm(again)
+    assert api.letter(id).payload == b"mine"
+    admin.confirm(admin.get(f"revert?id={id}"))
+    assert api.letter(id).payload == b"theirs"
