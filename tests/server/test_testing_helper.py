@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import inspect, text
 
 from redrive.server.testing import ThrowawayServer
+from redrive.store import submissions
 from tests.support.api import Api
 
 
