@@ -34,19 +34,12 @@ def _laravel(record: Any) -> dict[str, Any]:
 def _sidekiq(record: Any) -> dict[str, Any]:
     if isinstance(lines := record.get("error_backtrace") or [], str):
         lines = json.loads(zlib.decompressobj().decompress(base64.b64decode(lines), 2**24))
-    return {
-        "error.trace": "\n".join(lines),
-        "failed_at": _time(record.get("retried_at") or record.get("failed_at")),
-        "attempts": str(int(record.get("retry_count", -1)) + 1),
-    }
-
-
-def _time(number: Any) -> str | None:
-    """Sidekiq went from seconds to milliseconds, which no date since 1973 confuses."""
-    if number is None or float(number) <= 0:
-        return None
-    unit = "s" if float(number) < 1e11 else "ms"
-    return read_time("failed_at", compact(number), None, unit).isoformat()
+    fields = {"error.trace": "\n".join(lines)}
+    if (at := record.get("retried_at") or record.get("failed_at")) and float(at) > 0:
+        # Sidekiq went from seconds to milliseconds, which no date since 1973 confuses.
+        unit = "s" if float(at) < 1e11 else "ms"
+        fields["failed_at"] = read_time("failed_at", compact(at), None, unit).isoformat()
+    return fields | {"attempts": str(int(record.get("retry_count", -1)) + 1)}
 
 
 FORMATS = {

@@ -18,7 +18,7 @@ class Format:
     dropped: Set[str] = frozenset()
     """What changes with each dump, and would make one message look like two."""
     decode: Callable[[Any], dict[str, Any]] = lambda record: {}
-    """Gives the fields that no path can. It may change the record."""
+    """Gives the fields that no path can."""
     note: str = ""
 
     def unwrap(self, value: Json) -> list[Json]:
