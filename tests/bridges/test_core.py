@@ -1,13 +1,14 @@
 """What the core does whatever its broker, tried on one."""
 
 import threading
+from contextlib import contextmanager
 
 import pytest
 
 from redrive.client import Client, PermissionDeniedError
 from redrive.client.bridges.core.bridge import Bridge
 from redrive.client.bridges.core.settings import Settings
-from tests.bridges.watching import count, dead_letters, drained, reaches, redrive_all
+from tests.bridges.watching import bodies, count, dead_letters, drained, reaches, redrive_all
 from tests.support.waiting import eventually
 
 
@@ -116,3 +117,28 @@ def test_a_stream_blocks_rather_than_go_out_of_order(rabbit, client, bridging):
     with bridging(rabbit.broker(), to=rabbit.work):
         [stream] = eventually(lambda: list(client.streams.blocked()))
     assert (stream.error.type, rabbit.depth()) == ("NotForABridge", 0)
+
+
+def test_a_refused_message_is_set_aside_before_anything_is_acknowledged(rabbit, client, bridging):
+    broker, steps = rabbit.broker(), []
+    open_receiver = broker.open_receiver
+
+    @contextmanager
+    def taking_both_at_once(source):
+        def take_both(wait):
+            taken = take(wait)
+            return taken and (taken if len(taken) == 2 else taken + eventually(lambda: take(wait)))
+
+        with open_receiver(source) as receiver:
+            take, set_aside, acknowledge = receiver.take, receiver.set_aside, receiver.acknowledge
+            receiver.take = take_both
+            receiver.set_aside = lambda each: steps.append("set aside") or set_aside(each)
+            receiver.acknowledge = lambda all: steps.append(len(all)) or acknowledge(all)
+            yield receiver
+
+    broker.open_receiver = taking_both_at_once
+    rabbit.kill_oversize()
+    rabbit.kill(bodies(1))
+    with bridging(broker):
+        reaches(client, dead=1)
+    assert steps == ["set aside", 2]

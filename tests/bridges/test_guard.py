@@ -9,6 +9,7 @@ from redrive.client.cli.app import run
 from tests.bridges.processes import bridge_process
 from tests.bridges.watching import (
     PAST_THE_WATCH,
+    WATCH,
     bodies,
     canary_of,
     count,
@@ -149,3 +150,21 @@ def test_trusting_the_watch_also_frees_letters_that_were_waiting_for_evidence(
     server.advance(PAST_THE_WATCH)
     assert task.wait().forwarded == 30
     assert rabbit.depth() == 30
+
+
+def test_a_consumer_that_is_slow_to_fail_is_sent_two_rounds(rabbit, server, client, bridging):
+    rabbit.kill(bodies(70))
+    with bridging(rabbit.broker()), rabbit.consumer(prefetch=100) as consumer:
+        task = canary_of(client, 70)
+        watches_start(client)
+        server.advance(WATCH)
+        reaches(client, forwarded=60)
+        watches_start(client)
+
+        # Too few come back to hold the group, but the second round's watch now outlasts them.
+        server.advance(WATCH * 0.8)
+        consumer.basic_reject(1, requeue=False)
+        eventually(lambda: task.refresh().to_message().returned_late == 1)
+        server.advance(WATCH * 0.8)
+        observed(client)
+        assert (task.refresh().forwarded, task.refresh().moved) == (20, 60)
