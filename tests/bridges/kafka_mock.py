@@ -12,7 +12,7 @@ import confluent_kafka
 
 from tests.support.proxy import Proxy
 
-PRODUCE, OFFSET_COMMIT = 0, 8
+PRODUCE, OFFSET_COMMIT, OFFSET_FETCH = 0, 8, 9
 
 # The extension module's symbols include those of the librdkafka that it is linked to.
 _library = ctypes.CDLL(str(Path(confluent_kafka.cimpl.__file__)))
@@ -71,7 +71,7 @@ class MockCluster:
 
     def mend(self):
         self._proxy.lets_bridges_in = True
-        for request in (PRODUCE, OFFSET_COMMIT):
+        for request in (PRODUCE, OFFSET_COMMIT, OFFSET_FETCH):
             self._do("clear_request_errors", request)
 
     def _do(self, name, *arguments, **options):

@@ -11,11 +11,11 @@ from confluent_kafka import Consumer, KafkaError, TopicPartition
 
 from redrive.client import Client, Letter
 from redrive.client.bridges import stamps
-from redrive.client.bridges.broker import BrokerOutage
+from redrive.client.bridges.broker import BrokerOutage, Outgoing
 from redrive.client.bridges.kafka import originals
 from redrive.client.bridges.kafka.cluster import Clients, Cluster, record_of
 from redrive.client.cli.app import run
-from tests.bridges.kafka_mock import OFFSET_COMMIT, PRODUCE
+from tests.bridges.kafka_mock import OFFSET_COMMIT, OFFSET_FETCH, PRODUCE
 from tests.bridges.kafka_site import spring_headers
 from tests.bridges.processes import bridge_process
 from tests.bridges.watching import (
@@ -147,6 +147,23 @@ def test_several_bridges_share_the_reading_and_hand_over_the_sending(
     assert by_key(site.records(site.work)) == in_order(300, 2)
 
 
+def test_a_login_that_fails_is_not_blamed_on_the_letters(site):
+    site.properties |= {"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN"}
+    site.properties |= {"sasl.username": "ann", "sasl.password": "revoked"}
+    with site.broker().open_sender() as sender, pytest.raises(BrokerOutage, match="SASL"):
+        next(sender.send([Outgoing(None, None, site.work, "")]))
+
+
+def test_reading_goes_on_after_the_groups_offsets_could_not_be_fetched(
+    site, client, bridging, caplog
+):
+    site.kill(bodies(1))
+    site.cluster.answer(OFFSET_FETCH, KafkaError.GROUP_AUTHORIZATION_FAILED)
+    with bridging(site.broker()):
+        reaches(client, dead=1)
+    assert "the offsets of group" in caplog.text
+
+
 def test_a_commit_that_meets_a_rebalance_loses_and_doubles_nothing(site, client, bridging):
     site.kill(bodies(3))
     site.cluster.answer(OFFSET_COMMIT, KafkaError.ILLEGAL_GENERATION)
@@ -234,7 +251,7 @@ def test_a_header_cannot_send_a_record_to_an_unsafe_topic(site, client, bridging
     monkeypatch.setattr(Cluster, "is_compacted", lambda _, topic: topic == compacted)
     unsafe = [changelog, compacted, "__consumer_offsets", "_schemas", "docker-connect-configs"]
     expected = dict.fromkeys(unsafe, "UnsafeDestination")
-    expected |= {site.prefix + "gone": "TopicRefused", site.source: "NoDestination"}
+    expected |= {site.prefix + "connection-status": "TopicRefused", site.source: "NoDestination"}
     for topic in expected:
         headers = [("kafka_dlt-original-topic", topic), ("kafka.topic", site.work)]
         site.write(site.source, b"x", headers=headers)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from redrive.client.bridges.broker import Envelope, Restored
+from redrive.client.bridges.broker import BrokerRefusal, Envelope, Restored
 from redrive.client.bridges.kafka import originals, receiver
-from redrive.client.bridges.kafka.cluster import Clients, Cluster
+from redrive.client.bridges.kafka.cluster import Clients, Cluster, LoginFailed
 from redrive.client.bridges.kafka.gauge import KafkaGauge
 from redrive.client.bridges.kafka.order import StuckKeys
 from redrive.client.bridges.kafka.properties import Properties
@@ -67,6 +67,8 @@ class Kafka:
             finder = originals.Originals(clients, cluster, reader)
             try:
                 yield receiver.KafkaReceiver(clients, cluster, member, finder, group, source, turn)
+            except LoginFailed as failed:
+                raise BrokerRefusal(str(failed)) from None  # At the start, this stops the bridge.
             finally:
                 turn.end()
 

@@ -43,14 +43,17 @@ _REFUSALS = {
     KafkaError.INVALID_REQUEST,
     KafkaError.POLICY_VIOLATION,
     KafkaError._UNSUPPORTED_FEATURE,
-    KafkaError._AUTHENTICATION,
-    KafkaError._SSL,
 }
-_HOPELESS = {KafkaError._ALL_BROKERS_DOWN, KafkaError._AUTHENTICATION, KafkaError._SSL}
+_LOGIN = {KafkaError._AUTHENTICATION, KafkaError._SSL}
+_HOPELESS = {KafkaError._ALL_BROKERS_DOWN, *_LOGIN}
 # An error may be old news, such as an idle connection that was closed, so an answer gets this long.
 _PATIENCE = 0.5
 # librdkafka's own log can quote settings. Its errors come to `error_cb` as well.
 _SILENCE = logging.Logger("librdkafka", logging.CRITICAL + 1)
+
+
+class LoginFailed(BrokerOutage):
+    """SASL or TLS failed. It is no refusal, which would be blamed on a topic and its letters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +115,7 @@ class Clients:
                 consumer.close()
 
     @contextmanager
-    def producer(self, **callbacks: Any) -> Iterator[Producer]:
+    def producer(self) -> Iterator[Producer]:
         fixed = {
             "enable.idempotence": True,
             "partitioner": "murmur2_random",  # Java's. librdkafka's default hashes differently.
@@ -121,7 +124,7 @@ class Clients:
             "message.max.bytes": LARGEST_RECORD,
         }
         # A topic's limit is on compressed bytes, so a large record may have fitted only that way.
-        settings = {"compression.type": "gzip"} | self._settings | fixed | callbacks
+        settings = {"compression.type": "gzip"} | self._settings | fixed
         with self.doing("cannot connect to Kafka"):
             producer = Producer(settings)
         try:
@@ -139,7 +142,6 @@ class Cluster:
         self._clients = clients
         self._errors: list[KafkaError] = []
         self._admin = clients.admin(error_cb=self._errors.append)
-        self._has_answered = False
 
     def topic(self, name: str) -> Topic:
         asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT)
@@ -197,18 +199,16 @@ class Cluster:
         error = future.exception()
         if isinstance(error, KafkaException) and error.args[0].code() == KafkaError._TIMED_OUT:
             raise self._unreachable()
-        self._has_answered = True
         self._errors.clear()
         with self._clients.doing(what):
             return future.result()
 
     def _unreachable(self) -> BrokerOutage:
-        refusals = [error for error in self._errors if error.code() in _REFUSALS]
-        if refusals and not self._has_answered:
-            return self._clients.problem("cannot connect to Kafka", refusals[0])
+        logins = [error for error in self._errors if error.code() in _LOGIN]
+        errors = logins or self._errors
         # Without its timings, so that one outage is logged once.
-        causes = (self._clients.text(error).partition(" (after ")[0] for error in self._errors)
-        return BrokerOutage(f"cannot reach Kafka: {next(causes, 'it does not answer')}")
+        cause = self._clients.text(errors[0]).partition(" (after ")[0] if errors else "no answer"
+        return (LoginFailed if logins else BrokerOutage)(f"cannot connect to Kafka: {cause}")
 
 
 def record_of(message: Message) -> Record:

@@ -26,8 +26,9 @@ from redrive.client.bridges.kafka.turn import Turn
 
 # The broker's and Schema Registry's, then those of Streams, Connect, MirrorMaker and this bridge.
 _INTERNAL = re.compile(
-    r"_.*|.*-(changelog|repartition)|(.*[-_.])?connect.*[-_.](configs?|offsets?|status(es)?)"
-    r"|.*\.internal|heartbeats|.*\.refused"
+    r"_.*|.*-(changelog|repartition)"
+    r"|(.*[-_.])?connect([-_.].*)?[-_.](configs?|offsets?|status(es)?)"
+    r"|(mm2-.*|.*\.checkpoints)\.internal|.*\.refused"
 )
 # Any other error is the cluster's, and costs a letter nothing.
 _LETTERS_FAULT = {
