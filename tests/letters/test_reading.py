@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from redrive.store.letters import groups
 from redrive.v1 import dead_letters_pb2
 from tests.support.api import BROADCAST, EFFECT, MESSAGE, invalid, refused
 
@@ -134,3 +135,18 @@ def test_a_filter_field_from_a_newer_client_is_refused(api):
     known = dead_letters_pb2.DeadLetterFilter(queue="q").SerializeToString()
     with invalid("filter", "number 99"):
         api.start(filter=dead_letters_pb2.DeadLetterFilter.FromString(known + b"\x98\x06\x01"))
+
+
+def test_large_and_small_groups_get_their_histograms(api, monkeypatch):
+    monkeypatch.setattr(groups, "_LARGE_GROUP", 4)
+    now = datetime.now(UTC)
+    for cause, count, hours in (
+        ("large", 3, 10),
+        ("large", 2, 4),
+        ("small", 1, 4),
+        ("small", 2, 1),
+    ):
+        api.bury(count, fingerprint=cause, failed_at=now - timedelta(hours=hours))
+    api.bury(queue="other", fingerprint="large")
+    found = api.GroupDeadLetters(filter={"queue": "q"}, histogram_buckets=4).groups
+    assert [list(each.histogram) for each in found] == [[3, 0, 2, 0], [0, 0, 1, 2]]

@@ -20,6 +20,8 @@ from redrive.store.values import Error, ItemState, Micros
 
 _QUEUES_SHOWN = 20
 _MAX_BUCKETS = 60
+_LARGE_GROUP = 1_000
+_MOST_LARGE_GROUPS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,12 +134,16 @@ def _with_histograms(
     end = max(tx.now, *(group.last_failed_at for group in entries))
     bucket = (items.c.failed_at - constant(start)) // constant((end - start) // buckets + 1)
     histograms = {group.fingerprint: [0] * buckets for group in entries}
-    query = (
-        select(items.c.fingerprint, bucket, func.count())
-        .where(*conditions, items.c.fingerprint.in_(histograms))
-        .group_by(items.c.fingerprint, bucket)
-    )
-    for fingerprint, index, count in tx.execute(query):
+    counts = select(bucket, func.count()).where(*conditions).group_by(bucket)
+    # SQLite sorts by a number alone twice as fast, which pays for a large group's own query.
+    least = max(_LARGE_GROUP, groups.count // _MOST_LARGE_GROUPS)
+    large = {group.fingerprint for group in entries if group.count >= least}
+    for fingerprint in large:
+        for index, count in tx.execute(counts.where(items.c.fingerprint == fingerprint)):
+            histograms[fingerprint][index] = count
+    rest = counts.add_columns(items.c.fingerprint).group_by(items.c.fingerprint)
+    small = items.c.fingerprint.in_(histograms.keys() - large)
+    for index, count, fingerprint in tx.execute(rest.where(small)):
         histograms[fingerprint][index] = count
     filled = [replace(group, histogram=histograms[group.fingerprint]) for group in entries]
     return Groups(Page(filled, groups.page.next_token), groups.count, (start, end))
