@@ -47,8 +47,9 @@ def lock(tx: Transaction, numbers: Collection[int]) -> list[Item]:
 
 
 def lock_by_id(tx: Transaction, wanted: Collection[str]) -> dict[str, Item]:
-    """Look the result up by id: it may hold an item that only shares a wanted id's number."""
-    return {item.id: item for item in lock(tx, numbers_of(tx, wanted))}
+    # An item may only share a wanted id's number.
+    named = set(wanted)
+    return {item.id: item for item in lock(tx, numbers_of(tx, wanted)) if item.id in named}
 
 
 def numbers_of(tx: Transaction, wanted: Collection[str]) -> list[int]:

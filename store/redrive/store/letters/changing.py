@@ -100,11 +100,10 @@ def _by_batch(
 def _by_ids(
     tx: Transaction, caller: Caller, change: Change, choice: LetterChoice, reason: str
 ) -> int:
-    wanted = set(choice.ids)
     found = (
         item
-        for id, item in locking.lock_by_id(tx, wanted).items()
-        if id in wanted and item.state == change.takes and choice.kind in (None, item.kind)
+        for item in locking.lock_by_id(tx, choice.ids).values()
+        if item.state == change.takes and choice.kind in (None, item.kind)
     )
     allowed = {item.number: item for item in caller.touchable(found, lambda item: item.scope)}
     taken = [allowed[number] for number in change.apply(tx, list(allowed))]

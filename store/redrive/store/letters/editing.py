@@ -61,7 +61,7 @@ def edit(
     ids = dict.fromkeys(each.id for each in wanted)
     if len(ids) < len(wanted):
         raise InvalidArgument("edits", "names a letter twice; give one payload for each")
-    named = (item for id, item in locking.lock_by_id(tx, ids).items() if id in ids)
+    named = locking.lock_by_id(tx, ids).values()
     allowed = caller.touchable(named, lambda item: item.scope)
     dead = {item.id: item for item in allowed if item.state == ItemState.DEAD}
     outcomes = [

@@ -125,8 +125,7 @@ def _find_matching(
     caller.require(filter.scope)
     query = _CANDIDATES.where(*filter.apart_from_payloads(as_of, any_failure=True))
     if unchanged_since is not None:
-        edited = contents.c.item == items.c.number, contents.c.edited_at > unchanged_since
-        query = query.add_columns(exists().where(*edited).label("was_edited"))
+        query = query.add_columns(search.edited_since(unchanged_since).label("was_edited"))
     if filter.discarded is not None:
         is_discarded = item_is(ItemState.DISCARDED)
         query = query.where(is_discarded if filter.discarded else ~is_discarded)

@@ -39,8 +39,7 @@ def retry(
         check_bytes("payload", len(payload), MAX_PAYLOAD_BYTES)
         if len(ids) != 1:
             raise InvalidArgument("payload", f"can replace that of one id; {len(ids)} were given")
-    wanted = set(ids)
-    named = (item for id, item in locking.lock_by_id(tx, ids).items() if id in wanted)
+    named = locking.lock_by_id(tx, ids).values()
     found = {item.id: item for item in caller.touchable(named, lambda item: item.scope)}
     revived: dict[str, int] = {}
     results = []

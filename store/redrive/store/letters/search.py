@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from sqlalchemy import Column, ColumnElement, Select, func, literal, or_, select
+from sqlalchemy import Column, ColumnElement, Select, exists, func, literal, or_, select
 
 from redrive.store.db import waits
 from redrive.store.db.database import Transaction
@@ -45,12 +45,15 @@ def run(
         return filter
     which = [item_is(filter.state), *filter.apart_from_payloads(as_of)]
     if as_previewed:
-        edited = contents.c.item == items.c.number, contents.c.edited_at > as_of
-        which.append(~select(contents.c.item).where(*edited).exists())
+        which.append(~edited_since(as_of))
     rows = every_match(
         tx, filter, items.c.death, select(items.c.number, items.c.death).where(*which)
     )
     return replace(filter, found=array("q", (row.death for row in rows)))
+
+
+def edited_since(moment: Micros) -> ColumnElement[bool]:
+    return exists().where(contents.c.item == items.c.number, contents.c.edited_at > moment)
 
 
 def every_match(
