@@ -344,6 +344,22 @@ def test_an_imported_dump_goes_back_and_the_bridge_adds_no_copy(
     assert sent.headers()[:-1] == [("hop", b"1"), ("hop", None)]
 
 
+def test_a_letter_that_a_dead_bridge_had_claimed_alone_still_goes_first(
+    site, server, client, bridging
+):
+    bury(site, 2, keys=1)
+    with bridging(site.broker()):
+        first, second = dead_letters(client, 2)
+        client.settle = lambda *_, **__: []  # As if it died with the first in hand.
+        client.dead_letters.retry(first.id)
+        site.receive(1)
+    del client.settle
+    client.dead_letters.retry(second.id)
+    server.advance(timedelta(seconds=45))
+    with bridging(site.broker()):
+        assert [each.value() for each in site.receive(2)] == [b"0", b"1"]
+
+
 @pytest.mark.parametrize(
     "size", [18, pytest.param(10_000, marks=[pytest.mark.full_size, pytest.mark.timeout(900)])]
 )

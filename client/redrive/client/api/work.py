@@ -131,14 +131,24 @@ class Work(Resource[Mode]):
 
     @operation
     def claim(
-        self, queue: str, *, max_deliveries: int = 1, lease: Span | None = None, wait: Span = 0
+        self,
+        queue: str,
+        *,
+        max_deliveries: int = 1,
+        lease: Span | None = None,
+        wait: Span = 0,
+        concurrent: bool = False,
     ) -> Plan[list[Delivery]]:
-        """Leases due work, waiting up to `wait` for some. Most programs want a Worker instead."""
+        """Leases due work, waiting up to `wait` for some. Most programs want a Worker instead.
+
+        With `concurrent`, even a lone delivery whose lease expires keeps its attempt and its place.
+        """
         request = work_pb2.ClaimRequest(
             queue=queue,
             max_deliveries=max_deliveries,
             lease=duration(lease, "lease"),
             wait=duration(wait or None, "wait"),
+            concurrent=concurrent,
         )
         response = yield from call(self._transport.work.Claim, request, max(seconds(wait), 0))
         return [Delivery(message) for message in response.deliveries]

@@ -72,6 +72,8 @@ class Outbound:
             max_deliveries=_CLAIM_SIZE,
             lease=self.settings.lease,
             wait=self.settings.poll,
+            # After a crash, a lone letter would otherwise wait out a backoff and be overtaken.
+            concurrent=self.broker.ordered,
         )
 
     def _settle(self, batch: list[Settlement]) -> None:
