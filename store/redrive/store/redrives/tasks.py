@@ -58,6 +58,8 @@ class Task(Counts):
     """While it is set, nothing waits for a locked letter, and a later step must catch up."""
     queues: tuple[str, ...] = ()
     """The first few queues that it has moved letters into without groups."""
+    rule: str | None = None
+    keeps_rules_off: bool = False
 
     @classmethod
     def from_row(cls, row: Any) -> "Task":

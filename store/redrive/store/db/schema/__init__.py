@@ -13,10 +13,12 @@ from redrive.store.db.schema.records import (
     submissions,
     tokens,
 )
+from redrive.store.db.schema.rules import rule_causes, rules
 from redrive.store.db.schema.tasks import (
     GROUP_IS_OPEN,
     OUTCOME_IS_FAILURE,
     TASK_IS_RUNNING,
+    TASK_KEEPS_RULES_OFF,
     TASK_MET_LOCK,
     handovers,
     outcomes,
@@ -49,6 +51,7 @@ __all__ = [
     "ITEM_IS_WATCHED",
     "OUTCOME_IS_FAILURE",
     "TASK_IS_RUNNING",
+    "TASK_KEEPS_RULES_OFF",
     "TASK_MET_LOCK",
     "audit_events",
     "contents",
@@ -66,6 +69,8 @@ __all__ = [
     "queues",
     "redrive_requests",
     "redrives",
+    "rule_causes",
+    "rules",
     "sign_ins",
     "sources",
     "spent_keys",

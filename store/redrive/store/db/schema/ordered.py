@@ -70,6 +70,11 @@ streams = Table(
     Column("claimed_at", BigInteger),
     # The event whose shared lease expired although it was isolated.
     Column("suspect_position", BigInteger),
+    # How often rules have tried the event at `rule_position`.
+    Column("rule_tries", SmallInteger),
+    # The event whose handler may still be running, so that only a person may unblock it.
+    Column("left_alone", BigInteger),
+    Column("rule_position", BigInteger),
 )
 
 

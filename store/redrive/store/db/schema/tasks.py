@@ -49,7 +49,13 @@ redrives = Table(
     required("round", Integer, server_default="0"),
     # Its last change passed over letters that another transaction had locked.
     required("met_lock", Boolean, server_default=false()),
+    # The name of the rule that started it.
+    Column("rule", Name),
+    # A person paused it, or cancelled it and its letters are not all marked `left_alone` yet.
+    required("keeps_rules_off", Boolean, server_default=false()),
 )
+TASK_KEEPS_RULES_OFF = redrives.c.keeps_rules_off.is_(True)
+index("tasks_keeping_rules_off", redrives.c.number, where=TASK_KEEPS_RULES_OFF)
 TASK_MET_LOCK = redrives.c.met_lock.is_(True)
 index("tasks_met_lock", redrives.c.number, where=TASK_MET_LOCK)
 TASK_IS_RUNNING = redrives.c.state == constant(RedriveState.RUNNING)

@@ -59,6 +59,7 @@ items = Table(
     required("shared", Boolean),
     Column("lease", BigInteger),
     # The task that moved it, until its result is known; `round`, until its first attempt ends.
+    # A rule's probe has a negative number here, which no task has.
     Column("redrive", BigInteger),
     Column("round", Integer),
     # Taken anew at every entry into DEAD.
@@ -83,6 +84,10 @@ items = Table(
     Column("suspect", Boolean),
     # The queue it first died in, once it has been retried by hand or redriven to another.
     Column("revived_in", Name),
+    # How often rules have tried it, all rules together.
+    Column("rule_tries", SmallInteger),
+    # While this is its last failure, it belongs to a task that a person cancelled.
+    Column("left_alone", BigInteger),
 )
 
 
