@@ -54,6 +54,10 @@ class CelerySite(Site):
         for message in self._messages(number):
             self._capture.failed(message, lambda: Error(type="ValueError"), decoded=True)
 
+    def lose(self, number):
+        """As a worker does that is killed."""
+        list(self._messages(number))
+
     def _messages(self, number):
         for _ in range(number):
             yield eventually(lambda: self._queue.get(no_ack=True))

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import kombu
+import pytest
 import redis
 
 from redrive.client.bridges.celery import CeleryBroker
@@ -21,6 +22,13 @@ from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
 
 BROKERS = ["redis", "rabbitmq"]
+# For what does not depend on the broker.
+on_one_broker = pytest.mark.parametrize(
+    "running_shop",
+    ["redis", pytest.param("rabbitmq", marks=pytest.mark.full_size)],
+    indirect=True,
+    scope="session",
+)
 
 
 class Names:
@@ -32,7 +40,6 @@ class Names:
         self.prefix = f"redrive-test-{secrets.token_hex(6)}."
         self.work, self.mail, self.spool = (self.prefix + n for n in ("work", "mail", "spool"))
         self.options = {}
-        self.queues = [self.work, self.mail, self.spool]
 
     def __enter__(self):
         parts = urlsplit(self.url)
@@ -51,9 +58,8 @@ class Names:
                     client.delete(key)
         else:
             with self.connection.channel() as channel:
-                for queue in self.queues:
-                    for end in ("", ".key", ".refused"):
-                        channel.queue_delete(queue + end)
+                for name in ("work", "mail", "spool", "spool.key", "spool.refused"):
+                    channel.queue_delete(self.prefix + name)
                 for name in ("work", "topics", "control.pidbox"):
                     channel.exchange_delete(self.prefix + name)
                 channel.exchange_delete(f"reply.{self.prefix}control.pidbox")

@@ -34,7 +34,6 @@ def make_app(folder, prefix, settings):
         task_default_queue=f"{prefix}work",
         control_exchange=f"{prefix}control",
         accept_content=["json", "pickle"],
-        task_default_retry_delay=0,
         worker_lost_wait=0.1,
         result_chord_retry_interval=0.05,
         **settings,

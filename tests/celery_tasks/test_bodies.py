@@ -8,6 +8,7 @@ from redrive.client import Letter
 from redrive.client.bridges.celery.seals import digest_of
 from redrive.client.cli.app import run
 from tests.bridges.watching import dead_letters, reaches, redrive_all
+from tests.celery_tasks.deployment import on_one_broker
 from tests.support.waiting import eventually
 
 CHANGED = pickle.dumps((["changed"], {}, {}))
@@ -23,6 +24,7 @@ def errors_after_a_redrive(client, number):
     return [each.error.type for each in dead_letters(client, number)]
 
 
+@on_one_broker
 def test_an_edited_json_body_runs_and_a_malformed_one_is_not_sent(shop, client):
     shop["plain"].apply_async(("typo",), compression="gzip")
     [letter] = dead_letters(client, 1)
@@ -36,6 +38,7 @@ def test_an_edited_json_body_runs_and_a_malformed_one_is_not_sent(shop, client):
     assert [run["args"] for run in shop.runs("passed")] == ["['zoë']"]
 
 
+@on_one_broker
 def test_a_pickle_is_refused_after_an_edit_and_runs_after_a_revert(shop, client):
     shop["autoretried"].apply_async(("real",), serializer="pickle", retries=2)
     [letter] = dead_letters(client, 1)
@@ -85,6 +88,7 @@ def test_no_envelope_that_a_caller_can_write_gets_a_pickle_through(shop, client)
     assert shop.runs("passed") == []
 
 
+@on_one_broker
 def test_an_exported_pickle_runs_only_if_it_is_imported_unchanged(
     shop, server, client, tmp_path, monkeypatch
 ):

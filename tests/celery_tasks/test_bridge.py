@@ -11,10 +11,10 @@ from redrive.client import Letter
 from redrive.client.bridges.broker import BrokerOutage
 from redrive.client.bridges.celery import CeleryBroker
 from redrive.client.cli.app import run
-from tests.bridges.watching import dead_letters, reaches, redrive_all
+from tests.bridges.watching import PAST_THE_WATCH, dead_letters, observed, reaches, redrive_all
+from tests.celery_tasks.deployment import on_one_broker
 from tests.support.proxy import Proxy
-
-on_rabbitmq = pytest.mark.parametrize("idle_shop", ["rabbitmq"], indirect=True)
+from tests.support.waiting import eventually
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,7 @@ def test_what_no_worker_wrote_in_the_spool_is_kept_and_never_sent(idle_shop, cli
     assert {each.error.type for each in dead_letters(client, 2)} == {"NotATask"}
 
 
+@on_one_broker
 def test_an_item_from_elsewhere_runs_as_the_task_that_it_names(running_shop, client, bridging):
     shop = running_shop
     shop.reset()
@@ -59,7 +60,36 @@ def test_an_item_from_elsewhere_runs_as_the_task_that_it_names(running_shop, cli
     assert [run["args"] for run in shop.runs("passed")] == ["[7]"]
 
 
-@on_rabbitmq
+@pytest.mark.parametrize("site", ["celery-redis"], indirect=True)
+def test_a_task_that_is_never_heard_of_does_not_pass_and_can_be_sent_again(
+    site, server, client, bridging
+):
+    site.kill([b"order 1"])
+    with bridging(site.broker()):
+        reaches(client, dead=1)
+        task = client.dead_letters.redrive(queue="q")
+        site.lose(1)
+        for _ in range(2):
+            server.advance(PAST_THE_WATCH)
+            observed(client, 4)
+        assert (task.refresh().in_flight, task.refresh().forwarded) == (1, 0)
+        for lost in task.outcomes(result="in_flight"):
+            client.report("q", Letter("", "lost with its worker", id=lost.id))
+        assert task.wait().failed_again == 1
+        redrive_all(client)
+        assert site.consume(1) == [b"order 1"]
+
+
+@pytest.mark.parametrize("idle_shop", ["redis"], indirect=True)
+def test_a_running_bridge_puts_back_a_key_that_redis_has_lost(idle_shop, bridging):
+    redis = idle_shop.connection.default_channel.client
+    name = f"{idle_shop.prefix}{idle_shop.spool}.key"
+    with bridging(idle_shop.broker()):
+        key = eventually(lambda: redis.getdel(name))
+        assert eventually(lambda: redis.getdel(name)) == key
+
+
+@pytest.mark.parametrize("idle_shop", ["rabbitmq"], indirect=True)
 def test_what_rabbitmq_cannot_take_fails_alone(idle_shop, client, bridging):
     shop = idle_shop
     shop.app.amqp.queues[shop.work](shop.connection.default_channel).declare()

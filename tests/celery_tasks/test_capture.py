@@ -3,6 +3,7 @@
 import pytest
 
 from tests.bridges.watching import count, dead_letters
+from tests.celery_tasks.deployment import on_one_broker
 from tests.support.waiting import eventually
 
 JSON = {"content_type": "application/json", "content_encoding": "utf-8"}
@@ -74,13 +75,14 @@ def test_each_final_failure_arrives_once_with_its_real_error(shop, client):
     assert (len(shop.runs("own request")), len(shop.runs("own base"))) == (1, 1)
 
 
+@on_one_broker
 def test_a_child_that_is_stopped_makes_a_letter_unless_its_task_is_requeued(shop, client):
     shop.mend("requeued")
     shop["requeued"].delay("killed")
     shop["killed"].delay()
     shop["exits"].delay()
-    shop["sleeps"].apply_async(soft_time_limit=0.2)
-    shop["sleeps"].apply_async(time_limit=0.2)
+    shop["sleeps"].apply_async(soft_time_limit=1)
+    shop["sleeps"].apply_async(time_limit=1)
     eventually(lambda: len(shop.runs("passed")) == 2)
     letters = all_letters(shop, client, 4)
     assert causes(letters) == [
@@ -89,9 +91,11 @@ def test_a_child_that_is_stopped_makes_a_letter_unless_its_task_is_requeued(shop
         ("sleeps", "SoftTimeLimitExceeded"),
         ("sleeps", "TimeLimitExceeded"),
     ]
+    assert all(each.error.message.startswith(each.name) for each in letters if each.name != "exits")
     assert any("time.sleep(60)" in each.error.trace for each in letters)
 
 
+@on_one_broker
 def test_what_will_run_again_or_was_meant_is_no_letter(shop, client):
     revoked = shop["fine"].s()
     shop.app.control.revoke(revoked.freeze().id, reply=True, limit=1, timeout=30)
@@ -106,6 +110,7 @@ def test_what_will_run_again_or_was_meant_is_no_letter(shop, client):
     assert shop.runs("passed", "fine") == []
 
 
+@on_one_broker
 def test_no_name_or_header_holds_an_argument(shop, client):
     shop["polls"].apply_async(("hunter2",), shadow="polls for hunter2", headers={"tenant": "acme"})
     [letter] = dead_letters(client, 1)
@@ -119,8 +124,9 @@ def test_no_name_or_header_holds_an_argument(shop, client):
 )
 def test_pools_that_do_not_fork(idle_shop, pool, client, bridging):
     shop = idle_shop
+    shop["late"].apply_async(expires=0.001)  # With no worker, RabbitMQ would drop it.
     with shop.worker(pool), bridging(shop.broker()):
-        expected = fail_in_every_way(shop)
+        expected = sorted([*fail_in_every_way(shop), ("late", "TaskRevokedError")])
         assert causes(all_letters(shop, client, len(expected))) == expected
         shop.mend("autoretried")
         task = client.dead_letters.redrive(queue="q", name="autoretried").wait()

@@ -57,3 +57,19 @@ def test_what_acks_late_adds(idle_shop, client, bridging, how, late):
         letters = dead_letters(client, 1 + is_letter)
         assert [each.error.type for each in letters] == ["Terminated"] * is_letter + ["ValueError"]
         eventually(lambda: len(shop.runs("passed")) == late)
+
+
+@pytest.mark.full_size
+@pytest.mark.parametrize("idle_shop", ["rabbitmq"], indirect=True)
+def test_a_late_acknowledgement_waits_for_the_spool(idle_shop):
+    shop = idle_shop
+    with shop.worker(broker_write_url=shop.proxied_url, worker_enable_remote_control=False):
+        shop["late"].delay()
+        eventually(lambda: shop.depth(shop.spool) == 1)
+        shop["fine"].delay()
+        eventually(lambda: shop.runs("passed"))
+        shop.proxy.silence()
+        shop["late"].delay()
+        eventually(lambda: len(shop.runs("failed")) == 2)
+        time.sleep(2)  # Time enough to acknowledge, and less than a worker waits for its spool.
+    eventually(lambda: shop.depth(shop.work) == 1)

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 from celery import chord, group
 
-from tests.bridges.watching import count, dead_letters, reaches, redrive_all
+from tests.bridges.watching import dead_letters, reaches, redrive_all
+from tests.celery_tasks.deployment import on_one_broker
 from tests.support.waiting import eventually
 
 
@@ -48,7 +49,7 @@ def test_each_redrive_has_a_fresh_retry_budget_and_stays_one_letter(shop, client
     shop["autoretried"].delay()
     ids = {letter.id for letter in dead_letters(client, 2)}
     shop.reset()
-    assert redrive_all(client).id
+    redrive_all(client)
     eventually(lambda: len(shop.runs("failed")) == 5)
     letters = dead_letters(client, 2)
     assert {(each.id, len(each.failures)) for each in letters} == {(id, 2) for id in ids}
@@ -57,6 +58,7 @@ def test_each_redrive_has_a_fresh_retry_budget_and_stays_one_letter(shop, client
     assert redriven(client).recovered == 2
 
 
+@on_one_broker
 def test_a_retry_on_another_queue_is_still_the_same_letter(shop, client):
     shop["retried"].delay()
     [letter] = dead_letters(client, 1)
@@ -76,6 +78,7 @@ def test_an_expired_task_that_is_redriven_late_runs(shop, client):
     assert run["args"] == "[7]" and run["id"] != expired.id
 
 
+@on_one_broker
 def test_a_task_of_protocol_1_gets_a_fresh_budget_too(shop, client):
     fields = {"task": "autoretried", "id": "old", "args": [3], "kwargs": {}, "retries": 2}
     shop.publish(shop.work, fields, serializer="json")
@@ -87,6 +90,7 @@ def test_a_task_of_protocol_1_gets_a_fresh_budget_too(shop, client):
     ]
 
 
+@on_one_broker
 def test_only_a_task_that_finished_its_work_is_recovered(shop, client):
     shop["ignores"].delay()
     shop["replaces"].delay()
@@ -98,6 +102,7 @@ def test_only_a_task_that_finished_its_work_is_recovered(shop, client):
     assert {each.error.type for each in dead_letters(client, 2)} == {"Ignore", "NotRegistered"}
 
 
+@on_one_broker
 def test_a_chain_goes_on_and_a_group_gets_its_member(shop, client):
     plain, fine = shop["plain"], shop["fine"]
     (fine.s("a") | plain.s() | fine.s("last step")).delay()
@@ -111,12 +116,13 @@ def test_a_chain_goes_on_and_a_group_gets_its_member(shop, client):
     eventually(lambda: wanted <= {run["args"] for run in shop.runs("passed", "fine")})
 
 
+@on_one_broker
 def test_a_member_of_a_chord_is_not_sent_unless_it_is_taken_out(shop, client):
     plain, fine = shop["plain"], shop["fine"]
     chord([plain.s(1), fine.s(2)], fine.s("body")).delay()
     chord([plain.s(3) | fine.s(), fine.s(4)], fine.s("body")).delay()
     chord([plain.s(5).set(serializer="pickle"), fine.s(6)], fine.s("body")).delay()
-    dead_letters(client, 3)
+    assert {each.headers["celery.chord"] for each in dead_letters(client, 3)} == {"true"}
     shop.mend("plain")
     task = redriven(client)
     assert (task.recovered, task.failed_again, shop.runs("passed", "plain")) == (0, 3, [])
@@ -125,6 +131,11 @@ def test_a_member_of_a_chord_is_not_sent_unless_it_is_taken_out(shop, client):
 
     [first] = [each for each in letters if each.payload.startswith(b"[[1]")]
     client.dead_letters.retry(first.id, payload="[[1], {}, {}]")
-    eventually(lambda: shop.runs("passed", "plain"))
-    reaches(client, forwarded=0, dead=2)
-    assert count(client, "processing") == 0
+    reaches(client, done=1, dead=2)
+
+
+@on_one_broker
+def test_a_member_of_a_chord_that_was_sent_unawares_is_not_confirmed(shop, client):
+    member = shop["fine"].s().set(headers={"redrive-stamp": "x"}, serializer="pickle")
+    member.apply_async(chord=shop["fine"].s(), group_id=shop.prefix)
+    assert dead_letters(client, 1)[0].error.type == "PartOfChord"

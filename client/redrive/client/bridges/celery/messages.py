@@ -97,6 +97,7 @@ def _readable(head: Mapping[str, Any]) -> dict[str, str]:
     shown = {
         **{f"celery.{name}": headers.get(name) for name in _SHOWN_HEADERS},
         **{f"celery.{name}": head[name] for name in ("queue", "worker", "content_type")},
+        "celery.chord": head["feeds_chord"] or None,
     }
     shown |= {name: headers[name] for name in headers if name not in _OWN_HEADERS | shown.keys()}
     return {

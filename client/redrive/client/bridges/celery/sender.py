@@ -59,9 +59,9 @@ class CelerySender:
             raise changed_body()
         place = item.destination
         if self._link.is_redis:
-            for name, value in (self._redis_layout | task.redis).items():
-                setattr(self._link.channel, name, value)
             channel = self._link.channel
+            for name, value in (self._redis_layout | task.redis).items():
+                setattr(channel, name, value)
             priority = channel._get_message_priority({"properties": task.properties})
             place = channel._q_for_pri(place, priority)
         if not self._reserved.isdisjoint((item.destination, place)):

@@ -16,6 +16,8 @@ from redrive.client.integrations.celery.spool import Spool, log
 from redrive.v1.common_pb2 import Error
 
 _PROPERTIES = ("priority", "correlation_id", "reply_to")
+# Without the task's name, these would put unrelated faults in one group.
+_ALIKE_FOR_ALL_TASKS = ("SoftTimeLimitExceeded", "TimeLimitExceeded", "WorkerLostError")
 
 
 def is_captured(task: Any) -> bool:
@@ -66,6 +68,8 @@ class Capture:
             # Kombu has decompressed the body, unless that is what failed.
             compression = headers.pop("compression", None)
             properties, described = message.properties, error()
+            if described.type in _ALIKE_FOR_ALL_TASKS:
+                described.message = f"{headers.get('task')}: {described.message}"
             head = {
                 "outcome": "failure",
                 "id": secrets.token_hex(16),

@@ -82,10 +82,10 @@ class Link:
     def abandon(self) -> None:
         """Closes without waiting for a broker that may not answer."""
         with suppress(Exception):
-            if self.is_redis and self._channel is not None:
-                self._channel.close()
-        with suppress(Exception):
-            self.connection.collect(socket_timeout=0.1)
+            if self.is_redis:
+                self.connection.release()
+            else:
+                self.connection.collect()
 
     def _on_return(self, *_: object) -> None:
         self._returned = True
