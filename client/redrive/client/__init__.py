@@ -1,6 +1,6 @@
 """The Python client. Applications import the names listed here, `settlements` and `bridges.stamps`.
 
-The library is `api`, `worker` and `webhooks`, built on `calls`, `values` and `errors`.
+The library is `api`, `worker`, `webhooks` and `integrations`, on `calls`, `values` and `errors`.
 `cli`, `bridges` and `transfer` make up the `redrive` command, and the library never imports them.
 
 Names load on first use, so that a command can start without importing gRPC.
