@@ -6,7 +6,7 @@ import subprocess
 import time
 import types
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 from drain3 import TemplateMiner
 from drain3.masking import MaskingInstruction
@@ -50,6 +50,9 @@ def run(runs: int) -> None:
         for name, make in groupers.items():
             right, merged = score(make(), grouped, causes)
             show(f"  {name}", f"{right:.1%} in exactly the right group, {merged:.1%} merged")
+        if grouped is scored:
+            for cause, what in misses(fingerprint, scored):
+                show("  Missed by Redrive", f"{cause}: {what}")
     for name in ("Redrive", "Redrive 0.1.0"):
         costs = [_seconds_each(groupers[name](), errors) for _ in range(runs)]
         show(f"CPU time for an error, {name}", f"{statistics.median(costs) * 1e6:.0f} µs")
@@ -58,10 +61,7 @@ def run(runs: int) -> None:
 def score(group: Grouper, errors: list[corpus.Labelled], scored: set[str]) -> tuple[float, float]:
     """The shares of errors whose group is all of their cause and no more, and holds another."""
     placed = [(cause, group(error)) for cause, error in errors]
-    causes_in, groups_of = defaultdict(set), defaultdict(set)
-    for cause, key in placed:
-        causes_in[key].add(cause)
-        groups_of[cause].add(key)
+    causes_in, groups_of = _index(placed)
     verdicts = [
         (len(causes_in[key]) == len(groups_of[cause]) == 1, len(causes_in[key]) > 1)
         for cause, key in placed
@@ -69,6 +69,27 @@ def score(group: Grouper, errors: list[corpus.Labelled], scored: set[str]) -> tu
     ]
     right, merged = map(statistics.mean, zip(*verdicts, strict=True))
     return right, merged
+
+
+def misses(group: Grouper, errors: list[corpus.Labelled]) -> Iterator[tuple[str, str]]:
+    """Each cause that is split or merged, and how."""
+    causes_in, groups_of = _index([(cause, group(error)) for cause, error in errors])
+    for cause, keys in sorted(groups_of.items()):
+        others = {other for key in keys for other in causes_in[key]} - {cause}
+        faults = [f"split in {len(keys)}"] if len(keys) > 1 else []
+        faults += [f"merged with {other}" for other in sorted(others)]
+        if faults:
+            yield cause, "; ".join(faults)
+
+
+def _index(
+    placed: list[tuple[str, Hashable]],
+) -> tuple[dict[Hashable, set[str]], dict[str, set[Hashable]]]:
+    causes_in, groups_of = defaultdict(set), defaultdict(set)
+    for cause, key in placed:
+        causes_in[key].add(cause)
+        groups_of[cause].add(key)
+    return causes_in, groups_of
 
 
 def _seconds_each(group: Grouper, errors: list[corpus.Labelled]) -> float:

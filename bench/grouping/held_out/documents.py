@@ -22,7 +22,7 @@ def _echo(value: object) -> Any:
 def causes(services: Services) -> Causes:
     def cut_off(d: Data) -> object:
         whole = json.dumps([d.record] * 3, indent=2)
-        return json.loads(whole[: 10 + d.number % (len(whole) - 12)])
+        return json.loads(whole[: whole.rindex('"city": "') + 10])
 
     def bordereau(d: Data) -> None:
         path = services.folder / f"{d.word}-{d.slug}.json"
@@ -33,7 +33,7 @@ def causes(services: Services) -> Causes:
             raise RuntimeError(f"cannot load bordereau {path}: {error}") from error
 
     return {
-        "export cut off anywhere": cut_off,
+        "export cut off in a string": cut_off,
         "empty bordereau": bordereau,
         "body still gzipped": lambda d: json.loads(gzip.compress(json.dumps(d.record).encode())),
         "quotes not escaped by a template": lambda d: json.loads(

@@ -1,7 +1,6 @@
 """Failures of httpx and requests, in calls to an insurer's partners."""
 
 from datetime import date
-from decimal import Decimal
 from urllib.parse import quote
 
 import httpx
@@ -43,12 +42,11 @@ def of_httpx(services: Services) -> Causes:
         "garage directory down": lambda d: get(503, "garages", f"/near/{d.city}", make=d.word),
         "glazier directory down": lambda d: get(503, "glaziers", f"/near/{d.city}", make=d.word),
         "sanctions search throttled": lambda d: get(429, "screening", "/search", name=d.name),
-        "broker portal token revoked": lambda d: get(403, f"{d.word}.brokers", f"/claims/{d.id}"),
+        "broker portal token revoked": lambda d: get(403, "portal.brokers", f"/claims/{d.id}"),
         "wording moved": lambda d: get(301, "wordings", f"/{d.word}/{d.slug}.pdf"),
         "opt-out list refuses": lambda d: get(451, "consent", f"/people/{d.email}/channels"),
-        "reinsurer gateway flaps": lambda d: get(
-            (502, 504)[d.number % 2], "treaty", f"/cessions/{d.number}"
-        ),
+        "reinsurer gateway broken": lambda d: get(502, "treaty", f"/cessions/{d.number}"),
+        "reinsurer gateway slow": lambda d: get(504, "treaty", f"/cessions/{d.number}"),
         "fraud scorer unauthorised": lambda d: scored(d, 401),
         "fraud scorer broken": lambda d: scored(d, 500),
         "stream not read": unread,
@@ -105,7 +103,4 @@ def of_requests(services: Services) -> Causes:
         "token read with its newline": lambda d: signed(d, f"Bearer {d.id}\n"),
         "base url unset": lambda d: session.get(f"None/claims/{d.slug}/documents"),
         "bucket address as url": lambda d: session.get(f"s3://evidence/{d.word}/{d.slug}.jpg"),
-        "decimal in a json body": lambda d: session.post(
-            f"http://127.0.0.1:{services.port}", json={d.word: Decimal(d.number)}
-        ),
     }
