@@ -5,10 +5,11 @@ Changing what a rule leaves changes fingerprints. Some rules backtrack, so pass 
 
 import re
 
-from redrive.store.items import paths
+from redrive.store.items import paths, proper_names
 from redrive.store.items.text_rules import QUOTED, Rule, compiled
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_HEX = "[0-9a-fA-F]"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*"
 # Alphabets with spaces between words. Chinese and Thai run straight on after a number.
 _LETTER = r"A-Za-z\u00c0-\u052f"
@@ -75,14 +76,16 @@ def _random_id(match: re.Match[str]) -> str:
 
 
 _RULES: list[Rule] = [
+    # Node's excerpt of bad JSON. Not among the echoes, since names are read from it first.
+    ("valid json", r"(?s)(?<=Unexpected token )'.', .{1,60}(?= is not valid JSON)", "#"),
     # A URL's credentials, query, parameters and fragment.
     ("@|?", r"(?<=://)[^/\s@]+@|(?<=[\w/=-])\?\w(?:[^\s\"')]|'(?=\w)|\)(?=[&%]))*", ""),
     ("://", r"(://[^\s/]++/[^\s\"'#;]*+)(?:;\w+=|#[a-z])[^\s\"')]*", r"\1"),
     ("@", r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", "#"),
     # Hexadecimal ids and UUIDs, whose first part may happen to hold no digit.
-    ("", r"\b(?:[0-9a-fA-F]++-)*[0-9a-fA-F]{8,}(?:-\w+)*\b", "#"),
+    ("", rf"{_HEX}(?<!\w.)(?:{_HEX}*+-(?:{_HEX}++-){{0,16}}{_HEX})?{_HEX}{{7,}}(?:-\w+)*\b", "#"),
     # IPv6 addresses, and clock times.
-    (":", r"(?i)(?<![\w:])(?=\[?\w{0,4}+:)\[?(?:[0-9a-f]{0,4}:){2,8}[0-9a-f]{0,4}(?!\w)\]?", "#"),
+    (":", rf"(?=[\[:0-9a-fA-F])(?<![\w:])\[?(?:{_HEX}{{0,4}}+:){{2,8}}{_HEX}{{0,4}}(?!\w)\]?", "#"),
     ("mon|tue|wed|thu|fri|sat|sun", rf"\b{_WEEKDAY},? (?=\d|{_MONTH})", ""),
     ("", rf"(?=[JFMASOND])\b{_MONTH}\.? +(?=\d)", ""),
     # Base64, before its slashes are taken for a path's.
@@ -93,7 +96,7 @@ _RULES: list[Rule] = [
     # Other long words, but for those made of short ones, which are passed over for speed.
     (
         "",
-        r"(?a)(?<![\w-])(?!(?:[A-Z]?[a-z]{2,12}+[_-]?)++(?![\w-])(?<![a-z]{13}))[\w-]{12,}",
+        r"(?a)(?<![\w-])(?=[\w-]{12})(?!(?:[A-Z]?[a-z]{2,12}+[_-]?)++(?![\w-])(?<![a-z]{13}))[\w-]+",
         _random_id,
     ),
     # Java's identity hashes, when too short to have been taken for ids.
@@ -102,9 +105,10 @@ _RULES: list[Rule] = [
     # words, such as a missing key or column, tell causes apart.
     (
         "'|\"",
-        r"(?i)(?<![a-z])(?=[a-z]++[^'\"]{0,24}+['\"])(base \d+:|to float:|input string:|from string"
-        r"|parsing(?: time)?|for type \w+:|time data|isoformat string:|text|(?<!missing )value"
-        rf"|duplicate entry|(?:date)?time string|date string|{_OWNER})[ :=]{{1,2}}b?{QUOTED}",
+        rf"""(?i)(?<![a-z])(?=[a-fioprstuv][a-z]++[^'"]{{0,24}}+(?<=[ :=b])['"])(base \d+:"""
+        r"|to float:|input string:|from string|parsing(?: time)?|for type \w+:|time data"
+        r"|isoformat string:|text|(?<!missing )value|duplicate entry|(?:date)?time string"
+        rf"|date string|{_OWNER})[ :=]{{1,2}}b?{QUOTED}",
         r"\1 #",
     ),
     # An invalid value. If it is not quoted, one word or a name: more are likely to be the reason.
@@ -139,6 +143,7 @@ _RULES: list[Rule] = [
     ),
     # From the first part of a word that holds a digit, to the word's end: api-7d9f-xkqzp.
     ("", rf"(?<![{_LETTER}\d])[{_LETTER}]*+\d[{_LETTER}\d_µ-]*", "#"),
+    *proper_names.RULES,
     ("", r"[-+$€£](?<![^\W_].)(?=#)", ""),
     ("", r"# ?(?:[mµun]?s|sec|(?:milli)?seconds?|minutes?|hours?|[KMG]i?B|bytes?|[AP]M)\b", "#"),
     ("", r"""['"]#['"]""", "#"),

@@ -5,22 +5,10 @@ Changing what a rule leaves changes fingerprints. Some rules backtrack, so pass 
 
 import re
 
+from redrive.store.items import commands, records
 from redrive.store.items.text_rules import QUOTED, Rule, compiled
 
-_RECORD = r"[{\[](?:[^][{}]|[{\[](?:[^][{}]|[{\[][^][{}]*+[]}])*+[]}])*+[]}]"
 _TYPE_NAME = r"\w*Type|None|null|undefined|str|string|int|float|number|bool|bytes|list|dict|object"
-_FIELDS = rf"(?:{_RECORD}|\((?:[^()]|\([^()]*+\))*+\))"
-_KEY = r"""(?<![\w-])(?:{})["']?(?:=|: ?)"""
-_HAS_ID = re.compile(_KEY.format("_?id"))
-# A reply or a connection, which says what went wrong or where.
-_HAS_CAUSE = re.compile(
-    "(?i)"
-    + _KEY.format(
-        r"\w*(?:err(?:ors?)?|code|message|msg|reason|details?|status|state|type|title|description"
-        r"|cause|exception|result|host|ur[li])"
-    )
-    + r"|\b(?:required|missing|invalid|must|blank|taken)\b"
-)
 # It may hold an apostrophe that was not doubled, or never end.
 _LITERAL = r"'(?:[^']|''|(?<=\w)'(?=\w))*+'|'.*(?=\]$|\]\n)"
 
@@ -66,7 +54,6 @@ _BETWEEN = [
     # Java
     ("ZoneId, invalid format: ", ""),
     ("ZoneOffset, invalid format: ", ""),
-    ("[", "]: invalid IPv6 address"),
     ("CharsetNameException: ", ""),
     ("UnsupportedCharsetException: ", ""),
     ("UnsupportedEncodingException: ", ""),
@@ -88,13 +75,11 @@ def _between(before: str, after: str) -> Rule:
     return hint, rf"(?m)({re.escape(before)}).+?(?={end})", r"\1#"
 
 
-def _record(match: re.Match[str]) -> str:
-    """Blanks a record that has an id, or that is what a function got."""
-    text, verb = match[0], match[1]
-    is_data = text.startswith(("{", "["), len(verb) + 1) if verb else _HAS_ID.search(text)
-    if not is_data or _HAS_CAUSE.search(text):
-        return text
-    return next(re.finditer(r"[\w ]*", text))[0] + "#"
+def without_rows(text: str) -> str:
+    """Drops the rows that end SQLAlchemy's and PostgreSQL's messages. Safe on long text."""
+    for start in ("[parameters: ", "Failing row contains ", " SELECT p0::"):
+        text = text.partition(start)[0]
+    return text
 
 
 def _sql(match: re.Match[str]) -> str:
@@ -107,21 +92,16 @@ def _sql(match: re.Match[str]) -> str:
 
 
 _RULES: list[Rule] = [
-    # SQLAlchemy's and PostgreSQL's echo of the data.
-    ("[parameters: |failing row", r"(?s)\[parameters: .*|Failing row contains .*", ""),
+    # PostgreSQL's echo of a key.
     (")=(", r"\)=\(.*?\)(?= |$)", ")=(#)"),
     # The rest of a value whose apostrophe ended an SQL literal.
     ('near "', r"""(?s)(?<=near )(?:"(\w+)"(?=.*\w'\1)|"'[^\n]*")""", "#"),
-    ("\nline ", r"\nLINE \d+: (?=.*(?:'|\.\.\.)).*\n *\^", ""),
+    # A value in double quotes, which SQL takes for a column.
+    ('= "', r'(?<=column )"([^\W_a-z][^"\n_]{0,60}+)"(?= does not exist\n.{0,90}= "\1")', "#"),
+    ("\nline ", r"""\nLINE \d+: (?=.*(?:'|= "|\.\.\.)).*\n *\^""", ""),
     ("[sql: ", r"(?s)\[SQL: .*", _sql),
     # A value after a word that announces one.
     (", type: ", r"(?<=value: ).*(?=, type: )", "#"),
-    (
-        "{|[",
-        rf"""\b(value: |(?:value|input|payload|record|row)(?:=|["']: ?))"""
-        rf"""(?!.{{0,20}}["'](?:code|error)["']){_RECORD}""",
-        r"\1#",
-    ),
     ("input'|input\"", rf"""(input["']: ?){QUOTED}""", r"\1#"),
     ("received ", rf"(?<=\. Received )(type string \()?{QUOTED}", r"\1#"),
     ("for type |for enum ", rf"(for (?:type|enum) [\w. ]+:) {QUOTED}", r"\1 #"),
@@ -129,6 +109,7 @@ _RULES: list[Rule] = [
     ("bigint", r"(?<=Cannot convert )(?!undefined|null|object).+(?= to a BigInt)", "#"),
     ("'in' operator", r"(to search for '[^']*' in )(?!undefined|null)[^\n;]*", r"\1#"),
     ("regular expression: /", r"(?<=regular expression: )/.*/\w*(?=: )", "#"),
+    ("invalid ipv6", r"\[[^[\n]+?(?=\]: invalid IPv6 address)", "[#"),
     ("enum constant ", r"(No enum constant (?:[\w$]+\.)+)[^\n;]*", r"\1#"),
     (
         " at index ",
@@ -141,9 +122,24 @@ _RULES: list[Rule] = [
     (" near index ", r"( near index \d+)\n.*(?:\n *\^)?", r"\1"),
     ("attempted merging", r"(?<=Duplicate key ).* \(attempted merging values .*\)", "#"),
     ("you meant ", r"(?<=Perhaps you meant )\w+://.*", "#"),
+    # What an assertion found, but not what it expected. Node words it by the values' length.
     ("+ actual", r"(?m)(?<=^\+ )(?!actual).*", "#"),
     ("+ actual", r"(?m)^(  +\w+: )['\"].*", r"\1#"),
-    (" !== ", rf"(?m)^{QUOTED}(?= !== )", "#"),
+    ("+ actual", r"\+ actual - expected\n\n\+ #\n- (.*)(?:\n *+\^)?\s*+$", r"\n# !== \1"),
+    (" != |== | not found in ", rf"(?m)^{QUOTED}(?= (?:!==?|==|not found in) )", "#"),
+    (" != ", r"(?s)^(?=[^\n]*? != )([^\n]*+)\n[-+?] .*", r"\1"),
+    ("> but was", r"(but was: ?<)(?!null>|true>|false>|[A-Z_]++>)[^<>\n]*+>", r"\1#>"),
+    # A failure to connect is the same for every path.
+    (
+        "max retries",
+        r"(?<=with url: )\S++(?= \(Caused by (?:NewConn|Proxy|SSL|ConnectTime|NameRes))",
+        "#",
+    ),
+    (
+        "endpoint url",
+        r'((?:connect to the|Connect timeout on) endpoint URL: "\w++://[^/"]++)[^"]*+',
+        r"\1/",
+    ),
     ("expected ident", r"(?<=Invalid JSON: expected )ident", "value"),
     ('""', r'(Token |but found )"".*"(?= is invalid|\.)', r"\1#"),
     ("context:  copy", r"(COPY \S+ line \d+(?:, column \w+)?: )\".*", r"\1#"),
@@ -160,11 +156,8 @@ _RULES: list[Rule] = [
     ("[errno ", r"""(?<=: )"([^"\n]*/[^"\n]*'[^"\n]*)["]""", r"'\1'"),
     (" options property ", r"(?<=Value ).+(?= out of range for \S+ options property )", "#"),
     *(_between(*each) for each in _BETWEEN),
-    (
-        "{|id=|got [|received [",
-        rf"(?:\b(got|[Rr]eceived) |\b[A-Z]\w+(?=[(\[{{]\w+=)|(?=\{{)){_FIELDS}",
-        _record,
-    ),
+    *commands.RULES,
+    *records.RULES,
     (
         "got|but |n string|f string|input tag|pars|convert",
         # Not what may be a field, a state or a code: a word, or after "got" one_like_this.

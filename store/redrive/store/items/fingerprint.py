@@ -7,7 +7,7 @@ import re
 from http import HTTPStatus
 
 from redrive.store.items.blanking import blank
-from redrive.store.items.echoes import blank_echoes
+from redrive.store.items.echoes import blank_echoes, without_rows
 from redrive.store.items.names import names_in, numbered_hosts_in
 from redrive.store.items.text_rules import QUOTED
 from redrive.store.items.traces import hidden_cause, without_frames
@@ -29,7 +29,8 @@ _CODES = re.compile(
           (40\d|41[0-8]|42[2-9]|50[0-4])(?=[],:;]|\.?$|\ from\b)
     | (?<![\w.:/-])([45]\d\d)(?=\ (?:Client|Server|Bad|Unauthorized|Payment|Forbidden|Not\ Found
           |Method|Not\ Acceptable|Request|Conflict|Gone|Precondition|Payload|Content|Unsupported
-          |Unprocessable|Too\ Many|Internal|Not\ Implemented|Service|Gateway)\b)
+          |Unprocessable|Too\ Many|Internal|Not\ Implemented|Service|Gateway
+          |error\ responses)\b)
     | (?i:\b(?:errno|sqlstate|winerror|error[ _]?code|exit(?:ed\ with)?\ (?:code|status)|signal))
           [\s:=(\[]{1,3}(-?\d[\dA-Z]{0,4})\b
     | \b((?:ORA|PLS)-\d{5})\b
@@ -78,12 +79,12 @@ def fingerprint(error: Error) -> str:
 def _cause_in(text: str) -> tuple[str, ...]:
     text = without_frames(text)
     if ", input_value=" not in text:
-        return _blanked(_ends(text, _READ))
+        return _blanked(_ends(without_rows(text), _READ))
     rest = _COMPLAINT.sub("", text).replace("validation errors", "validation error")
     # Each counts once, however many list entries share it, and none is lost to the cut.
     complaints = sorted({_complaint(*found) for found in _COMPLAINT.findall(text)}) or [("",)]
     first, *others = itertools.chain(*complaints)
-    heading, *codes = _blanked(_ends(rest, _READ))
+    heading, *codes = _blanked(_ends(without_rows(rest), _READ))
     return (f"{heading} {first}".strip(), *codes, *others)
 
 

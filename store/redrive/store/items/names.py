@@ -14,6 +14,7 @@ _HOST = re.compile(
 _NUMBERED = re.compile(r"\d(?<=[A-Za-z-]\d)")
 # db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
 _NUMBERED_LABEL = re.compile(r"[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?")
+_LABEL_END = re.compile(r"\d(?<=[a-z-]\d)\d{0,2}+[a-z]?(?!\w)")
 
 # A digit inside the program's own name, or in that of a standard. UTF-8 goes without saying.
 _WITH_DIGITS = re.compile(
@@ -41,13 +42,21 @@ _SETTINGS_FILE = re.compile(
 )
 _DATABASE_USER = re.compile(r"""(?:authentication failed|Access denied) for user ["']([\w-]++)""")
 # What came in place of JSON.
-_NOT_JSON = re.compile(r"""token '(<)', "<|"(undefined|\[object Object\])" is not valid JSON""")
+_NOT_JSON = re.compile(
+    r"""token '(<)', "<|"(undefined|\[object Object\])" is not valid JSON"""
+    r"""|[Tt]oken ["'](NaN|-?Infinity|None|True|False|undefined|<)["'](?: is invalid|: was exp)"""
+    r"""|Token "(')" is invalid|token '([]'},])', """
+    r"""|token '[NITFu]', .{0,18}?\b(NaN|Infinity|None|True|False|undefined)\b"""
+)
+# Where a date leaves its format tells which other format it has.
+_DATE_INDEX = re.compile(r"could not be parsed at (index [1-9]\d?)")
 _HINTED = [
     ("ode", _LETTERED_CODE),
     ("/v", _API_VERSION),
     *((folder, _SETTINGS_FILE) for folder in ("/etc/", "conf", "settings/", "schemas/")),
     (" for user ", _DATABASE_USER),
-    ("valid JSON", _NOT_JSON),
+    *((hint, _NOT_JSON) for hint in ("valid JSON", "oken ")),
+    ("parsed at", _DATE_INDEX),
     (":", _SERVICE_PORT),
 ]
 
@@ -62,5 +71,5 @@ def names_in(text: str) -> set[str]:
 
 
 def numbered_hosts_in(text: str) -> set[str]:
-    hosts = map("".join, _HOST.findall(text)) if _NUMBERED.search(text) else ()
+    hosts = map("".join, _HOST.findall(text)) if _LABEL_END.search(text) else ()
     return {part for host in hosts for part in host.split(".") if _NUMBERED_LABEL.fullmatch(part)}

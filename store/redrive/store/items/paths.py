@@ -2,14 +2,15 @@
 
 import re
 
+from redrive.store.items.proper_names import NAME, has_known_word
 from redrive.store.items.text_rules import Rule
 
 # Code and settings are few and named by the program, so their names tell causes apart.
-_PROGRAM_FILE = (
+PROGRAM_FILE = (
     r"(?:py|[cm]?js|ts|php|rb|java|class|jar|go|rs|cs|so|dll|exe|sh|sock"
     r"|ya?ml|toml|ini|conf|cfg|properties|env|pem|crt|key)\b"
 )
-_IS_PROGRAM_FILE = re.compile(rf"\.{_PROGRAM_FILE}")
+_IS_PROGRAM_FILE = re.compile(rf"\.{PROGRAM_FILE}")
 _FILE_NAME = re.compile(r".+(?=\.(?!com|net|org|io|local|internal)(?:[a-z]\w{0,7}|[A-Z]{3,4})$)")
 # In a URL or with no folder, only these: users.list and Calls.json are routes.
 _EXTENSIONS = (
@@ -26,8 +27,9 @@ _COLLECTION = re.compile(
     r"[a-z_-]{2,}[^isu\W]s"
     r"|u|user|account|customer|tenant|org|profile|people|home|order|product"
     r"|addresses|skus|_doc|company|contact|avatar|team|project|invoice|item|sku|city|tag|article"
-    r"|wiki|page|post|category|channel|member|by[_-][a-z]+"
+    r"|wiki|page|post|category|channel|member|by[_-][a-z]+|near|by|for"
 )
+_WORK_FOLDER = re.compile("work|scratch|inbox|outbox|out")
 # Their members have two names: repos/ada/shop.
 _OWNED = ("repos", "repositories")
 # What follows a collection and is no member of it.
@@ -40,6 +42,39 @@ _ROUTE = re.compile(
     r"|(?:order|invoice|payment|charge|refund|payout|user|event|item|message|webhook)s"
     r"|_[a-z]+|by[_-][a-z]+|(?:get|set|list|create|update|delete|send)(?:[A-Z][a-z]{2,}|_[a-z]+)+"
 )
+# Folders that say what kind of file they hold, or how far it has come.
+_KIND = re.compile(
+    r"(?:in|out)(?:box|put|bound)?|(?:in|out)(?:com|go)ing|done|failed|raw|public|private|static"
+    r"|media|data|te?mp|archive|v\d+|api|(?:file|object|blob|upload|download|attachment|import"
+    r"|export|image|img|photo|avatar|thumb|thumbnail|video|asset|doc|document|scan|signature|label"
+    r"|invoice|receipt|report|statement|contract|template|log|backup|order|ticket|manifest)s?"
+)
+# Escaped, or a slug with a number in it. A region is neither.
+_DATA = re.compile(
+    r"[~@]|.*%|(?![a-z]{2}-[a-z]+-\d$)(?:.*[a-z][_-]++(?:\d++|#)(?:[_-]|$)|(?:\d++|#)[_-][a-z])"
+)
+_NAME = re.compile(rf"{NAME}(?:[ +_]{NAME})*+")
+_IN_WORDS = re.compile(r"(?:[a-z]{1,12}+[-.])++(?<=\.)")
+_API_ROOT = re.compile(r"v[\d.]+|api|rest|odata|fhir|sobjects")
+_BEFORE_A_ROUTE = ("url: ", "location: '", "GET ", "PUT ", "POST ", "PATCH ", "DELETE ", "HEAD ")
+
+
+def _is_name(part: str, parent: str) -> bool:
+    """Lima in near/Lima, but no part of a path that is all in capitalised words."""
+    if not (parent.islower() and _NAME.fullmatch(part)) or _API_ROOT.fullmatch(parent):
+        return False
+    return not has_known_word(part)
+
+
+def _is_kind(folder: str, place: int) -> bool:
+    """The first folder may be an owner's even if it is a plural."""
+    return bool(_KIND.fullmatch(folder) or (place > 2 and _COLLECTION.fullmatch(folder)))
+
+
+def _is_member(part: str, parent: str) -> bool:
+    if _WORK_FOLDER.fullmatch(parent):
+        return not _KIND.fullmatch(part)
+    return bool(_COLLECTION.fullmatch(parent)) and not _ROUTE.fullmatch(part)
 
 
 def _path(match: re.Match[str]) -> str:
@@ -53,14 +88,26 @@ def _path(match: re.Match[str]) -> str:
         return match[0]  # A PHP class, such as App\Jobs\SendInvoice.
     # Separators are at the odd places.
     parts = re.split(r"([/\\]+)", path)
-    is_route = host and not _STORAGE.search(path)
-    if name := (_DOCUMENT_NAME if is_route else _FILE_NAME).match(parts[-1]):
-        parts[-1] = f"#{parts[-1][name.end() :]}"
+    is_url = host or match.string.endswith(_BEFORE_A_ROUTE, 0, match.start())
+    is_route = host.startswith("http") and not _STORAGE.search(path)
+    file = parts[-1]
+    if name := (_DOCUMENT_NAME if is_route else _FILE_NAME).match(file):
+        parts[-1] = f"#{file[name.end() :]}"
+    # A store of documents has a folder for each owner. But waybills/17.pdf is a route.
+    has_owners = is_url and _DOCUMENT_NAME.match(file)
+    if has_owners and is_route and _COLLECTION.fullmatch(parts[-3]):
+        has_owners = _IN_WORDS.match(file)
     for place in range(2, len(parts), 2):
-        part = parts[place]
-        is_member = _COLLECTION.fullmatch(parts[place - 2]) and not _ROUTE.fullmatch(part)
-        is_member = is_member or (place >= 4 and parts[place - 4] in _OWNED)
-        if part and part[0] != "#" and (is_member or part[0] in "~@" or "%" in part):
+        part, parent = parts[place], parts[place - 2]
+        if not part or part.startswith("#."):
+            continue
+        if (
+            _is_member(part, parent)
+            or (place >= 4 and parts[place - 4] in _OWNED)
+            or _DATA.match(part)
+            or _is_name(part, parent)
+            or (has_owners and not _is_kind(part, place))
+        ):
             parts[place] = "#"
     return host + "".join(parts)
 
@@ -70,8 +117,9 @@ RULES: list[Rule] = [
     # A file's own name, but not its folder or its extension.
     (
         "/",
-        rf"""(?<=/)(?<!://)(?:[\w -]|'(?=\w)|\(\d+\))++(?=\.(?!{_PROGRAM_FILE})\w{{1,5}}['"])""",
-        "#",
+        rf"/(?<!://)(?![a-z-]++{_DOCUMENT})(?:[\w -]|'(?=\w)|\(\d+\))++"
+        rf"""(?=\.(?!{PROGRAM_FILE})\w{{1,5}}['"])""",
+        "/#",
     ),
     (
         "/|\\",
