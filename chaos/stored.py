@@ -13,7 +13,14 @@ from sqlalchemy import select
 from chaos.records import BYSTANDER, cause_and_receipt, digest
 from redrive.store.db import schema
 from redrive.store.db.database import Database, Transaction
-from redrive.store.values import SECOND, ItemState, Kind, RedriveResult, RedriveState
+from redrive.store.values import (
+    NOTICES_SOURCE,
+    SECOND,
+    ItemState,
+    Kind,
+    RedriveResult,
+    RedriveState,
+)
 
 # A delay between the two reads makes the offset larger, so the least of several is the truest.
 _CLOCK_OFFSET = min(-time.monotonic() + time.time() for _ in range(10))
@@ -98,7 +105,8 @@ def read_database(url: str) -> Stored:
 
 
 def _read(tx: Transaction) -> Stored:
-    events = select(schema.events).order_by(schema.events.c.position)
+    events = select(schema.events).where(schema.events.c.source != NOTICES_SOURCE)
+    events = events.order_by(schema.events.c.position)
     audit = select(schema.audit_events).order_by(schema.audit_events.c.number)
     return Stored(
         _items(tx),

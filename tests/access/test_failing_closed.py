@@ -8,6 +8,7 @@ from redrive.server.api.calls import HANDLERS
 from redrive.server.testing import ThrowawayServer
 from redrive.store.queues import settings
 from redrive.v1 import queues_pb2
+from tests.support import notices
 from tests.support.api import EFFECT, METHODS, PENDING, Api, refused
 from tests.support.waiting import eventually
 
@@ -175,3 +176,20 @@ def test_a_progress_stream_ends_when_its_caller_loses_the_right(now, code):
         with refused(code):
             for _ in range(5):
                 next(stream)
+
+
+def test_a_stream_of_notices_ends_when_its_caller_loses_the_right():
+    directory = Directory(Role.VIEWER)
+    with (
+        ThrowawayServer(identify=directory) as server,
+        Api(server.address, server.token) as admin,
+        Api(server.address, "sso") as viewer,
+    ):
+        stream = viewer.WatchNotices()
+        next(stream)
+        directory.identity = Identity("sso", Role.WORKER)
+        admin.bury()
+        notices.make_due(server)
+        with refused("PERMISSION_DENIED"):
+            while not next(stream).notices:
+                pass

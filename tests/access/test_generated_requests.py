@@ -10,6 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from sqlalchemy import select
 
 from redrive.store.db import schema
+from tests.support import notices
 from tests.support.api import BROADCAST, EFFECT, MESSAGE, METHODS, PAUSED
 
 REQUESTS_PER_RPC = 20
@@ -152,7 +153,7 @@ def beyond_the_tokens(server):
     queries = [
         select(items, schema.contents).where(forbidden, schema.contents.c.item == items.c.number),
         select(streams).where((streams.c.queue != "mine") | (streams.c.source != "ours")),
-        select(schema.events).where(schema.events.c.source != "ours"),
+        select(schema.events).where(schema.events.c.source.not_in(["ours", notices.SOURCE])),
         select(schema.queues).where(schema.queues.c.name != "mine"),
         select(schema.queues.c.paused, schema.queues.c.max_attempts),
         select(schema.redrives).where(schema.redrives.c.reason == MARK),
@@ -187,10 +188,14 @@ def storm(caller, generator):
 @pytest.mark.parametrize("role", ["viewer", "operator", "worker", "admin"])
 def test_a_confined_token_sees_and_changes_nothing_beyond_its_rights(api, server, holder_of, role):
     known = build_world(api)
+    notices.make_due(server)
     before = beyond_the_tokens(server)
     caller = holder_of(role, queues=["mine"], sources=["ours"], kinds=["message", "effect"])
     answers = list(storm(caller, Generator(role, known)))
     assert [name for name, _, said in answers if MARK in said] == []
+    if role != "worker":
+        theirs = str(notices.told(caller))
+        assert "mine" in theirs and MARK not in theirs and "theirs" not in theirs
     assert any("open" in said for *_, said in answers)
     if role == "viewer":
         assert not any("body" in said for *_, said in answers)

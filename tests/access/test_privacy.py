@@ -9,6 +9,7 @@ from google.protobuf.message_factory import GetMessageClass
 from redrive.server.access import Action, role_policy
 from redrive.server.testing import ThrowawayServer
 from redrive.store.items.fingerprint import codes_in
+from tests.support import notices
 from tests.support.api import METHODS, PENDING, PROCESSING, Api, refused
 from tests.support.marked import ERROR, MARKER, SEARCHES, plant
 
@@ -34,14 +35,17 @@ def answer(caller, name, request):
     return "OK", response.SerializeToString()
 
 
-def test_no_response_to_a_viewer_holds_the_marker(api, holder_of):
+def test_no_response_to_a_viewer_holds_the_marker(server, api, holder_of):
     ids, tasks = plant(api)
+    notices.make_due(server)
+    assert len({each.type for each in notices.told(api)}) >= 4
     streams = [{"stream": name} for name in ("blocked", "backing_off", "skipped")]
     values = {
         "id": [*ids[:12], *ids[-40::8], ids[-1], *tasks],
         "filter": [{"all": True}, {"discarded": True}, *streams],
         "state": [PENDING, PROCESSING],
-        "source": ["log"],
+        "source": ["log", notices.SOURCE],
+        "after": [0],
         "position": [1],
         "name": ["held"],
         "page_size": [1000],
@@ -64,7 +68,10 @@ def test_no_response_to_a_viewer_holds_the_marker(api, holder_of):
             for each in requests_to(method, values)
         ):
             shows_it.add(name)
-    assert open_to_viewers - shows_it == {"GetQueue", "ListQueues", "ListAuditEvents"}
+    assert open_to_viewers - shows_it == {
+        *("GetQueue", "ListQueues", "ListAuditEvents", "WatchNotices"),
+        *("GetCaller", "CreateSignInLink"),
+    }
 
 
 def test_no_filter_reveals_it(api, holder_of):

@@ -16,6 +16,7 @@ from examples.demo import incident
 from redrive.server.console.visit import SCREENS
 from redrive.store import tokens
 from redrive.store.callers import SUPERVISOR
+from tests.support import notices
 from tests.support.api import COMPLETED, PAUSED, one_batch_of
 from tests.support.databases import ONLY_ON_SQLITE
 from tests.support.waiting import eventually
@@ -161,8 +162,9 @@ def test_markup_in_every_stored_field_stays_text_and_every_page_is_accessible(pa
     api.subscribe(MARKUP, queue=long)
     api.Append(source=MARKUP, events=[content | {"idempotency_key": MARKUP}])
     api.settle(api.claim(queue=long), failure={"error": error, "non_retryable": True})
+    notices.make_due(server)
     addresses = {
-        **{path: {} for path in ("", "redrives", "streams", "queues", "audit")},
+        **{path: {} for path in ("", "redrives", "streams", "queues", "notices", "audit")},
         **{path: {"id": id} for path in ("letter", "retry", "edit", "revert")},
         **{path: {"id": task} for path in ("redrive", "outcomes", "receipt")},
         **{path: {"id": task} for path in ("pause", "resume", "pace", "cancel")},

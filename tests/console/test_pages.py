@@ -14,7 +14,7 @@ from redrive.server.console import refreshing
 from redrive.server.console.views.diffs import diff
 from redrive.server.console.views.payloads import as_json
 from redrive.server.console.visit import SCREENS
-from tests.support import marked
+from tests.support import marked, notices
 from tests.support.api import EFFECT
 from tests.support.databases import ONLY_ON_SQLITE
 
@@ -40,8 +40,11 @@ def every_page(visitor, start=""):
     return pages
 
 
-def test_every_link_leads_to_a_page_whose_command_parses_and_none_changes_anything(api, admin):
+def test_every_link_leads_to_a_page_whose_command_parses_and_none_changes_anything(
+    server, api, admin
+):
     ids, _ = marked.plant(api)
+    notices.make_due(server)
     rows = api.audit()
     pages = [*every_page(admin), *(admin.get(f"letter?id={id}") for id in ids[:12])]
     pages += every_page(admin, f"letter?id={ids[1]}")[:12]

@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message_factory import GetMessageClass
 from grpc_status import rpc_status
 
-from tests.support import web
+from tests.support import notices, web
 from tests.support.api import METHODS, PAUSED, Api
 
 HOUR = timedelta(hours=1)
@@ -20,8 +20,10 @@ VARYING = re.compile(r"At$|Token$|^receipt$|^url$|^longest|^histogram(Start|End)
 ID = re.compile(r"\b[0-9a-f]+-[0-9a-f]{12}\b|\bs[0-9a-f]+-\d+\b")
 
 
-def calls_in(api):
+def calls_in(server, api):
     """Builds a world, and returns a call of every RPC that can succeed in it."""
+    api.bury(queue="q", error={"type": "Earlier"})
+    notices.make_due(server)
     dead = api.bury(6, error=ERROR, headers={"tenant": "acme"}, payload=b"\xff{}")
     api.enqueue(2, "live")
     held = api.claim(2, "live", lease=HOUR)
@@ -37,6 +39,7 @@ def calls_in(api):
     api.task_when(task, state=PAUSED)
     q = {"queue": "q"}
     return [
+        ("WatchNotices", {"after": 0, "end_when_caught_up": True}),
         *((name, {}) for name in ("ListRedrives", "ListBlocked", "ListStreams", "ListQueues")),
         *((name, {"filter": q}) for name in ("ListDeadLetters", "ExportDeadLetters")),
         ("ListDeadLetters", {}),
@@ -79,6 +82,7 @@ def calls_in(api):
         ("Confirm", {"queue": "live", "ids": [held[1].id]}),
         ("ObserveBroker", q),
         ("ListAuditEvents", {}),
+        ("WatchNotices", {"after": 0, "latest": 1}),
     ]
 
 
@@ -120,7 +124,9 @@ def steady(value, ids):
 
 
 @pytest.mark.parametrize("role", ["admin", "operator", "viewer", "worker", "confined", "stranger"])
-def test_both_transports_give_the_same_answers_and_audit_rows(server, api, role):
+def test_both_transports_give_the_same_answers_and_audit_rows(server, api, role, monkeypatch):
+    notices.only_when_asked(monkeypatch)
+
     def story(send):
         server.reset()
         if role == "confined":
@@ -129,7 +135,7 @@ def test_both_transports_give_the_same_answers_and_audit_rows(server, api, role)
             token = "rdv_made_up" if role == "stranger" else server.create_token(f"a {role}", role)
         answers = [
             [name, send(server, token, name, GetMessageClass(METHODS[name].input_type)(**fields))]
-            for name, fields in calls_in(api)
+            for name, fields in calls_in(server, api)
         ]
         return steady([*answers, ["audit", [MessageToDict(row) for row in api.audit()]]], {})
 

@@ -6,6 +6,7 @@ from sqlalchemy import inspect, text
 
 from redrive.server.testing import ThrowawayServer
 from redrive.store import submissions
+from tests.support import notices
 from tests.support.api import Api
 
 
@@ -28,6 +29,12 @@ def test_reset_misses_no_table(api, server):
     api.finish(api.claim(1))
     api.settle(api.claim(1), forwarded={"destination": "there"})
     api.subscribe(events=1)
+    api.subscribe("blocked", queue="ledger", events=1)
+    api.fail(api.claim(queue="ledger"), non_retryable=True)
+    api.bury(queue="ledger")
+    notices.make_due(server)
+    api.bury(queue="ledger", error={"type": "Other"})  # It waits out the last notice's rest.
+    notices.look(server)
     # The supervisor would fold a real tally away before it could be counted.
     counts = "redrive, recovered, forwarded, failed_again, passed, failed, heard_at"
     tally = f"INSERT INTO redrive_tallies ({counts}, errors) VALUES (0, 0, 0, 0, 0, 0, 0, '[]')"

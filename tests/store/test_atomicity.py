@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from redrive.store.db import schema
+from tests.support import notices
 from tests.support.api import COMPLETED, one_batch_of, refused
 from tests.support.waiting import eventually
 
@@ -59,7 +60,10 @@ OPERATIONS = {
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_a_failure_at_the_last_step_rolls_everything_back(api, server, operation, caplog):
+def test_a_failure_at_the_last_step_rolls_everything_back(
+    api, server, operation, caplog, monkeypatch
+):
+    notices.only_when_asked(monkeypatch)
     api.subscribe(events=1)
     api.fail(api.claim(), non_retryable=True)
     world = {"dead": api.bury(5), "task": api.start(pace=one_batch_of(2))}

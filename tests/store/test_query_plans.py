@@ -14,6 +14,7 @@ from redrive.store.items.deliveries import Done
 from redrive.store.letters import groups, reading, retry, unfinished
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import LetterRequest
+from redrive.store.notices import making
 from redrive.store.paging import PageRequest
 from redrive.store.redrives import lifecycle, progress, runner
 from redrive.store.redrives.pace import DEFAULT_PACE
@@ -162,3 +163,8 @@ def test_the_supervisors_rounds(database):
         retention.delete_batch(database, retention.Retention(), "q", ItemState.DONE)
 
     uses(plans_of(database, rounds), "items_leased", "items_watched", "items_finished")
+
+
+def test_looking_for_news(database):
+    plan = plans_of(database, lambda: making.step(database))
+    uses(plan, "items_dead", "items_pending", "streams_blocked")

@@ -15,6 +15,7 @@ from sqlalchemy import event, make_url, text
 from redrive.server.testing import ThrowawayServer
 from redrive.store.db import migrate, revisions
 from redrive.store.db.database import Database
+from tests.support import notices
 from tests.support.api import COMPLETED, FAST, Api, one_batch_of, refused
 from tests.support.databases import empty_database
 from tests.support.waiting import eventually
@@ -212,7 +213,10 @@ def test_a_compatible_migration_shuts_out_nobody(database_url, add_later_migrati
         assert old.enqueue() == [each.id for each in old.claim()]
 
 
-def test_backups_and_an_operators_sql_go_on_working(backend, database_url, add_later_migration):
+def test_backups_and_an_operators_sql_go_on_working(
+    backend, database_url, add_later_migration, monkeypatch
+):
+    notices.only_when_asked(monkeypatch)
     if backend == "postgres" and not (shutil.which("pg_dump") and shutil.which("psql")):
         release.missing("pg_dump and psql")
     with empty_database(backend) as copy:

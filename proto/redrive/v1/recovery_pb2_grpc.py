@@ -7,6 +7,7 @@ from redrive.v1 import audit_pb2 as redrive_dot_v1_dot_audit__pb2
 from redrive.v1 import callers_pb2 as redrive_dot_v1_dot_callers__pb2
 from redrive.v1 import dead_letters_pb2 as redrive_dot_v1_dot_dead__letters__pb2
 from redrive.v1 import mending_pb2 as redrive_dot_v1_dot_mending__pb2
+from redrive.v1 import notices_pb2 as redrive_dot_v1_dot_notices__pb2
 from redrive.v1 import redrives_pb2 as redrive_dot_v1_dot_redrives__pb2
 from redrive.v1 import streams_pb2 as redrive_dot_v1_dot_streams__pb2
 
@@ -186,6 +187,11 @@ class RecoveryServiceStub:
                 request_serializer=redrive_dot_v1_dot_streams__pb2.TrimSourceRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_streams__pb2.TrimSourceResponse.FromString,
                 _registered_method=True)
+        self.WatchNotices = channel.unary_stream(
+                '/redrive.v1.RecoveryService/WatchNotices',
+                request_serializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesResponse.FromString,
+                _registered_method=True)
         self.ListAuditEvents = channel.unary_unary(
                 '/redrive.v1.RecoveryService/ListAuditEvents',
                 request_serializer=redrive_dot_v1_dot_audit__pb2.ListAuditEventsRequest.SerializeToString,
@@ -323,7 +329,8 @@ class RecoveryServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListRedriveOutcomes(self, request, context):
-        """Lists what became of each letter that a task moved.
+        """Lists what became of each letter that a task moved. Once retention has deleted them it fails
+        with FAILED_PRECONDITION and the reason OUTCOMES_DELETED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -408,6 +415,13 @@ class RecoveryServiceServicer:
 
     def TrimSource(self, request, context):
         """Deletes the oldest events of a source, never past any stream's watermark.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchNotices(self, request, context):
+        """Streams the notices of the caller's queues: a message at once, and at least every 10 s.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -581,6 +595,11 @@ def add_RecoveryServiceServicer_to_server(servicer, server):
                     servicer.TrimSource,
                     request_deserializer=redrive_dot_v1_dot_streams__pb2.TrimSourceRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_streams__pb2.TrimSourceResponse.SerializeToString,
+            ),
+            'WatchNotices': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchNotices,
+                    request_deserializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesResponse.SerializeToString,
             ),
             'ListAuditEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAuditEvents,
@@ -1383,6 +1402,33 @@ class RecoveryService:
             '/redrive.v1.RecoveryService/TrimSource',
             redrive_dot_v1_dot_streams__pb2.TrimSourceRequest.SerializeToString,
             redrive_dot_v1_dot_streams__pb2.TrimSourceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchNotices(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/WatchNotices',
+            redrive_dot_v1_dot_notices__pb2.WatchNoticesRequest.SerializeToString,
+            redrive_dot_v1_dot_notices__pb2.WatchNoticesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,6 +9,7 @@ from redrive.v1 import audit_pb2 as _audit_pb2
 from redrive.v1 import callers_pb2 as _callers_pb2
 from redrive.v1 import dead_letters_pb2 as _dead_letters_pb2
 from redrive.v1 import mending_pb2 as _mending_pb2
+from redrive.v1 import notices_pb2 as _notices_pb2
 from redrive.v1 import redrives_pb2 as _redrives_pb2
 from redrive.v1 import streams_pb2 as _streams_pb2
 import abc as _abc_1
@@ -76,7 +77,9 @@ class RecoveryServiceStub:
     ListRedrives: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.ListRedrivesRequest, _redrives_pb2.ListRedrivesResponse]
     """Lists tasks, newest first."""
     ListRedriveOutcomes: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.ListRedriveOutcomesRequest, _redrives_pb2.ListRedriveOutcomesResponse]
-    """Lists what became of each letter that a task moved."""
+    """Lists what became of each letter that a task moved. Once retention has deleted them it fails
+    with FAILED_PRECONDITION and the reason OUTCOMES_DELETED.
+    """
     Cancel: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.CancelRequest, _redrives_pb2.CancelResponse]
     """Stops a task for good. Held letters stay dead, and other moved letters stay moved."""
     PauseRedrive: _grpc.UnaryUnaryMultiCallable[_redrives_pb2.PauseRedriveRequest, _redrives_pb2.PauseRedriveResponse]
@@ -101,6 +104,8 @@ class RecoveryServiceStub:
     """Parks the event that a stream is failing on as a dead letter, and goes on to the next."""
     TrimSource: _grpc.UnaryUnaryMultiCallable[_streams_pb2.TrimSourceRequest, _streams_pb2.TrimSourceResponse]
     """Deletes the oldest events of a source, never past any stream's watermark."""
+    WatchNotices: _grpc.UnaryStreamMultiCallable[_notices_pb2.WatchNoticesRequest, _notices_pb2.WatchNoticesResponse]
+    """Streams the notices of the caller's queues: a message at once, and at least every 10 s."""
     ListAuditEvents: _grpc.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]
     """Lists who changed what, and why."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_callers_pb2.GetCallerRequest, _callers_pb2.GetCallerResponse]
@@ -151,7 +156,9 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     ListRedrives: _aio.UnaryUnaryMultiCallable[_redrives_pb2.ListRedrivesRequest, _redrives_pb2.ListRedrivesResponse]  # type: ignore[assignment]
     """Lists tasks, newest first."""
     ListRedriveOutcomes: _aio.UnaryUnaryMultiCallable[_redrives_pb2.ListRedriveOutcomesRequest, _redrives_pb2.ListRedriveOutcomesResponse]  # type: ignore[assignment]
-    """Lists what became of each letter that a task moved."""
+    """Lists what became of each letter that a task moved. Once retention has deleted them it fails
+    with FAILED_PRECONDITION and the reason OUTCOMES_DELETED.
+    """
     Cancel: _aio.UnaryUnaryMultiCallable[_redrives_pb2.CancelRequest, _redrives_pb2.CancelResponse]  # type: ignore[assignment]
     """Stops a task for good. Held letters stay dead, and other moved letters stay moved."""
     PauseRedrive: _aio.UnaryUnaryMultiCallable[_redrives_pb2.PauseRedriveRequest, _redrives_pb2.PauseRedriveResponse]  # type: ignore[assignment]
@@ -176,6 +183,8 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     """Parks the event that a stream is failing on as a dead letter, and goes on to the next."""
     TrimSource: _aio.UnaryUnaryMultiCallable[_streams_pb2.TrimSourceRequest, _streams_pb2.TrimSourceResponse]  # type: ignore[assignment]
     """Deletes the oldest events of a source, never past any stream's watermark."""
+    WatchNotices: _aio.UnaryStreamMultiCallable[_notices_pb2.WatchNoticesRequest, _notices_pb2.WatchNoticesResponse]  # type: ignore[assignment]
+    """Streams the notices of the caller's queues: a message at once, and at least every 10 s."""
     ListAuditEvents: _aio.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]  # type: ignore[assignment]
     """Lists who changed what, and why."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_callers_pb2.GetCallerRequest, _callers_pb2.GetCallerResponse]  # type: ignore[assignment]
@@ -325,7 +334,9 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _redrives_pb2.ListRedriveOutcomesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_redrives_pb2.ListRedriveOutcomesResponse, _abc.Awaitable[_redrives_pb2.ListRedriveOutcomesResponse]]:
-        """Lists what became of each letter that a task moved."""
+        """Lists what became of each letter that a task moved. Once retention has deleted them it fails
+        with FAILED_PRECONDITION and the reason OUTCOMES_DELETED.
+        """
 
     @_abc_1.abstractmethod
     def Cancel(
@@ -422,6 +433,14 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_streams_pb2.TrimSourceResponse, _abc.Awaitable[_streams_pb2.TrimSourceResponse]]:
         """Deletes the oldest events of a source, never past any stream's watermark."""
+
+    @_abc_1.abstractmethod
+    def WatchNotices(
+        self,
+        request: _notices_pb2.WatchNoticesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_notices_pb2.WatchNoticesResponse], _abc.AsyncIterator[_notices_pb2.WatchNoticesResponse]]:
+        """Streams the notices of the caller's queues: a message at once, and at least every 10 s."""
 
     @_abc_1.abstractmethod
     def ListAuditEvents(

@@ -15,6 +15,7 @@ from redrive.server.grpc.listener import listening
 from redrive.server.metrics import Metrics
 from redrive.server.settings import GRACE_SECONDS, Settings
 from redrive.server.waiting.long_polls import LongPolls
+from redrive.server.waiting.notices import NoticeStreams
 from redrive.server.waiting.wakeups import Wakeups
 from redrive.server.waiting.watching import Watchers
 from redrive.store.db import migrate
@@ -71,6 +72,7 @@ class Server:
         undo.push_async_callback(asyncio.to_thread, self.wakeups.stop)
         executors = Executors()
         undo.push_async_callback(asyncio.to_thread, executors.close)
+        watchers = Watchers(database, executors, self.wakeups, settings.pace)
         self.parts = Parts(
             settings,
             database,
@@ -78,7 +80,8 @@ class Server:
             Reach(database, executors.rights, settings.policy),
             Authenticator(database, executors, settings.identify),
             LongPolls(database, executors, self.wakeups),
-            Watchers(database, executors, self.wakeups, settings.pace),
+            watchers,
+            NoticeStreams(database, executors, self.wakeups, watchers),
             Metrics(database),
         )
         if settings.metrics_listen:

@@ -1,6 +1,6 @@
 """Deletes finished and discarded items once they are old. Never a dead letter or an audit row."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from sqlalchemy import ColumnElement, and_, delete, exists, select
 
@@ -28,10 +28,15 @@ _WAS_DEAD = items.c.redriven | items.c.revived_in.is_not(None)
 class Retention:
     finished: Micros = 7 * DAY
     discarded: Micros = 30 * DAY
+    outcomes: Micros = 30 * DAY
+    old_outcomes: Micros | None = None
+    """Of tasks from before outcomes had a retention. None keeps them for good."""
+    notices: Micros = 30 * DAY
 
     def check(self) -> None:
-        check_span("keep-finished", self.finished, SECOND, 100 * 365 * DAY)
-        check_span("keep-discarded", self.discarded, SECOND, 100 * 365 * DAY)
+        for name, span in asdict(self).items():
+            if span is not None:
+                check_span(f"keep-{name.replace('_', '-')}", span, SECOND, 100 * 365 * DAY)
 
     @property
     def by_state(self) -> dict[ItemState, Micros]:

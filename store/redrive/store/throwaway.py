@@ -19,6 +19,7 @@ def holds_data(tx: Transaction) -> bool:
 def erase_everything(tx: Transaction, keep_token_digest: str) -> None:
     # Tasks first: that waits for a batch under way, and leaves no task to start another.
     tx.execute(delete(schema.redrives))
+    tx.execute(delete(schema.notice_memory))  # Likewise for a notice that is being made.
     for table in schema.metadata.sorted_tables:
         if table is schema.tokens:
             tx.execute(delete(table).where(table.c.digest != keep_token_digest))

@@ -1,6 +1,8 @@
 """What a commit can wake."""
 
 _STEP = "step:"
+# A notice was appended.
+NOTICES = "notices"
 
 
 def step(task: int) -> str:

@@ -15,6 +15,8 @@ MINUTE: Micros = 60 * SECOND
 HOUR: Micros = 60 * MINUTE
 DAY: Micros = 24 * HOUR
 
+NOTICES_SOURCE = "redrive.notices"
+
 
 # The numbers of every enum in the store are stored, and are also the numbers on the wire.
 class Kind(IntEnum):
@@ -53,6 +55,13 @@ class RedriveResult(IntEnum):
     RECOVERED = 2
     FORWARDED = 3
     FAILED_AGAIN = 4
+
+
+class OutcomesState(IntEnum):
+    FROM_BEFORE_RETENTION = 0
+    KEPT = 1
+    BEING_DELETED = 2
+    DELETED = 3
 
 
 @dataclass(frozen=True, slots=True)

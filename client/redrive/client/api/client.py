@@ -6,6 +6,7 @@ from typing import Self
 from redrive.client.api.audit import Audit
 from redrive.client.api.callers import Caller
 from redrive.client.api.dead_letters import AllDeadLetters
+from redrive.client.api.notices import Notices
 from redrive.client.api.queues import Queues
 from redrive.client.api.redrives import Redrives
 from redrive.client.api.streams import Streams
@@ -67,6 +68,7 @@ class BaseClient(Work[Mode]):
         self.redrives = Redrives(self._transport)
         self.streams = Streams(self._transport)
         self.queues = Queues(self._transport)
+        self.notices = Notices(self._transport)
         self.audit = Audit(self._transport)
         self.caller = Caller(self._transport)
 

@@ -7,10 +7,8 @@ from typing import Any, Generic, Literal, TypeAlias
 
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.operations import Mode, iteration, operation, pages, unary
-from redrive.client.calls.plans import Emit, Listing, Plan, Receive, first_message, repeat
-from redrive.client.calls.retries import Retry, when_to_retry
+from redrive.client.calls.plans import Emit, Listing, Plan, ReopeningStream, first_message, repeat
 from redrive.client.calls.transports import AsyncTransport, SyncTransport
-from redrive.client.errors import DeadlineExceededError, RedriveError, UnavailableError
 from redrive.client.values.fields import Choices, Span, duration, seconds
 from redrive.client.values.task_groups import TaskGroup, task_group
 from redrive.v1 import redrives_pb2 as messages
@@ -24,9 +22,6 @@ TaskResult: TypeAlias = Literal["in_flight", "recovered", "forwarded", "failed_a
 STATES = Choices(messages.RedriveState, "REDRIVE_STATE_")
 _PAUSE_CAUSES = Choices(messages.PauseCause, "PAUSE_CAUSE_")
 _RESULTS = Choices(messages.RedriveResult, "REDRIVE_RESULT_")
-
-# A watch is opened anew about this often, so that a silent connection cannot hold it for ever.
-_WATCH_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -189,38 +184,17 @@ AsyncTask: TypeAlias = BaseTask[AsyncTransport]
 
 
 class _Watch(Generic[Mode]):
-    """A WatchRedrive stream that is opened again whenever it breaks or ends early."""
-
     def __init__(self, transport: Mode, id: str, end_on_pause: bool, reconnect_for: float) -> None:
         self._transport = transport
-        self._request = messages.WatchRedriveRequest(id=id, end_on_pause=end_on_pause)
-        self._reconnect_for = reconnect_for
-        self._is_open = False
+        self._end_on_pause = end_on_pause
+        request = messages.WatchRedriveRequest(id=id, end_on_pause=end_on_pause)
+        self._stream = ReopeningStream(transport.recovery.WatchRedrive, request, reconnect_for)
         self.ended = False
 
     def next_snapshot(self) -> Plan[BaseTask[Mode]]:
-        response = None
-        if self._is_open:
-            try:
-                response = yield Receive()
-            except DeadlineExceededError:
-                pass  # Not a failure: the stream has lasted its `_WATCH_SECONDS`.
-            except RedriveError as error:
-                if when_to_retry(error) is not Retry.ALWAYS:
-                    raise
-        if response is None:
-            response = yield from repeat(self._open, self._reconnect_for)
-            self._is_open = True
-        task = snapshot(self._transport, response.task)
-        self.ended = task.finished or (self._request.end_on_pause and task.state == "paused")
+        task = snapshot(self._transport, (yield from self._stream.next_message()).task)
+        self.ended = task.finished or (self._end_on_pause and task.state == "paused")
         return task
-
-    def _open(self) -> Plan[messages.WatchRedriveResponse]:
-        method = self._transport.recovery.WatchRedrive
-        try:
-            return (yield from first_message(method, self._request, _WATCH_SECONDS))
-        except DeadlineExceededError as error:
-            raise UnavailableError("the server has stopped answering") from error
 
 
 def start_task(transport: Mode, request: messages.RedriveRequest) -> Plan[BaseTask[Mode]]:

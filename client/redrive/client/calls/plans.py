@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeAlias, TypeVar
 
 from redrive.client.calls.retries import Backoff, Retry, when_to_retry
-from redrive.client.errors import RedriveError, UnavailableError
+from redrive.client.errors import DeadlineExceededError, RedriveError, UnavailableError
 
 if TYPE_CHECKING:
     from grpc import UnaryStreamMultiCallable, UnaryUnaryMultiCallable
@@ -15,6 +15,9 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 Result = TypeVar("Result")
 Entry = TypeVar("Entry")
+
+# A watch is opened anew about this often, so that a silent connection cannot hold it for ever.
+_WATCH_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +91,42 @@ def repeat(attempt: Callable[[], Plan[Result]], retry_for: float) -> Plan[Result
             if when_to_retry(error) is not Retry.ALWAYS or time_left <= 0:
                 raise
         yield Sleep(min(backoff.next_pause(), time_left))
+
+
+class ReopeningStream(Generic[Request, Response]):
+    """A stream that is opened again, with the request as it then is, whenever it breaks or ends."""
+
+    def __init__(
+        self,
+        method: "UnaryStreamMultiCallable[Request, Response]",
+        request: Request,
+        reconnect_for: float,
+    ) -> None:
+        self._method = method
+        self._request = request
+        self._reconnect_for = reconnect_for
+        self._is_open = False
+
+    def next_message(self) -> Plan[Response]:
+        response: Response | None = None
+        if self._is_open:
+            try:
+                response = yield Receive()
+            except DeadlineExceededError:
+                pass  # Not a failure: the stream has lasted its `_WATCH_SECONDS`.
+            except RedriveError as error:
+                if when_to_retry(error) is not Retry.ALWAYS:
+                    raise
+        if response is None:
+            response = yield from repeat(self._open, self._reconnect_for)
+            self._is_open = True
+        return response
+
+    def _open(self) -> Plan[Response]:
+        try:
+            return (yield from first_message(self._method, self._request, _WATCH_SECONDS))
+        except DeadlineExceededError as error:
+            raise UnavailableError("the server has stopped answering") from error
 
 
 class PageRequest(Protocol):

@@ -20,6 +20,7 @@ from redrive.client.cli.commands import (
     confirm,
     letters,
     mending,
+    notices,
     queues,
     redrives,
     streams,
@@ -58,6 +59,7 @@ _PANELS = {
     ],
     "Mend and erase": [mending.repair, mending.note, mending.erase],
     "Queues and streams": [queues.queues, audit.audit, webhook.webhook],
+    "Hear of trouble": [notices.notices, notices.notify],
     "Access": [callers.console, callers.whoami],
     "Files": [transfer.import_letters, transfer.export_letters],
 }

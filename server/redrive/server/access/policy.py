@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 from redrive.store.tokens import Identity, Role
-from redrive.store.values import Kind
+from redrive.store.values import NOTICES_SOURCE, Kind
 
 
 class Resource(StrEnum):
@@ -20,6 +20,7 @@ class Resource(StrEnum):
     QUEUES = "queues"
     WORK = "work"
     AUDIT = "audit"
+    NOTICES = "notices"
 
 
 class Action(StrEnum):
@@ -102,7 +103,8 @@ def role_policy(request: AccessRequest) -> bool:
     has_queue = _matches(request.queue, identity.queues)
     has_source = _matches(request.source, identity.sources)
     if request.resource is Resource.SOURCES:
-        return has_source
+        # The notices tell of every queue.
+        return has_source and (request.source != NOTICES_SOURCE or "*" in identity.queues)
     if request.resource is Resource.STREAMS or request.source is not None:
         # Subscribing puts work into a queue, so a right to the source alone is not enough.
         needs_queue = identity.queues or request.action in _WORKER_ACTIONS

@@ -13,6 +13,7 @@ DEAD_LETTERS = (
     Resource.BROADCAST_DEAD_LETTERS,
 )
 _KIND_OF = dict(zip(DEAD_LETTERS, Kind, strict=True))
+_WITH_SOURCES = {Resource.STREAMS, Resource.SOURCES, Resource.AUDIT, Resource.NOTICES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class Rule:
 
     @property
     def concerns_sources(self) -> bool:
-        return not {Resource.STREAMS, Resource.SOURCES, Resource.AUDIT}.isdisjoint(self.resources)
+        return not _WITH_SOURCES.isdisjoint(self.resources)
 
     def scopes_in(self, scope: Scope, *, any_kind: bool) -> list[Scope]:
         """What a call under this rule could name, to reach the scope or one kind in it."""

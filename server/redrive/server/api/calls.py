@@ -13,6 +13,7 @@ from redrive.server.executors import Executors
 from redrive.server.metrics import Metrics
 from redrive.server.settings import Settings
 from redrive.server.waiting.long_polls import LongPolls
+from redrive.server.waiting.notices import NoticeStreams
 from redrive.server.waiting.watching import Watchers
 from redrive.server.wire import requests
 from redrive.store.callers import Caller, Scope
@@ -35,6 +36,7 @@ class Parts:
     authenticator: Authenticator
     long_polls: LongPolls
     watchers: Watchers
+    notices: NoticeStreams
     metrics: Metrics
 
 
@@ -67,6 +69,7 @@ class Call:
         self.executors = parts.executors
         self.long_polls = parts.long_polls
         self.watchers = parts.watchers
+        self.notices = parts.notices
 
     async def current_caller(self) -> Caller:
         """Asks the identity hook, the tokens and the policy. An open call asks again and again."""

@@ -13,7 +13,8 @@ from redrive.store.db.database import Database, Transaction
 from redrive.store.db.waits import BRIEF_LOCK_WAIT, Waits
 from redrive.store.errors import StoreError
 from redrive.store.limits import MAX_ENTRIES
-from redrive.store.redrives import runner
+from redrive.store.notices import making, trimming
+from redrive.store.redrives import outcomes, runner
 from redrive.store.values import SECOND, ItemState
 from redrive.store.work import expiry
 
@@ -24,6 +25,9 @@ _TICK_SECONDS = 0.25
 _LIST_EVERY_SECONDS = 0.5
 _FROZEN_EVERY_SECONDS = 3
 _RETENTION_EVERY_SECONDS = 60
+_NOTICES_EVERY_SECONDS, _NOTICES_LONGEST_REST = 2, 30
+# For each second that a look for news took.
+_NOTICES_REST, _NOTICES_REST_WHILE_BEHIND = 100, 10
 _LOG_ERRORS_EVERY_SECONDS = 10
 _STALLED_AFTER_SECONDS = 15
 # However many tasks wait, all of them together get about two steps a second.
@@ -45,6 +49,8 @@ class Supervisor:
             "finding redrives": self._list_tasks,
             "ending frozen transactions": self._end_frozen_transactions,
             "retention": self._delete_old,
+            "retention of outcomes and notices": self._delete_old_records,
+            "notices": self._make_notices,
         }
         self._expected_at = dict.fromkeys(("lease expiry", "finding redrives"), time.monotonic())
         self._tasks: dict[int, runner.Signs] = {}
@@ -72,6 +78,7 @@ class Supervisor:
         for task in self._tasks:
             self.wake(task)
         self._schedule.run_within("finding redrives", 0)
+        self._schedule.run_within("notices", 0)
 
     def stall(self) -> str | None:
         """Says what has stopped, if anything that all work depends on has."""
@@ -110,6 +117,20 @@ class Supervisor:
         if self._overdue and not retention.delete_batch(self._database, rules, *self._overdue[-1]):
             self._overdue.pop()
         return time.monotonic() - began if self._overdue else _RETENTION_EVERY_SECONDS
+
+    def _delete_old_records(self) -> float:
+        began, rules = time.monotonic(), self._settings.retention
+        found_outcomes = outcomes.delete_some(self._database, rules)
+        found_any = trimming.trim_some(self._database, rules.notices) or found_outcomes
+        return time.monotonic() - began if found_any else _RETENTION_EVERY_SECONDS
+
+    def _make_notices(self) -> float:
+        began = time.monotonic()
+        is_behind = making.step(self._database)
+        took = time.monotonic() - began
+        if is_behind:
+            return took * _NOTICES_REST_WHILE_BEHIND
+        return min(max(took * _NOTICES_REST, _NOTICES_EVERY_SECONDS), _NOTICES_LONGEST_REST)
 
     def _list_tasks(self) -> float:
         """Finds what no wake-up has told of."""

@@ -56,6 +56,16 @@ def server_settings(
     keep_discarded: Annotated[
         str, option("keep-discarded", "How long discarded letters are kept.", "SPAN")
     ] = "30d",
+    keep_outcomes: Annotated[
+        str, option("keep-outcomes", "How long an ended redrive's outcomes are kept.", "SPAN")
+    ] = "30d",
+    keep_old_outcomes: Annotated[
+        str | None,
+        option("keep-old-outcomes", "The same for redrives of 0.1.0. Default: for good.", "SPAN"),
+    ] = None,
+    keep_notices: Annotated[
+        str, option("keep-notices", "How long notices are kept.", "SPAN")
+    ] = "30d",
     metrics_listen: Annotated[
         str | None, option("metrics-listen", "Serve Prometheus metrics here.", "HOST:PORT")
     ] = None,
@@ -85,7 +95,11 @@ def server_settings(
         tls=Tls(tls_cert, tls_key or tls_cert, tls_client_ca) if tls_cert else None,
         behind_tls_proxy=behind_tls_proxy,
         retention=Retention(
-            parse_span("keep-finished", keep_finished), parse_span("keep-discarded", keep_discarded)
+            parse_span("keep-finished", keep_finished),
+            parse_span("keep-discarded", keep_discarded),
+            parse_span("keep-outcomes", keep_outcomes),
+            parse_span("keep-old-outcomes", keep_old_outcomes) if keep_old_outcomes else None,
+            parse_span("keep-notices", keep_notices),
         ),
         listen=listen,
         database_url=database,

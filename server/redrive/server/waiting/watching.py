@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from redrive.server.errors import Overloaded, ShuttingDown
@@ -84,6 +85,15 @@ class Watchers:
     def check_room(self) -> None:
         if self._open >= MOST_WATCHERS:
             raise Overloaded(f"{MOST_WATCHERS:,} progress streams are open; close some")
+
+    @contextmanager
+    def counting_one(self) -> Iterator[None]:
+        """For a stream of another sort, which shares the limit."""
+        self._open += 1
+        try:
+            yield
+        finally:
+            self._open -= 1
 
     async def watch(
         self,

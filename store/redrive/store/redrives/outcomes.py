@@ -1,16 +1,21 @@
-"""Lists what became of each letter that a task moved."""
+"""Lists what became of each letter that a task moved, and deletes that once it is old."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import delete, exists, select, true, update
 
 from redrive.store.callers import Caller, Scope
-from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import failures, items, outcomes
+from redrive.store.db.database import Transaction, Transactions, reads, writes
+from redrive.store.db.schema import TASK_HAS_OUTCOMES, failures, items, outcomes, redrives, tallies
+from redrive.store.errors import FailedPrecondition
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest
-from redrive.store.redrives import tasks
-from redrive.store.values import Error, Micros, RedriveResult
+from redrive.store.redrives import task_errors, tasks
+from redrive.store.retention import Retention
+from redrive.store.values import Error, Micros, OutcomesState, RedriveResult
+
+_DELETED_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,13 @@ def list_outcomes(
     """
     pager = Pager("outcomes", page, start=0)
     found_task = tasks.find(tx, caller, id)
+    if found_task.outcomes_state >= OutcomesState.BEING_DELETED and found_task.moved:
+        raise FailedPrecondition(
+            "OUTCOMES_DELETED",
+            f"the outcomes of redrive {id} were deleted, as they were older than the server keeps"
+            " them (--keep-outcomes); its counts and its receipt remain",
+            task_id=id,
+        )
     task = found_task.number
     found: dict[int, Outcome] = {}
     if result in (None, RedriveResult.IN_FLIGHT):
@@ -57,6 +69,58 @@ def list_outcomes(
             )
     fitting = pager.fill(sorted(found.items()), _size)
     return fitting, found_task.selection.scopes
+
+
+def delete_some(database: Transactions, retention: Retention) -> bool:
+    """Returns whether it found anything to delete."""
+    overdue = _overdue(database, retention)
+    return overdue is not None and _delete_batch(database, *overdue)
+
+
+@reads
+def _overdue(tx: Transaction, retention: Retention) -> tuple[int, list[Any] | None] | None:
+    """A task, and what its receipt takes from its outcomes."""
+    is_settled = (
+        ~exists().where(items.c.redrive == redrives.c.number),
+        ~exists().where(tallies.c.redrive == redrives.c.number),
+    )
+    for state, keep in (
+        (OutcomesState.BEING_DELETED, 0),
+        (OutcomesState.KEPT, retention.outcomes),
+        (OutcomesState.FROM_BEFORE_RETENTION, retention.old_outcomes),
+    ):
+        if keep is None:
+            continue
+        old = select(redrives.c.number).where(
+            TASK_HAS_OUTCOMES,
+            redrives.c.outcomes_state == state,
+            redrives.c.finished_at <= tx.now - keep,
+            *is_settled,
+        )
+        with tx.walking_indexes():
+            task = tx.execute(old.order_by(redrives.c.finished_at).limit(1)).scalar()
+        if task is not None:
+            has_begun = state is OutcomesState.BEING_DELETED
+            return task, None if has_begun else task_errors.leading_failure(tx, task)
+    return None
+
+
+@writes
+def _delete_batch(tx: Transaction, task: int, leading_failure: list[Any] | None) -> bool:
+    its_row = redrives.c.number == task
+    free = select(redrives.c.outcomes_state).where(its_row).with_for_update(skip_locked=True)
+    if (state := tx.execute(free).scalar()) is None:
+        return False
+    its_own = outcomes.c.redrive == task
+    in_order = select(outcomes.c.item).where(its_own).order_by(outcomes.c.item)
+    beyond = tx.execute(in_order.offset(_DELETED_AT_ONCE).limit(1)).scalar()
+    tx.execute(delete(outcomes).where(its_own, outcomes.c.item < beyond if beyond else true()))
+    change = update(redrives).where(its_row)
+    if state < OutcomesState.BEING_DELETED:
+        change = change.values(leading_failure=leading_failure)
+    reached = OutcomesState.BEING_DELETED if beyond else OutcomesState.DELETED
+    tx.execute(change.values(outcomes_state=reached))
+    return True
 
 
 def _size(outcome: Outcome) -> int:

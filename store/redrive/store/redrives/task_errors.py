@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from sqlalchemy import func, select, union_all
 
@@ -30,6 +31,10 @@ class TaskErrors:
 def read(tx: Transaction, task: Task, windows: Iterable[Window]) -> TaskErrors:
     if not task.failed_again and not task.held:
         return TaskErrors()
+    if task.leading_failure:
+        count, failure, type = task.leading_failure
+        message = select(failures.c.error_message).where(failures.c.number == failure)
+        return TaskErrors(Error(type, tx.execute(message).scalar() or ""), count)
     named = {
         each.recent_errors[0][1]: each.recent_errors[0][0] for each in windows if each.recent_errors
     }
@@ -64,3 +69,16 @@ def read(tx: Transaction, task: Task, windows: Iterable[Window]) -> TaskErrors:
             kept = select(outcomes.c.error_type).where(*decided, outcomes.c.fingerprint == leading)
             samples[leading] = Error(tx.execute(kept.limit(1)).scalar_one())
     return TaskErrors(samples[leading], count, headlines)
+
+
+def leading_failure(tx: Transaction, task: int) -> list[Any] | None:
+    """What `read` needs in place of an ended task's outcomes: a count, a failure and its type."""
+    failed, cause = (outcomes.c.redrive == task, OUTCOME_IS_FAILURE), outcomes.c.fingerprint
+    by_cause = select(cause, func.count(), func.max(outcomes.c.failure)).where(*failed)
+    commonest = by_cause.group_by(cause).order_by(func.count().desc(), cause)
+    if (found := tx.execute(commonest.limit(1)).first()) is None:
+        return None
+    leading, count, failure = found
+    types = select(outcomes.c.error_type).where(*failed, cause == leading)
+    latest = types.order_by(outcomes.c.failure.desc().nulls_last()).limit(1)
+    return [count, failure, tx.execute(latest).scalar_one()]

@@ -15,9 +15,10 @@ from redrive.store.errors import NotFound
 from redrive.store.letters.filter_text import describe_filter
 from redrive.store.letters.selection import Selection
 from redrive.store.limits import check_name
+from redrive.store.notices.facts import Fact, NoticeType, tell
 from redrive.store.redrives.guard.state import Counts, Tally
 from redrive.store.redrives.pace import Pace, Speed
-from redrive.store.values import Micros, RedriveState
+from redrive.store.values import Micros, OutcomesState, RedriveState
 
 _COLUMNS = redrives.c.keys()
 SELECT_ONE = select(redrives).where(redrives.c.number == bindparam("task"))
@@ -60,6 +61,8 @@ class Task(Counts):
     """The first few queues that it has moved letters into without groups."""
     rule: str | None = None
     keeps_rules_off: bool = False
+    outcomes_state: int = OutcomesState.KEPT
+    leading_failure: list[Any] | None = None
 
     @classmethod
     def from_row(cls, row: Any) -> "Task":
@@ -125,6 +128,9 @@ def pause(
 ) -> None:
     task.state, task.pause_cause, task.pause_detail = RedriveState.PAUSED, cause, detail
     announce(tx, task, caller, "redrive.pause", reason, cause=cause.name.lower(), detail=detail)
+    # A rule ends its own held tasks, so nobody needs to hear of them.
+    if cause is not PauseCause.OPERATOR and task.rule is None:
+        _tell(tx, task, NoticeType.REDRIVE_HELD, {cause.name.lower(): 1})
 
 
 def finish(
@@ -138,6 +144,8 @@ def finish(
         task.selection_digest = task.selection.digest  # A short value could be guessed from it.
     action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
     announce(tx, task, caller, action, reason)
+    if task.rule is None or task.recovered or task.forwarded:
+        _tell(tx, task, NoticeType.REDRIVE_FINISHED, _results(task))
 
 
 def announce(
@@ -162,6 +170,20 @@ def announce(
 
 def wake_watchers(tx: Transaction, task: Task) -> None:
     tx.wake(topics.task(task.id))
+
+
+def _tell(tx: Transaction, task: Task, type: NoticeType, counts: dict[str, int]) -> None:
+    ids = {"task_ids": [task.id], "rules": [task.rule] if task.rule else []}
+    tell(tx, type, Fact(task.selection.filter.scope, {"redrives": 1, **counts}, ids))
+
+
+def _results(task: Task) -> dict[str, int]:
+    counts = {"recovered": task.recovered, "forwarded": task.forwarded}
+    if task.state is RedriveState.COMPLETED:
+        counts |= {"still_dead": task.failed_again + task.held, "in_flight": task.alive}
+    elif task.rule is None:
+        counts["cancelled"] = 1  # Its other counts are still changing.
+    return counts | {"by_rules": int(task.rule is not None)}
 
 
 def _stored(value: object) -> object:

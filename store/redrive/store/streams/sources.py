@@ -11,9 +11,9 @@ from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import events, sources, stream_is, streams
 from redrive.store.db.sql import among, constant
-from redrive.store.errors import NotFound
+from redrive.store.errors import InvalidArgument, NotFound
 from redrive.store.limits import check_content, check_entries, check_name, check_range
-from redrive.store.values import Content, Kind, Micros, StreamState
+from redrive.store.values import NOTICES_SOURCE, Content, Kind, Micros, StreamState
 
 MAX_POSITION = 2**62
 
@@ -35,8 +35,8 @@ class Event:
 
 
 def source_scope(source: str) -> Scope:
-    # Events are messages: that is how they are delivered and parked.
-    return Scope(kind=Kind.MESSAGE, source=source)
+    # Events are messages: that is how they are delivered and parked. Notices tell of every kind.
+    return Scope(kind=None if source == NOTICES_SOURCE else Kind.MESSAGE, source=source)
 
 
 def lock(tx: Transaction, names: Collection[str]) -> dict[str, Source]:
@@ -49,15 +49,20 @@ def lock(tx: Transaction, names: Collection[str]) -> dict[str, Source]:
 
 @writes
 def append(tx: Transaction, caller: Caller, source: str, new: Sequence[Content]) -> int:
-    """Returns the highest position among the events.
-
-    Appends to one source take turns on its row, so positions commit in order and no reader can
-    pass over a late one.
-    """
+    """Returns the highest position among the events."""
     check_name("source", source)
+    if source == NOTICES_SOURCE:
+        raise InvalidArgument("source", f"only the server appends to {source}; give another name")
     check_entries("events", new)
     sizes = [check_content(f"events[{index}]", event) for index, event in enumerate(new)]
     caller.require(source_scope(source))
+    return add_events(tx, source, new, sizes)
+
+
+def add_events(tx: Transaction, source: str, new: Sequence[Content], sizes: Sequence[int]) -> int:
+    """Appends to one source take turns on its row, so positions commit in order and no reader can
+    pass over a late one.
+    """
     head = lock(tx, [source])[source].head
     by_key = _positions_of(tx, source, {event.idempotency_key for event in new} - {""})
     rows = []

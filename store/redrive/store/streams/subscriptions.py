@@ -15,7 +15,7 @@ from redrive.store.limits import check_entries, check_name
 from redrive.store.queues import settings as queue_settings
 from redrive.store.streams import sources
 from redrive.store.streams.filters import stream_scope
-from redrive.store.values import StreamState
+from redrive.store.values import NOTICES_SOURCE, StreamState
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,8 @@ def subscribe(tx: Transaction, caller: Caller, wanted: Sequence[Subscription]) -
         for field in ("name", "source", "queue"):
             check_name(f"streams[{index}].{field}", getattr(each, field))
     caller.require(*(stream_scope(each.queue, each.source) for each in wanted))
+    if any(each.source == NOTICES_SOURCE for each in wanted):
+        caller.require(sources.source_scope(NOTICES_SOURCE))  # They tell of every queue.
     queue_settings.ensure(tx, {each.queue for each in wanted})
     logs = sources.lock(tx, {each.source for each in wanted})
     known = _bindings(tx, wanted)

@@ -10,7 +10,7 @@ from redrive.store.db.database import Transaction, Transactions, writes
 from redrive.store.db.schema import events, sources, streams
 from redrive.store.errors import NotFound
 from redrive.store.limits import MAX_ENTRIES, check_name, check_range
-from redrive.store.streams.sources import MAX_POSITION, source_scope
+from redrive.store.streams.sources import MAX_POSITION, Source, source_scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +44,27 @@ def _trim_batch(
     row = tx.execute(select(sources).where(sources.c.name == name).with_for_update()).first()
     if row is None or not caller.may_touch(source_scope(name)):
         raise NotFound("source", name)
-    # Locked, so that no reset can rewind into what is about to go.
-    readers = select(streams.c.watermark).where(streams.c.source == name).order_by(streams.c.number)
-    watermarks = tx.execute(readers.with_for_update()).scalars()
-    last = min(through, row.head, row.trimmed_through + MAX_ENTRIES, *watermarks)
-    last = max(last, row.trimmed_through)
-    doomed = events.c.position.between(row.trimmed_through + 1, last)
-    tx.execute(delete(events).where(events.c.source == name, doomed))
-    tx.execute(update(sources).where(sources.c.name == name).values(trimmed_through=last))
+    last = delete_events(tx, Source(*row), through)
     total = Trimmed(deleted + last - row.trimmed_through, last)
     detail = {"count": total.count, "trimmed_through": last}
     entry = audit.row(
         tx, caller, "source.trim", reason, subject=name, scope=source_scope(name), detail=detail
     )
     return total, audit.record_progress(tx, audit_row, entry)
+
+
+def delete_events(tx: Transaction, source: Source, through: int) -> int:
+    """One batch of a locked source. Returns the position that it is now trimmed through."""
+    # Locked, so that no reset can rewind into what is about to go.
+    readers = (
+        select(streams.c.watermark)
+        .where(streams.c.source == source.name)
+        .order_by(streams.c.number)
+    )
+    watermarks = tx.execute(readers.with_for_update()).scalars()
+    last = min(through, source.head, source.trimmed_through + MAX_ENTRIES, *watermarks)
+    last = max(last, source.trimmed_through)
+    doomed = events.c.position.between(source.trimmed_through + 1, last)
+    tx.execute(delete(events).where(events.c.source == source.name, doomed))
+    tx.execute(update(sources).where(sources.c.name == source.name).values(trimmed_through=last))
+    return last

@@ -16,8 +16,18 @@ from redrive.client.cli.text import safe
 
 if TYPE_CHECKING:
     from redrive.client import Delivery
+    from redrive.client.webhooks.handler import Webhook
 
 _SECRET_VARIABLE = "REDRIVE_WEBHOOK_SECRET"
+
+SecretFile = Annotated[
+    str | None, typer.Option(metavar="PATH", help=f"Signing secrets. Default: ${_SECRET_VARIABLE}.")
+]
+Header = Annotated[
+    list[str] | None, typer.Option(metavar="K=V", help="Send this header. Repeatable.")
+]
+Timeout = Annotated[str, typer.Option(metavar="SPAN", help="For each request.")]
+CaFile = Annotated[str | None, typer.Option(metavar="PATH", help="Certificates to trust.")]
 
 
 @command
@@ -27,18 +37,11 @@ def webhook(
     url: Annotated[
         str, typer.Option(metavar="URL", envvar="REDRIVE_WEBHOOK_URL", help="Where to POST.")
     ],
-    secret_file: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help=f"Signing secrets. Default: ${_SECRET_VARIABLE}."),
-    ] = None,
-    header: Annotated[
-        list[str] | None, typer.Option(metavar="K=V", help="Send this header. Repeatable.")
-    ] = None,
-    timeout: Annotated[str, typer.Option(metavar="SPAN", help="For each request.")] = "15s",
+    secret_file: SecretFile = None,
+    header: Header = None,
+    timeout: Timeout = "15s",
     concurrency: Annotated[int, typer.Option(metavar="N", help="Requests at once.")] = 8,
-    ca_file: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Certificates to trust.")
-    ] = None,
+    ca_file: CaFile = None,
     until_idle: Annotated[
         bool, typer.Option("--until-idle", help="Stop once nothing is due.")
     ] = False,
@@ -46,14 +49,7 @@ def webhook(
     """POST a queue's work to a URL, until Ctrl-C or SIGTERM."""
     from redrive import client
 
-    secrets = _secrets(secret_file)
-    hook = client.webhook(
-        url,
-        secret=secrets,
-        headers=parse_headers(header or []),
-        timeout=parse_span(timeout, "--timeout"),
-        ca_file=ca_file,
-    )
+    hook, signing = handler_for(url, secret_file, header, timeout, ca_file)
     printing, pipe_closed = threading.Lock(), threading.Event()
 
     def report(delivery: "Delivery", error: str | None) -> None:
@@ -84,12 +80,28 @@ def webhook(
 
     with hook:
         worker = client.Worker(session.client, queue, deliver, concurrency=concurrency)
-        signing = "signed" if secrets else "unsigned"
         address = session.client.settings.address
         session.stderr.print(safe(f"Delivering queue {queue} of {address}, {signing}."))
         worker.run(until_idle=until_idle)
     if pipe_closed.is_set():
         raise BrokenPipeError
+
+
+def handler_for(
+    url: str, secret_file: str | None, header: list[str] | None, timeout: str, ca_file: str | None
+) -> tuple["Webhook", str]:
+    """Also says whether its requests are "signed" or "unsigned"."""
+    from redrive import client
+
+    secrets = _secrets(secret_file)
+    hook = client.webhook(
+        url,
+        secret=secrets,
+        headers=parse_headers(header or []),
+        timeout=parse_span(timeout, "--timeout"),
+        ca_file=ca_file,
+    )
+    return hook, "signed" if secrets else "unsigned"
 
 
 def _secrets(path: str | None) -> list[str] | None:

@@ -5,10 +5,21 @@ from redrive.server.api.handlers import (
     callers,
     dead_letters,
     mending,
+    notices,
     queues,
     redrives,
     streams,
     work,
 )
 
-__all__ = ["audit", "callers", "dead_letters", "mending", "queues", "redrives", "streams", "work"]
+__all__ = [
+    "audit",
+    "callers",
+    "dead_letters",
+    "mending",
+    "notices",
+    "queues",
+    "redrives",
+    "streams",
+    "work",
+]

@@ -16,6 +16,7 @@ _SECTIONS = {
     "redrives": "Redrives",
     "streams": "Streams",
     "queues": "Queues",
+    "notices": "Notices",
     "audit": "Audit",
 }
 BRAND: Node = [h.img(src=address_of("icon.svg"), alt="", width=22, height=22), "Redrive"]

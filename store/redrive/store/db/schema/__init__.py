@@ -5,6 +5,13 @@ queue's or a task's lock.
 """
 
 from redrive.store.db.schema.columns import metadata
+from redrive.store.db.schema.notices import (
+    known_blocks,
+    known_causes,
+    notice_facts,
+    notice_memory,
+    notices,
+)
 from redrive.store.db.schema.ordered import events, sources, stream_is, streams
 from redrive.store.db.schema.records import (
     audit_events,
@@ -17,6 +24,7 @@ from redrive.store.db.schema.rules import rule_causes, rules
 from redrive.store.db.schema.tasks import (
     GROUP_IS_OPEN,
     OUTCOME_IS_FAILURE,
+    TASK_HAS_OUTCOMES,
     TASK_IS_RUNNING,
     TASK_KEEPS_RULES_OFF,
     TASK_MET_LOCK,
@@ -50,6 +58,7 @@ __all__ = [
     "ITEM_IS_RESERVED",
     "ITEM_IS_WATCHED",
     "OUTCOME_IS_FAILURE",
+    "TASK_HAS_OUTCOMES",
     "TASK_IS_RUNNING",
     "TASK_KEEPS_RULES_OFF",
     "TASK_MET_LOCK",
@@ -63,8 +72,13 @@ __all__ = [
     "item_is",
     "item_keys",
     "items",
+    "known_blocks",
+    "known_causes",
     "metadata",
     "notes",
+    "notice_facts",
+    "notice_memory",
+    "notices",
     "outcomes",
     "queues",
     "redrive_requests",

@@ -13,7 +13,7 @@ from sqlalchemy import (
 
 from redrive.store.db.schema.columns import counts, index, key, metadata, required
 from redrive.store.db.sql import AnyText, Name, Number, constant
-from redrive.store.values import RedriveResult, RedriveState
+from redrive.store.values import OutcomesState, RedriveResult, RedriveState
 
 redrives = Table(
     "redrive_tasks",
@@ -53,6 +53,15 @@ redrives = Table(
     Column("rule", Name),
     # A person paused it, or cancelled it and its letters are not all marked `left_alone` yet.
     required("keeps_rules_off", Boolean, server_default=false()),
+    required("outcomes_state", SmallInteger, server_default="0"),
+    # What its receipt says of its failed outcomes, kept from when they began to be deleted.
+    Column("leading_failure", JSON(none_as_null=True)),
+)
+TASK_HAS_OUTCOMES = redrives.c.outcomes_state < constant(OutcomesState.DELETED)
+index(
+    "tasks_with_outcomes",
+    *(redrives.c.outcomes_state, redrives.c.finished_at),
+    where=TASK_HAS_OUTCOMES,
 )
 TASK_KEEPS_RULES_OFF = redrives.c.keeps_rules_off.is_(True)
 index("tasks_keeping_rules_off", redrives.c.number, where=TASK_KEEPS_RULES_OFF)
