@@ -95,3 +95,23 @@ def test_a_refusal_stops_notify_and_loses_nothing(redrive, announce, chat):
     advice = result.err.split()[-2:]
     assert redrive("notify", "--url", f"{chat.url}-mended", *advice, "--until-idle").code == 0
     assert chat.queues == ["a"]
+
+
+def test_notify_needs_only_a_workers_token_and_ends_on_sigterm(
+    server, spawn, announce, chat, tmp_path
+):
+    (token := tmp_path / "token").write_text(server.create_token("chat", "worker"))
+    process = spawn("notify", "--url", chat.url, "--token-file", token)
+    assert "Posting notices" in process.stderr.readline()
+    announce("a")
+    assert process.stdout.readline() == "Notice 1 delivered\n"
+    process.terminate()
+    assert (process.wait(), chat.queues) == (0, ["a"])
+
+
+def test_unsubscribing_removes_the_stream(redrive, client, chat):
+    redrive("notify", "--url", chat.url, "--until-idle")
+    assert len(list(client.streams.list())) == 1
+    for count in (1, 0):
+        result = redrive("notify", "--url", chat.url, "--unsubscribe", "--json")
+        assert (result.records, list(client.streams.list())) == ([{"count": count}], [])

@@ -14,8 +14,10 @@ from redrive.server.console import refreshing
 from redrive.server.console.views.diffs import diff
 from redrive.server.console.views.payloads import as_json
 from redrive.server.console.visit import SCREENS
+from redrive.store.redrives import outcomes
+from redrive.store.retention import Retention
 from tests.support import marked, notices
-from tests.support.api import EFFECT
+from tests.support.api import COMPLETED, EFFECT
 from tests.support.databases import ONLY_ON_SQLITE
 
 pytestmark = ONLY_ON_SQLITE
@@ -163,3 +165,12 @@ def test_a_diff_of_large_payloads_is_short_and_shows_the_change():
         shown = str(htpy.div[diff(filler + b"7" + filler, filler + b"8" + filler)])
         assert len(shown) < 5_000
         assert re.findall("<mark>(.*?)</mark>", shown) == ["7", "8"]
+
+
+def test_outcomes_that_were_deleted_are_not_shown_as_none(server, api, admin):
+    api.bury()
+    task = api.task_when(api.start(), moved=1).id
+    api.finish(api.claim())
+    api.task_when(task, state=COMPLETED)
+    outcomes.delete_some(server.database, Retention(outcomes=0))
+    assert "were deleted" in admin.get(f"outcomes?id={task}").html

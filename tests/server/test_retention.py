@@ -9,6 +9,7 @@ from redrive.store import retention
 from redrive.store.db import schema
 from redrive.store.retention import Retention
 from redrive.store.values import ItemState
+from tests.support import notices
 from tests.support.api import COMPLETED, Api
 from tests.support.waiting import eventually
 
@@ -55,7 +56,7 @@ def test_old_finished_and_discarded_items_go_and_nothing_else_does(api, server):
     assert left == [2, 1, 0]
     assert (api.dead_ids(), [each.id for each in api.claim()]) == (dead, waiting)
     assert api.audit() == audit and api.GetEvent(source="s", position=1).event.payload == b"e"
-    assert len(api.all_of("ListRedriveOutcomes", id=task)) == 2
+    assert api.task(task).moved == 2
     assert api.enqueue(idempotency_key="k") != [first_id]
 
 
@@ -69,3 +70,16 @@ def test_a_batch_is_bounded_in_rows_and_in_bytes(database_url):
         for queue, batches in (("q", [1000, 500, 0]), ("large", [16, 4, 0])):
             arguments = (server.database, at_once, queue, ItemState.DISCARDED)
             assert [retention.delete_batch(*arguments) for _ in batches] == batches
+
+
+def test_the_server_deletes_old_outcomes_and_notices_by_itself(api, server):
+    api.bury()
+    task = api.task_when(api.start(), moved=1).id
+    api.finish(api.claim())
+    api.task_when(task, state=COMPLETED)
+    notices.make_due(server)
+    assert rows_in(server, schema.outcomes) and rows_in(server, schema.notices)
+    server.advance(31 * DAY)
+    for table in (schema.outcomes, schema.notices, schema.events):
+        eventually(lambda table=table: not rows_in(server, table))
+    assert api.task(task).recovered == 1

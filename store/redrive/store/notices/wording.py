@@ -69,8 +69,8 @@ def _sentence(
             what = "a cause is" if causes == 1 else f"{causes:,} causes are"
             text = f"{what} back{in_queues}{':' if causes == 1 else ', such as'} {error}"
         case NoticeType.STREAM_BLOCKED:
-            how = f"is blocked{in_queues} by" if streams == 1 else f"are blocked{in_queues}, one by"
-            text = f"{_some('stream', ids['streams'], streams)} {how} {error}"
+            how = " by" if streams == 1 else ", one by"
+            text = f"{_some('stream', ids['streams'], streams)} got blocked{in_queues}{how} {error}"
         case NoticeType.QUEUE_UNATTENDED:
             minutes = unattended.AFTER // MINUTE
             text = f"work has waited over {minutes} minutes{in_queues}, and no worker is claiming"

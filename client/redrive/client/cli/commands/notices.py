@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,7 @@ import typer
 from redrive.client.cli.command import command, within
 from redrive.client.cli.commands.webhook import CaFile, Header, SecretFile, Timeout, handler_for
 from redrive.client.cli.exits import CommandError, UsageError
+from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.session import Session
 from redrive.client.cli.text import local_time, safe
 from redrive.client.errors import RedriveError
@@ -27,7 +29,7 @@ _SHOWN_FIRST = 10
 _SECONDS_BETWEEN_POSTS = 1.0
 _LONGEST_BACKOFF_SECONDS = 60
 _CLAIM_WAIT_SECONDS = 20
-_LEASE_SECONDS = 60
+_LEASE_BEYOND_TIMEOUT = timedelta(seconds=30)
 
 
 @command
@@ -89,13 +91,22 @@ def notify(
     until_idle: Annotated[
         bool, typer.Option("--until-idle", help="Stop once nothing is left to post.")
     ] = False,
+    unsubscribe: Annotated[
+        bool, typer.Option("--unsubscribe", help="Remove its stream, and post nothing.")
+    ] = False,
 ) -> None:
     """POST each new notice to a URL, until Ctrl-C or SIGTERM."""
     from redrive.client.calls.retries import Backoff, Retry, when_to_retry
 
     # Two URLs that shared a stream would each get some of the notices.
     name = name or f"notify-{hashlib.sha256(url.encode()).hexdigest()[:8]}"
+    if unsubscribe:
+        count = session.client.streams.unsubscribe(name)
+        session.emit({"count": count})
+        session.say(safe(f"Removed stream {name}." if count else f"There is no stream {name}."))
+        return
     hook, signing = handler_for(url, secret_file, header, timeout, ca_file)
+    lease = parse_span(timeout, "--timeout") + _LEASE_BEYOND_TIMEOUT
     backoff = Backoff(2 * _SECONDS_BETWEEN_POSTS, _LONGEST_BACKOFF_SECONDS)
     with hook, _until_stopped():
         client = session.client
@@ -105,7 +116,7 @@ def notify(
         while True:
             try:
                 wait = 0 if until_idle else _CLAIM_WAIT_SECONDS
-                if claimed := client.claim(name, lease=_LEASE_SECONDS, wait=wait):
+                if claimed := client.claim(name, lease=lease, wait=wait):
                     if (retry_after := _post(session, hook, claimed[0])) is None:
                         backoff.reset()
                         time.sleep(_SECONDS_BETWEEN_POSTS)
