@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -167,6 +168,15 @@ def test_losing_the_server_leaves_an_exact_account(load, line, monkeypatch):
         assert (result.summary["unconfirmed"], result.summary["finished"]) == (500, False)
         server.start()
         assert load(content).counts == (500, 1000, 0)
+
+
+def test_an_import_leaves_no_thread_for_the_command_to_wait_for():
+    before = set(threading.enumerate())
+    importer = Importer(lambda queue, letters: [], print, lambda: None)
+    [sender] = (each for each in set(threading.enumerate()) - before if "import" in each.name)
+    importer.run([])
+    sender.join(10)
+    assert not sender.is_alive()
 
 
 def test_a_pipe_is_read_with_a_progress_bar_on_standard_error(server):

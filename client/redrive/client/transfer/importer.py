@@ -40,7 +40,7 @@ class Importer:
         self._send, self._on_refusal, self._on_progress = send, on_refusal, on_progress
         self._batch: _Batch = defaultdict(list)
         self._refusals: list[tuple[Place, str]] = []
-        self._sender = ThreadPoolExecutor(1)
+        self._sender = ThreadPoolExecutor(1, "import")
         self._sending = self._sender.submit(lambda: None)
 
     def run(self, records: Iterable[Record]) -> None:
@@ -51,7 +51,10 @@ class Importer:
         except BrokenFile:
             self._flush(wait=True)
             raise
-        self._flush(wait=True)
+        else:
+            self._flush(wait=True)
+        finally:
+            self._sender.shutdown(wait=False)
 
     def _read(self, records: Iterable[Record], seen: Connection) -> None:
         count = total = 0
