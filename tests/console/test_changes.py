@@ -35,7 +35,7 @@ def test_a_form_that_is_sent_again_changes_nothing_and_gives_the_first_result(ap
         results = list(pool.map(lambda _: admin.confirm(page), range(4)))
     api.fail(api.claim(), non_retryable=True)
     results.append(admin.confirm(page))
-    assert all("Sent back to its queue" in each.text for each in results)
+    assert all("sent it back to its queue" in each.text for each in results)
     assert (api.letter(id).state, len(api.audit("dead_letter.retry"))) == (DEAD, 1)
 
 
@@ -110,7 +110,7 @@ def test_an_old_policy_form_changes_only_what_was_typed(api, admin):
     api.UpdateQueue(name="q", backoff={"initial": timedelta(milliseconds=50)})
     form = admin.get("policy?queue=q")
     api.UpdateQueue(name="q", paused=True, max_attempts=3)
-    admin.confirm(form, delivery="on", backoff_max="2m")
+    admin.confirm(form, backoff_max="2m")
     queue = api.GetQueue(name="q").queue
     assert (queue.paused, queue.max_attempts, queue.backoff.max.seconds) == (True, 3, 120)
     assert queue.backoff.initial.ToMilliseconds() == 50
@@ -128,3 +128,68 @@ def test_an_edit_does_not_overwrite_one_that_it_was_not_compared_with(api, admin
     assert api.letter(id).payload == b"mine"
     admin.confirm(admin.get(f"revert?id={id}"))
     assert api.letter(id).payload == b"theirs"
+
+
+def test_a_policy_form_that_was_refused_once_still_changes_only_what_was_typed(api, admin):
+    api.UpdateQueue(name="q")
+    form = admin.get("policy?queue=q")
+    api.UpdateQueue(name="q", paused=True)
+    for mistake in ("7x", ""):
+        form = admin.confirm(form, max_attempts=mistake)
+        assert form.status == 400
+    admin.confirm(form, max_attempts="7")
+    queue = api.GetQueue(name="q").queue
+    assert (queue.paused, queue.max_attempts) == (True, 7)
+
+
+def test_an_old_pace_form_keeps_a_limit_that_was_set_since(api, admin):
+    api.bury(5)
+    task = api.start(pace=one_batch_of(1))
+    form = admin.get(f"pace?id={task}")
+    api.UpdateRedrive(id=task, pace={"max_rate": 1})
+    admin.confirm(form, batch_size="10")
+    assert (api.task(task).pace.max_rate, api.task(task).pace.batch_size) == (1, 10)
+    assert "already running" in admin.confirm(admin.get(f"resume?id={task}")).text
+
+
+@pytest.mark.parametrize("shown", [1, 101])
+def test_unblocking_takes_no_stream_that_blocked_after_its_page(api, admin, shown):
+    def block(names):
+        api.Subscribe(streams=[{"name": each, "source": "log", "queue": "q"} for each in names])
+        api.fail(api.claim(), non_retryable=True)
+
+    api.append(source="log")
+    block(f"s{number}" for number in range(shown))
+    page = admin.get("unblock")
+    block(["z"])
+    admin.confirm(page)
+    assert api.stream("z").blocked
+    assert api.stream("s0").blocked == (shown > 100)
+
+
+def test_an_undo_is_of_the_edit_that_was_shown_and_happens_once(api, admin):
+    [id] = api.bury(payload=b"first")
+    api.Edit(edits=[{"id": id, "payload": b"mine"}])
+    outdated = admin.get(f"revert?id={id}")
+    api.Edit(edits=[{"id": id, "payload": b"theirs"}])
+    current = admin.confirm(outdated)
+    assert api.letter(id).payload == b"theirs"
+    admin.confirm(current)
+    assert "already sent" in admin.confirm(current, reason="typed again").text
+    assert api.letter(id).payload == b"mine"
+
+
+def test_emptying_the_box_does_not_claim_to_remove_another_scopes_note(api, admin):
+    api.bury(fingerprint="f")
+    api.SetGroupNote(fingerprint="f", note="known")
+    page = admin.get("note?group=f&queue=q")
+    assert "Nothing was changed" in admin.confirm(page).text
+    assert "is gone" in admin.confirm(admin.get(page.links["Change that one"]), note="").text
+
+
+@pytest.mark.parametrize(
+    "address", ["erase?queue=q&state=discraded", "discard?queue=q&state=pending", "discard?all=0"]
+)
+def test_a_change_refuses_a_choice_that_it_would_ignore(api, admin, address):
+    api.bury()
+    assert admin.get(address).status == 400

@@ -2,6 +2,7 @@
 
 import http.server
 import re
+import shlex
 import threading
 from contextlib import contextmanager
 from datetime import timedelta
@@ -47,14 +48,15 @@ def sign_in(page, address, token):
 
 def follow(page, *links):
     for name in links:
-        with page.expect_navigation():
-            page.get_by_role("link", name=name).first.click()
+        page.get_by_role("link", name=name).first.click()
+        page.wait_for_load_state()
 
 
 def confirm(page):
     page.get_by_label("Why?").fill("it is fixed")
-    with page.expect_navigation():
-        page.locator("#confirm button").dblclick()
+    page.locator("#confirm button").dblclick()
+    expect(page.locator("main > .notice[role=status]")).to_be_visible()
+    page.wait_for_load_state()
 
 
 def soon(page, locator):
@@ -104,7 +106,7 @@ def test_the_practice_incident_is_recovered(page, monkeypatch):
         follow(page, "Resume")
         confirm(page)
         expect(page.get_by_role("heading", name="All recovered: 1,265 letters")).to_be_visible()
-        follow(page, "See what is left", "ledger-eu", "Unblock")
+        follow(page, "Back to What broke", "ledger-eu", "Unblock")
         confirm(page)
         page.reload()
         follow(page, "What broke")
@@ -131,6 +133,23 @@ def test_a_filter_survives_back_and_a_selection_is_just_what_was_ticked(page, se
     expect(page.get_by_role("link", name="Redrive all 5 matching")).to_be_visible()
 
 
+def test_the_command_follows_the_form_and_back_repeats_no_change(page, server, api):
+    api.bury(30)
+    sign_in(page, f"{server.settings.console_url}start?queue=q&limit=10", server.token)
+    page.get_by_text("Pace and guard").click()
+    page.get_by_label("Turn the guard off").check()
+    page.get_by_label("Why?").fill("it's $& fixed")
+    words = shlex.split(page.locator("#command").text_content())
+    assert words[-5:] == ["--limit", "10", "--unguarded", "--reason", "it's $& fixed"]
+    confirm(page)
+    api.task_when(api.ListRedrives().tasks[0].id, state=COMPLETED)
+    page.go_back()
+    expect(page.get_by_label("Turn the guard off")).not_to_be_checked()
+    confirm(page)
+    expect(page.get_by_text("That form was already sent")).to_be_visible()
+    assert len(api.dead_ids()) == 20
+
+
 def test_an_edit_changes_only_what_was_typed(page, server, api):
     sign_in(page, server.settings.console_url, server.token)
     for payload, typed, added in (
@@ -146,6 +165,8 @@ def test_an_edit_changes_only_what_was_typed(page, server, api):
         expect(page.locator("ins").first).to_be_visible()
         confirm(page)
         assert api.letter(id).payload == payload + added
+    page.go_back()
+    expect(page.get_by_role("heading", name="Edit the payload")).to_be_visible()
 
 
 def test_markup_in_every_stored_field_stays_text_and_every_page_is_accessible(page, server, api):

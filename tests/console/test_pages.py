@@ -55,10 +55,13 @@ def test_every_link_leads_to_a_page_whose_command_parses_and_none_changes_anythi
     assert [row for row in api.audit() if row.identity != "supervisor"] == [
         row for row in rows if row.identity != "supervisor"
     ]
-    lines = {line for page in pages for line in re.findall('id="command">(.*?)<', page.html)}
+    lines = {line for page in pages for line in re.findall('id="command">(.*?)</code>', page.html)}
     assert len(lines) > 30
     for line in lines:
-        command, words = app._parser(), shlex.split(unescape(line).replace(" N", " 1"))[1:]
+        command, words = (
+            app._parser(),
+            shlex.split(unescape(line.replace('<span id="typed"></span>', "")))[1:],
+        )
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         command.make_context("redrive", words)

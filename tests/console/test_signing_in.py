@@ -1,13 +1,15 @@
 from datetime import timedelta
 
 import pytest
+import urllib3
 
 from redrive.server.access import Identity, Role
+from redrive.server.console import routes
 from redrive.server.testing import ThrowawayServer
 from redrive.store import tokens
 from redrive.store.callers import SUPERVISOR
 from tests.support import web
-from tests.support.api import Api, refused
+from tests.support.api import Api, one_batch_of, refused
 from tests.support.marked import tables_holding
 from tests.support.web import Visitor
 
@@ -94,6 +96,7 @@ def test_a_proxy_may_leave_its_prefix_on():
         visitor = Visitor(f"http://{server.settings.http_listen}/tools/redrive/")
         page = visitor.sign_in(server.token).get("")
         assert page.links["Queues"] == f"{visitor.base}queues"
+        assert visitor.get(visitor.base.rstrip("/")).url == visitor.base
 
 
 def test_without_a_console_there_is_no_link():
@@ -103,3 +106,15 @@ def test_without_a_console_there_is_no_link():
         refused("FAILED_PRECONDITION", saying="--http-listen"),
     ):
         api.CreateSignInLink()
+
+
+def test_signing_out_ends_a_live_page(api, admin, monkeypatch):
+    monkeypatch.setattr(routes, "_SECONDS_BETWEEN_SIGN_IN_CHECKS", 0)
+    api.bury(2)
+    task = api.start(pace=one_batch_of(1))
+    headers = {"cookie": admin.cookie, "redrive-refresh": "0", "connection": "close"}
+    address = f"{admin.base}redrive?id={task}"
+    with urllib3.request("GET", address, headers=headers, preload_content=False) as live:
+        admin.post("sign-out", {})
+        api.Cancel(id=task)
+        assert b"Cancelled" not in live.read()

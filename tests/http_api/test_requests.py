@@ -45,6 +45,7 @@ def head_of(method, token, length):
         ("Discard", b"\xff", "request", "decode"),
         ("Discard", b"[" * 100_000, "request", "recursion"),
         ("Discard", {"filter": {"kind": "effect"}}, "request", "Invalid enum value"),
+        ("Discard", {"filter": {"kind": True}}, "filter.kind", "KIND_MESSAGE"),
         ("Discard", {"reason": "\ud800"}, "request", "surrogate"),
         (
             "Enqueue",

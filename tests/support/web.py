@@ -41,6 +41,10 @@ class Page(HTMLParser):
             self._link = (len(self._words), urljoin(self.url, attributes["href"]))
         elif tag == "form":
             self.forms.append({})
+        elif tag == "select":
+            self._select = attributes["name"]
+        elif tag == "option" and "selected" in attributes:
+            self.forms[-1][self._select] = attributes["value"]
         elif tag == "input" and attributes.get("type") != "checkbox":
             self.forms[-1][attributes["name"]] = attributes.get("value", "")
 

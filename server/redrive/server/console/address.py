@@ -64,6 +64,15 @@ class Fields:
         )
         return Fields((*(pair for pair in self.pairs if pair[0] not in changes), *added))
 
+    def edited(self, name: str) -> bool:
+        """Whether a box differs from what its form first showed. See `forms.as_shown`."""
+        return self[name] != self[f"was_{name}"]
+
+    def required(self, name: str) -> str:
+        if (value := self.get(name)) is None:
+            raise InvalidArgument(name, "is empty; give a value")
+        return value
+
     def check_among(self, known: Iterable[str]) -> None:
         """A misspelt filter must not widen a view, or the change that starts from it."""
         accepted = sorted(known)

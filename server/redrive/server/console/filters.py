@@ -45,8 +45,11 @@ def letter_filter(query: Fields) -> DeadLetterFilter:
     )
 
 
-def filter_for_change(query: Fields) -> DeadLetterFilter:
+def filter_for_change(query: Fields, states: list[str]) -> DeadLetterFilter:
     """Everything must be asked for by name, so that an empty selection is never all."""
+    for name, accepted in (("state", states), ("all", ["1"])):
+        if name in query and query[name] not in accepted:
+            raise InvalidArgument(name, f"cannot be {quoted(query[name])} for this change")
     if "chosen" in query and "id" not in query:
         raise InvalidArgument("letters", "none is selected; go back and tick at least one")
     filter = letter_filter(query)
@@ -64,6 +67,10 @@ def searches_payloads(query: Fields) -> bool:
 def flags(query: Fields, names: tuple[str, ...] = LETTER_FILTER) -> Iterator[str]:
     for name, value in query.only(names).pairs:
         yield from (f"--{name.replace('_', '-')}", value)
+
+
+def flags_or_all(query: Fields) -> list[str]:
+    return [*flags(query)] or ["--all"]
 
 
 def enum_of(fields: Fields, name: str, enum: Any) -> Any:

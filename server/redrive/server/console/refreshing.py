@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 _SHORTEST_REST = 3.0
 # All refreshes together take about one part in this many of the server's time.
-_REST_PER_SECOND_SPENT = 40
+_REST_PER_SECOND_SPENT = 30
 _FORGOTTEN_AFTER = 20.0
 _MOST_VIEWS = 200
 
@@ -18,7 +18,7 @@ class Reading:
     html: str
     at: float
     """When it began, in seconds since the epoch."""
-    is_live: bool
+    freshness: str
 
 
 @dataclass(slots=True)

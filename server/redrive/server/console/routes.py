@@ -37,6 +37,7 @@ from redrive.v1.common_pb2 import Kind
 # A payload of line ends takes six bytes for each.
 _LONGEST_FORM = 8 * MIB
 _REFRESH_HEADER = "redrive-refresh"
+_SECONDS_BETWEEN_SIGN_IN_CHECKS = 2
 
 
 def routes(parts: Parts) -> list[BaseRoute]:
@@ -120,7 +121,7 @@ class _Console:
         banner = None
         if refusal is not None:
             banner = problem(failures.of_a_change(refusal))
-        elif done := await self._submissions.result_of(visit.query["done"]):
+        elif done := await self._submissions.result_at(visit.query["done"]):
             banner = notice(done.text, "good" if done.in_full else "warn", role="status")
         visit.query = visit.query.changed(done=None)
         at = time.time()
@@ -132,7 +133,7 @@ class _Console:
         if isinstance(page, Response):
             return page
         reading = await self._read(page, at)
-        if reading.is_live and screen.follow is None:
+        if page.freshness == "live" and screen.follow is None:
             self._readings.note(self._key(visit, path), reading, time.monotonic() - began)
         html = frame.around(
             Markup(reading.html), page, visit, screen.section, banner, at, has_signed_in(request)
@@ -145,7 +146,7 @@ class _Console:
         visit.query = visit.query.changed(done=None)
         visit.query.check_among(screen.takes)
         if screen.follow is not None:
-            lines = self._follow(visit, screen.follow)
+            lines = self._follow(request, visit, screen.follow)
             return exchange.JsonLines(await anext(lines), lines)
         reading = await self._readings.latest(
             self._key(visit, path), partial(self._read_again, visit, screen)
@@ -154,12 +155,17 @@ class _Console:
             return Response(status_code=204)
         return JSONResponse(_update(reading))
 
-    async def _follow(self, visit: Visit, follow: Follow) -> AsyncGenerator[str]:
+    async def _follow(self, request: Request, visit: Visit, follow: Follow) -> AsyncGenerator[str]:
         async with aclosing(follow(visit)) as pages:
             yield json.dumps(_update(await self._read(await anext(pages), time.time())))
             # The browser asks again, and is then told why.
             with suppress(CallFailed):
+                checked_at = time.monotonic()
                 async for page in pages:
+                    if time.monotonic() - checked_at >= _SECONDS_BETWEEN_SIGN_IN_CHECKS:
+                        if await self.sign_ins.credentials_of(request) != visit.credentials:
+                            return
+                        checked_at = time.monotonic()
                     yield json.dumps(_update(await self._read(page, time.time())))
 
     async def _read_again(self, visit: Visit, screen: Screen) -> Reading:
@@ -170,7 +176,7 @@ class _Console:
 
     async def _read(self, page: Page, at: float) -> Reading:
         html = await self._executors.render(lambda: str(fragment[page.view()]))
-        return Reading(html, at, page.freshness == "live")
+        return Reading(html, at, page.freshness)
 
     def _key(self, visit: Visit, path: str) -> Hashable:
         """The built-in policy gives equal rights the same answers, whatever their name."""
@@ -182,7 +188,12 @@ class _Console:
 
 def _update(reading: Reading) -> dict[str, object]:
     age = time.time() - reading.at
-    return {"html": reading.html, "at": f"{reading.at:.3f}", "age": age, "live": reading.is_live}
+    return {
+        "html": reading.html,
+        "at": f"{reading.at:.3f}",
+        "age": age,
+        "freshness": reading.freshness,
+    }
 
 
 def _ask_to_sign_in(request: Request, then: str) -> Response:

@@ -49,6 +49,8 @@ class SignIns:
         if secret := form.get("link"):
             token = await self._executors.changes.run(sign_ins.use_link, self._database, secret)
         if not token:
+            if (await self.credentials_of(request)).token:
+                return RedirectResponse(then, 303)
             problem = _SPENT_LINK if secret else "Paste a token first."
             return HTMLResponse(entrance.sign_in("", then, problem), 401)
         try:

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from hashlib import sha256
 
 from redrive.server.api.calls import Parts
@@ -15,6 +15,7 @@ from redrive.store.errors import DatabaseUnavailable, FailedPrecondition
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _MOST_LOOKS = 300
+_REPEAT = "-again"
 
 
 class Submissions:
@@ -26,24 +27,31 @@ class Submissions:
 
     async def submit(self, visit: Visit, path: str, act: Act) -> str:
         """Returns the address to go on to."""
-        sent = repr((visit.caller.name, path, visit.query, visit.form))
+        sent = repr((visit.caller.name, path, visit.query, visit.form["once"]))
         digest = sha256(sent.encode()).hexdigest()
-        done = await self._once(digest, visit, act)
+        done, is_repeat = await self._once(digest, visit, act)
         kept = visit.query.only({*LETTER_FILTER} - {"id"}) if done.keeps_filter else NOTHING
-        return link(done.page, kept, **done.fields, done=digest)
+        return link(done.page, kept, **done.fields, done=digest + (_REPEAT if is_repeat else ""))
 
-    async def result_of(self, digest: str) -> Done | None:
+    async def result_at(self, name: str) -> Done | None:
+        """`name` is from an address that `submit` returned."""
+        done = await self._result_of(name.removesuffix(_REPEAT))
+        if done and name.endswith(_REPEAT):
+            return replace(done, text=f"That form was already sent, and acted once. {done.text}")
+        return done
+
+    async def _result_of(self, digest: str) -> Done | None:
         if not (digest.isascii() and digest.isalnum()):
             return None
         result = await self._reads.run(submissions.result_of, self._database, digest)
         return None if result is None else Done(**result)
 
-    async def _once(self, digest: str, visit: Visit, act: Act) -> Done:
+    async def _once(self, digest: str, visit: Visit, act: Act) -> tuple[Done, bool]:
         for _ in range(_MOST_LOOKS):
             if await self._threads.run(submissions.begin, self._database, digest):
-                return await self._act(digest, visit, act)
-            if done := await self.result_of(digest):
-                return done
+                return await self._act(digest, visit, act), False
+            if done := await self._result_of(digest):
+                return done, True
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
         raise FailedPrecondition(
             "ALREADY_SENT",

@@ -45,6 +45,7 @@ class Visit:
         stub = _Stub(endpoints, credentials)
         self.recovery = cast("RecoveryServiceAsyncStub", stub)
         self.queues = cast("QueueServiceAsyncStub", stub)
+        self.credentials = credentials
         self.query = NOTHING
         self.form = NOTHING
         """What was just sent, so that a form that is shown again keeps what was typed."""
@@ -57,7 +58,9 @@ class Visit:
         """Their events count as messages."""
         return not self.caller.kinds or KIND_MESSAGE in self.caller.kinds
 
-    async def methods_on(self, queue: str, kind: Any = None, source: str | None = None) -> set[str]:
+    async def methods_on(
+        self, queue: str | None, kind: Any = None, source: str | None = None
+    ) -> set[str]:
         request = GetCallerRequest(queue=queue, kind=kind, source=source)
         return set((await self.recovery.GetCaller(request)).allowed_methods)
 

@@ -75,5 +75,8 @@ def _check(fields: Any, type: Descriptor, path: str) -> None:
             is_base64 = isinstance(value, str) and _BASE64.fullmatch(value)
             if field.type == field.TYPE_BYTES and not is_base64:
                 raise InvalidArgument(place, "must be base64")
+            if field.enum_type and isinstance(value, bool | float):
+                names = ", ".join(field.enum_type.values_by_name)
+                raise InvalidArgument(place, f"must be one of {names}")
             if inner and is_ours and not inner.GetOptions().map_entry:
                 _check(value, inner, f"{place}.")

@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager, contextmanager
 from urllib.parse import urlsplit
 
 import uvicorn
-from starlette.routing import BaseRoute, Mount, Router
+from starlette.responses import RedirectResponse
+from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
@@ -48,10 +49,11 @@ async def listening(
     """Yields a function that begins to close it, so that both ports can drain at once."""
     # A proxy may strip the path prefix or leave it on.
     prefix = urlsplit(settings.console_url or "").path.rstrip("/")
-    under_prefix = [Mount(prefix, Router(routes, redirect_slashes=False))] if prefix else []
+    router = Router(routes, redirect_slashes=False)
+    app = _under(prefix, router) if prefix else router
     tls = settings.tls
     config = uvicorn.Config(
-        _logging_bugs(Router([*routes, *under_prefix], redirect_slashes=bool(prefix))),
+        _logging_bugs(app),
         http=_Connection,
         ws="none",
         lifespan="off",
@@ -110,6 +112,18 @@ class _Connection(H11Protocol):
             self.transport.abort()
         again = self.cycle if self._is_idle else self
         self._idle_check = self.loop.call_later(_SECONDS_FOR_HEADERS, self._close_if_idle, again)
+
+
+def _under(prefix: str, app: ASGIApp) -> ASGIApp:
+    async def run(scope: Scope, receive: Receive, send: Send) -> None:
+        # With a query it is a page that is named like the prefix, as `/redrive?id=` is.
+        if scope["path"] == prefix and not scope["query_string"]:
+            await RedirectResponse(f".{prefix[prefix.rindex('/') :]}/", 303)(scope, receive, send)
+        else:
+            has_prefix = scope["path"].startswith(f"{prefix}/")
+            await app({**scope, "root_path": prefix if has_prefix else ""}, receive, send)
+
+    return run
 
 
 def _logging_bugs(app: ASGIApp) -> ASGIApp:

@@ -17,7 +17,7 @@ _FILTER = {
     "action": ("Action", "redrive.start"),
     "identity": ("By", ""),
     "subject": ("Done to", "An id or a name"),
-    "since": ("Since", "6h"),
+    "since": ("Since", "Such as 6h"),
     "until": ("Before", "2026-12-30 14:30 UTC"),
 }
 # The page and parameter for a subject, by the first part of its action.
@@ -75,14 +75,14 @@ def _cells(event: pb.AuditEvent) -> list[Node]:
             h.p(".quiet")[stored(" · ".join(_details(event)))],
         ],
         stored(event.identity),
-        stored(event.reason),
+        event.reason and stored(event.reason),
     ]
 
 
 def _details(event: pb.AuditEvent) -> Iterator[str]:
     for encoded in (event.filter, event.detail):
         for name, value in json.loads(encoded or "{}").items():
-            if value not in (None, [], {}, ""):
+            if value is not False and value not in (None, [], {}, ""):
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 cut = text[:_LONGEST_VALUE] + "…" * (len(text) > _LONGEST_VALUE)
                 yield f"{name.replace('_', ' ')}: {cut}"

@@ -45,6 +45,8 @@ async def retry(visit: Visit) -> Page:
         "Retry",
         lambda: [
             heading("Retry this letter?", above=error_line(letter.error), below=effect),
+            letter.stream
+            and notice("Its stream has gone on without it, so it arrives out of order."),
             forms.confirmation(
                 visit, "Retry", link("letter", id=letter.id), words=["retry", *argument(letter.id)]
             ),
@@ -58,7 +60,7 @@ async def _retry(visit: Visit) -> Done:
     [result] = (await visit.recovery.Retry(request)).results
     if result.retried:
         return Done(
-            "Sent back to its queue. This page shows what becomes of it.",
+            "You sent it back to its queue. Its state since then is below.",
             "letter",
             {"id": result.id},
         )
@@ -111,6 +113,7 @@ async def revert(visit: Visit) -> Page:
     letter, methods = await get_letter(visit)
     require("Revert" in methods, Action.RETRY)
     words = ["repair", "--id", letter.id, "--undo"]
+    version = forms.hidden(Fields().changed(version=letter.payload_version))
     return Page(
         "Undo the last edit",
         lambda: [
@@ -118,14 +121,20 @@ async def revert(visit: Visit) -> Page:
                 "Undo the last edit?",
                 below="The payload from before it comes back. The letter stays dead.",
             ),
-            forms.confirmation(visit, "Undo the edit", link("letter", id=letter.id), words=words),
+            forms.confirmation(
+                visit, "Undo the edit", link("letter", id=letter.id), version, words=words
+            ),
         ],
     )
 
 
 @revert.on_submit
 async def _revert(visit: Visit) -> Done:
-    id = visit.query["id"]
+    id, (letter, _) = visit.query["id"], await get_letter(visit)
+    if letter.payload_version != visit.form["version"]:
+        raise FailedPrecondition(
+            "NOT_AS_SHOWN", "someone changed the payload meanwhile; look again"
+        )
     if (await visit.recovery.Revert(pb.RevertRequest(ids=[id], reason=visit.form["reason"]))).count:
         return Done("The earlier payload is back.", "letter", {"id": id})
     return Done(
@@ -221,6 +230,6 @@ def _review(visit: Visit, letter: letters.DeadLetter, payload: bytes) -> Node:
             "Save the payload",
             link("letter", id=letter.id),
             carried,
-            words=["repair", "--id", letter.id, "--", "cat", "payload.bin"],
+            words=["repair", "--id", letter.id, "--", "cat", "YOUR_EDITED_FILE"],
         ),
     ]

@@ -56,6 +56,8 @@ async def _narrower_scopes(visit: Visit, path: str) -> Page | Response | None:
         kinds = []
         if visit.caller.sources and "source" not in query:
             return _ask_for_a_source(visit)
+    elif visit.caller.sources and not visit.caller.queues:
+        return RedirectResponse(link("streams"), 303)
     if listed is None or ("queue" in query and ("kind" in query or not kinds)):
         return None
     scopes = [

@@ -1,66 +1,71 @@
-"""Discard, restore and erase: each shows what it would take, and takes no more. Also notes."""
+"""Discard, restore and erase: each shows what it would take, and takes no more."""
 
-import htpy as h
 from htpy import Node
 
 from redrive.server.access import Action
 from redrive.server.console.address import Fields, link
-from redrive.server.console.filters import CHOICE, LETTER_FILTER, filter_for_change, flags
+from redrive.server.console.filters import (
+    CHOICE,
+    LETTER_FILTER,
+    filter_for_change,
+    flags_or_all,
+)
+from redrive.server.console.pages.queues import require_queue
 from redrive.server.console.views import forms
-from redrive.server.console.views.causes import causes, chosen, left_nothing
-from redrive.server.console.views.parts import argument, heading, notice
+from redrive.server.console.views.causes import CAUSES_PREVIEWED, causes, chosen, left_nothing
+from redrive.server.console.views.parts import heading, notice
 from redrive.server.console.visit import Done, Page, Visit, require, screen
-from redrive.store.errors import InvalidArgument
-from redrive.store.limits import MAX_TEXT_BYTES
 from redrive.text import counted
 from redrive.v1 import dead_letters_pb2 as pb
 from redrive.v1.mending_pb2 import EraseRequest
 from redrive.v1.redrives_pb2 import PreviewRedriveRequest
-
-_CAUSES_SHOWN = 10
 
 
 @screen("discard", "letters", CHOICE)
 async def discard(visit: Visit) -> Page:
     require(visit.may("Discard"), Action.DISCARD)
     request = PreviewRedriveRequest(
-        filter=filter_for_change(visit.query), include_parked=True, include_held=True
+        filter=filter_for_change(visit.query, []), include_parked=True, include_held=True
     )
     preview = await visit.recovery.PreviewRedrive(request)
     effect = "No redrive takes a discarded letter. You can restore it until retention deletes it."
-    shown = causes(preview.groups, visit.query.only(LETTER_FILTER), most=_CAUSES_SHOWN)
-    return _confirm(visit, "discard", preview.count, preview.preview_token, effect, shown)
+    shown = causes(preview.groups, visit.query.only(LETTER_FILTER), most=CAUSES_PREVIEWED)
+    return await _confirm(visit, "discard", preview.count, preview.preview_token, effect, shown)
 
 
 @discard.on_submit
 async def _discard(visit: Visit) -> Done:
-    request = pb.DiscardRequest(preview_token=_token(visit), reason=visit.form["reason"])
+    request = pb.DiscardRequest(
+        preview_token=visit.form.required("token"), reason=visit.form["reason"]
+    )
     return _done(visit, "Discarded", (await visit.recovery.Discard(request)).count)
 
 
 @screen("restore", "letters", CHOICE)
 async def restore(visit: Visit) -> Page:
     require(visit.may("Restore"), Action.RESTORE)
-    filter = filter_for_change(visit.query)
+    filter = filter_for_change(visit.query, ["discarded"])
     filter.discarded = True
     preview = await visit.recovery.Restore(pb.RestoreRequest(filter=filter, dry_run=True))
     groups = await visit.recovery.GroupDeadLetters(pb.GroupDeadLettersRequest(filter=filter))
     effect = "A restored letter is dead again. Nothing is delivered until you redrive it."
     discarded = visit.query.only(LETTER_FILTER).changed(state="discarded")
-    shown = causes(groups.groups, discarded, most=_CAUSES_SHOWN)
-    return _confirm(visit, "restore", preview.count, preview.preview_token, effect, shown)
+    shown = causes(groups.groups, discarded, most=CAUSES_PREVIEWED)
+    return await _confirm(visit, "restore", preview.count, preview.preview_token, effect, shown)
 
 
 @restore.on_submit
 async def _restore(visit: Visit) -> Done:
-    request = pb.RestoreRequest(preview_token=_token(visit), reason=visit.form["reason"])
+    request = pb.RestoreRequest(
+        preview_token=visit.form.required("token"), reason=visit.form["reason"]
+    )
     return _done(visit, "Restored", (await visit.recovery.Restore(request)).count)
 
 
 @screen("erase", "letters", CHOICE)
 async def erase(visit: Visit) -> Page:
     require(visit.may("Erase"), Action.ERASE)
-    filter = filter_for_change(visit.query)
+    filter = filter_for_change(visit.query, ["discarded"])
     if visit.query["state"] == "discarded":
         filter.discarded = True
     found = await visit.recovery.Erase(EraseRequest(filter=filter, dry_run=True))
@@ -74,72 +79,24 @@ async def erase(visit: Visit) -> Page:
     shown = [
         notice(f"{n:,} {'is' if n == 1 else 'are'} {what}", "plain") for n, what in amounts if n
     ]
+    groups = await visit.recovery.GroupDeadLetters(pb.GroupDeadLettersRequest(filter=filter))
+    if groups.groups:
+        shown.append(
+            causes(
+                groups.groups, visit.query.only([*LETTER_FILTER, "state"]), most=CAUSES_PREVIEWED
+            )
+        )
     sure = forms.tick("sure", "I understand that this cannot be undone", False, required=True)
-    return _confirm(visit, "erase", found.count, found.preview_token, effect, shown, sure)
+    return await _confirm(visit, "erase", found.count, found.preview_token, effect, shown, sure)
 
 
 @erase.on_submit
 async def _erase(visit: Visit) -> Done:
-    request = EraseRequest(preview_token=_token(visit), reason=visit.form["reason"])
+    request = EraseRequest(preview_token=visit.form.required("token"), reason=visit.form["reason"])
     return _done(visit, "Erased", (await visit.recovery.Erase(request)).count)
 
 
-@screen("note", "", ["group", "queue"])
-async def note(visit: Visit) -> Page:
-    require(visit.may("SetGroupNote"), Action.NOTE)
-    query = visit.query
-    filter = pb.DeadLetterFilter(fingerprint=query["group"], queue=query.get("queue"))
-    groups = (
-        await visit.recovery.GroupDeadLetters(pb.GroupDeadLettersRequest(filter=filter))
-    ).groups
-    written = next((each.note.text for each in groups if each.note.queue == query["queue"]), "")
-    text = h.label(".field")[
-        h.span["Note"],
-        h.input(
-            name="note",
-            value=visit.form["note"] or written,
-            maxlength=MAX_TEXT_BYTES,
-            autofocus=True,
-        ),
-        h.small["Everyone who sees this cause can read it. Empty it to take the note away."],
-    ]
-    words = ["note", *flags(query, ("queue",)), *argument(query["group"]), "TEXT"]
-    return Page(
-        "Leave a note",
-        lambda: [
-            heading("Leave a note", below="Tell the next person what you know about this cause."),
-            bool(groups) and causes(groups, query),
-            forms.confirmation(
-                visit,
-                "Save the note",
-                link("", query, group=None),
-                text,
-                words=words,
-                needs_reason=False,
-            ),
-        ],
-        "lasts",
-    )
-
-
-@note.on_submit
-async def _note(visit: Visit) -> Done:
-    query, form = visit.query, visit.form
-    request = pb.SetGroupNoteRequest(
-        fingerprint=query["group"],
-        queue=query.get("queue"),
-        note=form["note"],
-        reason=form["reason"],
-    )
-    is_set = (await visit.recovery.SetGroupNote(request)).HasField("note")
-    return Done(
-        "The note is saved." if is_set else "The note is gone.",
-        "",
-        dict(query.only(["queue"]).pairs),
-    )
-
-
-def _confirm(
+async def _confirm(
     visit: Visit, verb: str, count: int, token: str, effect: str, shown: Node, *fields: Node
 ) -> Page:
     query, title = visit.query, f"{verb.capitalize()} {counted(count, 'letter')}"
@@ -149,9 +106,10 @@ def _confirm(
         **{"id": None} if "chosen" in query else {},
     )
     if not count:
+        await require_queue(visit)
         return Page(f"Nothing to {verb}", lambda: [left_nothing(verb, back), shown])
     discarded = ["--discarded"] * (verb == "erase" and query["state"] == "discarded")
-    words = [verb, *([*flags(query)] or ["--all"]), *discarded]
+    words = [verb, *flags_or_all(query), *discarded]
     carried = forms.hidden(Fields().changed(token=token, shown=count))
     return Page(
         title,
@@ -163,12 +121,6 @@ def _confirm(
             ),
         ],
     )
-
-
-def _token(visit: Visit) -> str:
-    if "token" not in visit.form:
-        raise InvalidArgument("preview", "is missing; confirm again")
-    return visit.form["token"]
 
 
 def _done(visit: Visit, past: str, count: int) -> Done:

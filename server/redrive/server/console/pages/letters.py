@@ -137,7 +137,7 @@ def _top(visit: Visit) -> Node:
             boxes("queue", "Queue"),
             errors and boxes("error", "Error contains"),
             payloads and boxes("payload", "Payload contains"),
-            boxes("since", "Failed since", "6h"),
+            boxes("since", "Failed since", "Such as 6h"),
             more=h.details[h.summary["More filters"], h.div(".fields")[rarer]],
         ),
         forms.chips("letters", query, LETTER_FILTER),
@@ -167,8 +167,9 @@ def _results(visit: Visit, listed: pb.ListDeadLettersResponse, count: int | None
 
 def _all_matching(filter: Fields, count: int | None, changes: list[tuple[str, str]]) -> Node:
     def amount(page: str) -> str:
-        # Erasing also reaches finished items, which this list does not count.
-        return "all matching" if count is None or page == "erase" else f"all {count:,} matching"
+        if page == "erase" and "state" not in filter:
+            return "all matching, in any state"
+        return "all matching" if count is None else f"all {count:,} matching"
 
     everything = filter.changed(all=None if filter.changed(state=None).pairs else 1)
     return h.div(".section-title")[

@@ -85,6 +85,8 @@ def _view(
     return [
         heading(
             "What broke",
+            bool(tasks)
+            and button("Go to the unfinished redrive", link("redrive", id=tasks[0].id), "primary"),
             bool(groups.count)
             and visit.may("Redrive")
             and button(f"Redrive all {groups.count:,}…", start, style),

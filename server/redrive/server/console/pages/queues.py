@@ -29,6 +29,8 @@ from redrive.text import span_text
 from redrive.text.records import choice
 from redrive.v1 import queues_pb2 as pb
 
+_POLICY = ("delivery", "max_attempts", "backoff_initial", "backoff_max", "stream_failure")
+_DELIVERY = {"resume": "On", "pause": "Paused: accept work, deliver none"}
 _STREAM_FAILURES = {
     "block": "Stop at the event until someone acts",
     "park": "Set the event aside and go on",
@@ -99,30 +101,27 @@ async def policy(visit: Visit) -> Page:
     require("update" in queue.allowed_actions, Action.UPDATE)
     now = _as_fields(queue)
     values = visit.form if visit.form.pairs else now
+
+    def box(name: str, label: str, hint: str = "") -> Node:
+        return forms.box(
+            name, label, values[name], hint, data_words=f"--{name.replace('_', '-')} {{}}"
+        )
+
     fields = [
-        forms.hidden(Fields(tuple((f"was_{name}", value) for name, value in now.pairs))),
-        forms.choices(
-            "delivery",
-            "Delivery",
-            values["delivery"],
-            {"on": "On", "paused": "Paused: accept work, deliver none"},
-        ),
-        forms.box("max_attempts", "Attempts before a letter dies", values["max_attempts"]),
-        forms.box(
-            "backoff_initial",
-            "Wait after the first failure",
-            values["backoff_initial"],
-            "It doubles each time.",
-        ),
-        forms.box("backoff_max", "Longest wait", values["backoff_max"]),
+        forms.as_shown(visit.form, now),
+        forms.choices("delivery", "Delivery", values["delivery"], _DELIVERY, "--{}"),
+        box("max_attempts", "Attempts before a letter dies"),
+        box("backoff_initial", "Wait after the first failure", "It doubles each time."),
+        box("backoff_max", "Longest wait"),
         forms.choices(
             "stream_failure",
             "When a stream cannot handle an event",
             values["stream_failure"],
             _STREAM_FAILURES,
+            "--stream-failure {}",
         ),
     ]
-    words = ["queues", "--max-attempts", "N", *argument(queue.name)]
+    words = ["queues", *argument(queue.name)]
     return Page(
         "Change the policy",
         lambda: [
@@ -137,10 +136,7 @@ async def policy(visit: Visit) -> Page:
 @policy.on_submit
 async def _policy(visit: Visit) -> Done:
     form, name = visit.form, visit.query["queue"]
-    # Only what this person changed, so that an old form does not undo another's pause.
-    changed = Fields(
-        tuple(each for each in form.pairs if form.get(f"was_{each[0]}") not in (None, each[1]))
-    )
+    changed = Fields(tuple((each, form.required(each)) for each in _POLICY if form.edited(each)))
     if not changed.pairs:
         return Done("Nothing was changed.", "queue", {"queue": name}, in_full=False)
     request = pb.UpdateQueueRequest(
@@ -149,7 +145,7 @@ async def _policy(visit: Visit) -> Done:
         backoff=pb.Backoff(
             initial=span_of(changed, "backoff_initial"), max=span_of(changed, "backoff_max")
         ),
-        paused=changed["delivery"] == "paused" if "delivery" in changed else None,
+        paused=changed["delivery"] == "pause" if "delivery" in changed else None,
         stream_failure=enum_of(changed, "stream_failure", pb.StreamFailure),
         reason=form["reason"],
     )
@@ -159,7 +155,7 @@ async def _policy(visit: Visit) -> Done:
 
 def _as_fields(queue: pb.Queue) -> Fields:
     return Fields().changed(
-        delivery="paused" if queue.paused else "on",
+        delivery="pause" if queue.paused else "resume",
         max_attempts=queue.max_attempts,
         backoff_initial=_exact(queue.backoff.initial.ToTimedelta()),
         backoff_max=_exact(queue.backoff.max.ToTimedelta()),
@@ -214,7 +210,7 @@ def _one(queue: pb.Queue, sees_streams: bool) -> Node:
             "Policy",
             h.div(".card.padded")[
                 facts(
-                    ("Delivery", now["delivery"].capitalize()),
+                    ("Delivery", _DELIVERY[now["delivery"]]),
                     ("Attempts", now["max_attempts"]),
                     (
                         "Wait between attempts",

@@ -32,7 +32,9 @@ async def pause(visit: Visit) -> Page:
 @pause.on_submit
 async def _pause(visit: Visit) -> Done:
     request = pb.PauseRedriveRequest(id=visit.query["id"], reason=visit.form["reason"])
-    return _done((await visit.recovery.PauseRedrive(request)).task, "Paused.")
+    was_paused = (await get_task(visit)).state == pb.REDRIVE_STATE_PAUSED
+    task = (await visit.recovery.PauseRedrive(request)).task
+    return _done(task, "It was already paused." if was_paused else "You paused it.")
 
 
 @screen("resume", "redrives", ["id"])
@@ -49,7 +51,9 @@ async def resume(visit: Visit) -> Page:
 @resume.on_submit
 async def _resume(visit: Visit) -> Done:
     request = pb.ResumeRedriveRequest(id=visit.query["id"], reason=visit.form["reason"])
-    return _done((await visit.recovery.ResumeRedrive(request)).task, "Resumed.")
+    was_running = (await get_task(visit)).state == pb.REDRIVE_STATE_RUNNING
+    task = (await visit.recovery.ResumeRedrive(request)).task
+    return _done(task, "It was already running." if was_running else "You resumed it.")
 
 
 @screen("cancel", "redrives", ["id"])
@@ -67,26 +71,30 @@ async def _cancel(visit: Visit) -> Done:
     task = (await visit.recovery.Cancel(request)).task
     if task.state != pb.REDRIVE_STATE_CANCELLED:
         return _done(task, f"Not cancelled: it had already {choice(task, 'state')}.", in_full=False)
-    return _done(task, "Cancelled.")
+    return _done(task, "You cancelled it.")
 
 
 @screen("pace", "redrives", ["id"])
 async def pace(visit: Visit) -> Page:
     task, form = await get_task(visit), visit.form
-    rate = (
-        form["rate"]
-        if form.pairs
-        else f"{task.pace.max_rate:.15g}" * task.pace.HasField("max_rate")
-    )
+    now = Fields().changed(rate=f"{task.pace.max_rate:.15g}" if task.pace.max_rate else None)
     fields = [
-        forms.box("rate", "At most this many letters a second", rate, example="No limit"),
-        forms.box("batch_size", "Letters in a batch", form["batch_size"], example="Unchanged"),
+        forms.as_shown(form, now),
+        rate_box(form if form.pairs else now, data_if_emptied="--unlimited"),
+        forms.box(
+            "batch_size",
+            "Letters in a batch",
+            form["batch_size"],
+            example="Unchanged",
+            data_words="--batch-size {}",
+        ),
         forms.box(
             "batch_pause",
             "Rest between batches",
             form["batch_pause"],
             "Such as 50ms or 2s.",
             "Unchanged",
+            data_words="--batch-pause {}",
         ),
     ]
     return _confirm(
@@ -104,12 +112,19 @@ async def _pace(visit: Visit) -> Done:
     form = visit.form
     request = pb.UpdateRedriveRequest(
         id=visit.query["id"],
-        pace=pace_of(form),
-        clear_max_rate="rate" not in form,
+        pace=pace_of(form if form.edited("rate") else form.changed(rate=None)),
+        clear_max_rate=form.edited("rate") and "rate" not in form,
         reason=form["reason"],
     )
     task = (await visit.recovery.UpdateRedrive(request)).task
     return _done(task, f"The pace is now: {pace_text(task)}.")
+
+
+def rate_box(values: Fields, **attributes: str) -> Node:
+    label = "At most this many letters a second"
+    return forms.box(
+        "rate", label, values["rate"], "", "No limit", data_words="--rate {}", **attributes
+    )
 
 
 def pace_of(form: Fields) -> pb.Pace:
@@ -130,7 +145,7 @@ def _confirm(
     visit: Visit, task: pb.RedriveTask, action: Action, verb: str, effect: str, fields: Node = None
 ) -> Page:
     require(action in task.allowed_actions, action)
-    words = ["pace", task.id, "--rate", "N"] if action is Action.UPDATE else [action, task.id]
+    words = ["pace" if action is Action.UPDATE else action, task.id]
     title = f"{verb} this redrive"
     return Page(
         title,

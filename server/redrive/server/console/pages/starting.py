@@ -7,20 +7,24 @@ from htpy import Node
 
 from redrive.server.access import Action
 from redrive.server.console.address import Fields, link
-from redrive.server.console.filters import CHOICE, LETTER_FILTER, filter_for_change, flags
-from redrive.server.console.pages.redrive_controls import pace_of
+from redrive.server.console.filters import (
+    CHOICE,
+    LETTER_FILTER,
+    filter_for_change,
+    flags,
+    flags_or_all,
+)
+from redrive.server.console.pages.redrive_controls import pace_of, rate_box
 from redrive.server.console.pages.redrives import unfinished_tasks
 from redrive.server.console.views import forms
-from redrive.server.console.views.causes import causes, chosen, left_nothing
+from redrive.server.console.views.causes import CAUSES_PREVIEWED, causes, chosen, left_nothing
 from redrive.server.console.views.parts import heading, notice, stored
 from redrive.server.console.views.tasks import task_list
 from redrive.server.console.visit import Done, Page, Visit, require, screen
-from redrive.store.errors import InvalidArgument
 from redrive.text import counted
 from redrive.v1 import redrives_pb2 as pb
 
 _OPTIONS = ("limit", "to_queue", "include_parked")
-_CAUSES_SHOWN = 10
 
 
 @screen("start", "redrives", [*CHOICE, *_OPTIONS])
@@ -28,7 +32,7 @@ async def start(visit: Visit) -> Page:
     require(visit.may("Redrive"), Action.REDRIVE)
     query = visit.query
     request = pb.PreviewRedriveRequest(
-        filter=filter_for_change(query),
+        filter=filter_for_change(query, []),
         limit=query.number("limit"),
         to_queue=query.get("to_queue"),
         include_parked="include_parked" in query,
@@ -41,10 +45,8 @@ async def start(visit: Visit) -> Page:
 @start.on_submit
 async def _start(visit: Visit) -> Done:
     form = visit.form
-    if "token" not in form:
-        raise InvalidArgument("preview", "is missing; confirm again")
     request = pb.RedriveRequest(
-        preview_token=form["token"],
+        preview_token=form.required("token"),
         unguarded="unguarded" in form,
         pace=pace_of(form),
         detach=True,
@@ -55,7 +57,11 @@ async def _start(visit: Visit) -> Done:
     if answer.joined:
         text = "Nothing new was started: this redrive already has the same filter."
         return Done(text, "redrive", {"id": answer.task.id}, in_full=False)
-    return Done("Started. It goes on if you close this page.", "redrive", {"id": answer.task.id})
+    return Done(
+        "You started this redrive. It goes on if you close this page.",
+        "redrive",
+        {"id": answer.task.id},
+    )
 
 
 @screen("start-options", "redrives", [*CHOICE, *_OPTIONS])
@@ -83,18 +89,22 @@ def _view(visit: Visit, preview: pb.PreviewRedriveResponse, others: list[pb.Redr
         and [notice("Already under way, and perhaps for the same letters:"), task_list(others)],
     ]
     if not preview.count:
-        return [left_nothing("redrive", back), caveats]
+        return [
+            left_nothing("redrive", back, bool(preview.held_left_out + preview.parked_left_out)),
+            caveats,
+        ]
     title = f"Redrive {counted(preview.count, 'letter')}"
-    words = ["start", *([*flags(query)] or ["--all"]), *flags(query, ("limit", "to_queue"))]
+    words = ["start", *flags_or_all(query), *flags(query, ("limit", "to_queue"))]
     words += ["--include-parked"] * ("include_parked" in query)
     how = h.details(open="rate" in form or "unguarded" in form)[
         h.summary["Pace and guard"],
-        forms.box("rate", "At most this many letters a second", form["rate"], example="No limit"),
+        rate_box(form),
         forms.tick(
             "unguarded",
             "Turn the guard off",
             "unguarded" in form,
-            "Every letter moves, even if the fault is still there.",
+            "Nothing is tried first or held: every letter moves, even if the fault is there.",
+            data_words="--unguarded",
         ),
     ]
     effect = [
@@ -104,7 +114,7 @@ def _view(visit: Visit, preview: pb.PreviewRedriveResponse, others: list[pb.Redr
     return [
         heading(f"{title}?", above=chosen(query), below=effect),
         caveats,
-        causes(preview.groups, filter, most=_CAUSES_SHOWN),
+        causes(preview.groups, filter, most=CAUSES_PREVIEWED),
         h.p(".quiet")[
             h.a(href=link("start-options", query))["Take fewer, or send them to another queue"]
         ],

@@ -15,7 +15,7 @@ from redrive.server.console.views import forms
 from redrive.server.console.views.causes import left_nothing
 from redrive.server.console.views.parts import argument, heading, stored
 from redrive.server.console.visit import Done, Page, Visit, require, screen
-from redrive.store.errors import InvalidArgument
+from redrive.store.errors import FailedPrecondition, InvalidArgument
 from redrive.text import counted
 from redrive.v1 import streams_pb2 as pb
 
@@ -31,6 +31,7 @@ async def unblock(visit: Visit) -> Page:
         return Page("Nothing to unblock", lambda: left_nothing("unblock", back))
     title, more = f"Unblock {counted(found.count, 'stream')}", found.count - len(found.names)
     chosen = argument(query["name"]) if "name" in query else flags(query, STREAM_FILTER)
+    shown = forms.hidden(Fields().changed(shown=found.count, names=[*found.names]))
     names = [h.a(".chip", href=link("stream", name=each))[stored(each)] for each in found.names]
     return Page(
         title,
@@ -41,15 +42,26 @@ async def unblock(visit: Visit) -> Page:
                 " If the fault is still there, the stream blocks again.",
             ),
             h.div(".chips")[names, bool(more) and f"and {more:,} more"],
-            forms.confirmation(visit, title, back, words=["streams", "unblock", *chosen]),
+            forms.confirmation(visit, title, back, shown, words=["streams", "unblock", *chosen]),
         ],
     )
 
 
 @unblock.on_submit
 async def _unblock(visit: Visit) -> Done:
-    query = visit.query
-    count = (await visit.recovery.Unblock(_unblocking(query, reason=visit.form["reason"]))).count
+    query, form = visit.query, visit.form
+    names, shown = form.all("names"), form.number("shown") or 0
+    request = pb.UnblockRequest(names=names)
+    if len(names) < shown:
+        # A dry run names only the first hundred.
+        now = await visit.recovery.Unblock(_unblocking(query, dry_run=True))
+        if now.count > shown or now.names != names:
+            raise FailedPrecondition("NOT_AS_SHOWN", "other streams are blocked now; look again")
+        request = _unblocking(query, dry_run=False)
+    elif not names:
+        raise InvalidArgument("names", "is empty; confirm again")
+    request.reason = form["reason"]
+    count = (await visit.recovery.Unblock(request)).count
     text = f"Unblocked {counted(count, 'stream')}." if count else "Nothing was blocked any more."
     return Done(text, "stream" if "name" in query else "streams", dict(query.pairs), bool(count))
 
@@ -106,12 +118,13 @@ async def reset(visit: Visit) -> Page:
         )
         confirm = forms.confirmation(
             visit,
-            f"Reset and replay {counted(found.events_to_replay, 'event')}",
+            "Reset the stream",
             link("stream", name=stream.name),
             h.p[
-                f"Delivery starts again after event {to}."
+                f"Every event after {to} is delivered again"
                 if to
-                else "Delivery starts again from the first event."
+                else "Every event is delivered again",
+                f": {found.events_to_replay:,} so far.",
             ],
             words=["streams", "reset", "--to", str(to), *argument(stream.name)],
             danger=True,
@@ -143,10 +156,10 @@ async def _reset(visit: Visit) -> Done:
     )
 
 
-def _unblocking(query: Fields, dry_run: bool = False, reason: str = "") -> pb.UnblockRequest:
+def _unblocking(query: Fields, dry_run: bool) -> pb.UnblockRequest:
     if "name" in query:
-        return pb.UnblockRequest(names=[query["name"]], dry_run=dry_run, reason=reason)
-    return pb.UnblockRequest(filter=stream_filter(query), dry_run=dry_run, reason=reason)
+        return pb.UnblockRequest(names=[query["name"]], dry_run=dry_run)
+    return pb.UnblockRequest(filter=stream_filter(query), dry_run=dry_run)
 
 
 def _position(query: Fields, name: str) -> int:

@@ -29,7 +29,6 @@ from redrive.server.console.views.parts import (
 from redrive.server.console.visit import Page, Visit, if_allowed, screen
 from redrive.store.errors import InvalidArgument, NotFound
 from redrive.v1 import streams_pb2 as pb
-from redrive.v1.callers_pb2 import GetCallerRequest
 
 STREAM_FILTER = ("queue", "source", "pattern", "source_pattern")
 _PAGE_SIZE = 50
@@ -52,11 +51,6 @@ async def get_stream(visit: Visit) -> tuple[pb.Stream, set[str]]:
     raise NotFound("stream", visit.query["name"])
 
 
-async def may_unblock_matching(visit: Visit) -> bool:
-    request = GetCallerRequest(queue=visit.query.get("queue"), source=visit.query.get("source"))
-    return "Unblock" in (await visit.recovery.GetCaller(request)).allowed_methods
-
-
 @screen("streams", "streams", [*STREAM_FILTER, "state", "page"])
 async def streams(visit: Visit) -> Page:
     query, filter = visit.query, stream_filter(visit.query)
@@ -66,7 +60,8 @@ async def streams(visit: Visit) -> Page:
         filter.blocked = True
     request = pb.ListStreamsRequest(filter=filter, page_size=_PAGE_SIZE, page_token=query["page"])
     listed = await visit.recovery.ListStreams(request)
-    may_unblock = any(each.blocked for each in listed.streams) and await may_unblock_matching(visit)
+    methods = await visit.methods_on(query.get("queue"), source=query.get("source"))
+    may_unblock = "Unblock" in methods and any(each.blocked for each in listed.streams)
     return Page("Streams", lambda: _list(query, listed, may_unblock), "live")
 
 
@@ -78,7 +73,7 @@ async def show_stream(visit: Visit) -> Page:
         request = pb.GetEventRequest(source=stream.source, position=stream.watermark + 1)
         answer = await if_allowed(visit.recovery.GetEvent(request))
         event = answer and answer.event
-    return Page(f"Stream {stream.name}", lambda: _one(visit.query, stream, event, methods), "live")
+    return Page(f"Stream {stream.name}", lambda: _one(visit, stream, event, methods), "live")
 
 
 def stream_table(streams: Sequence[pb.Stream]) -> Node:
@@ -133,7 +128,7 @@ def _list(query: Fields, listed: pb.ListStreamsResponse, may_unblock: bool) -> N
         forms.filter_form(
             "streams",
             forms.hidden(query.only(["state"])),
-            forms.box("pattern", "Name matches", query["pattern"], example="^ledger-"),
+            forms.box("pattern", "Name matches", query["pattern"], example="Such as ^ledger-"),
             forms.box("queue", "Queue", query["queue"]),
             forms.box("source", "Source", query["source"]),
             forms.box("source_pattern", "Source matches", query["source_pattern"]),
@@ -144,18 +139,25 @@ def _list(query: Fields, listed: pb.ListStreamsResponse, may_unblock: bool) -> N
     ]
 
 
-def _one(query: Fields, stream: pb.Stream, event: pb.Event | None, methods: set[str]) -> Node:
+def _one(visit: Visit, stream: pb.Stream, event: pb.Event | None, methods: set[str]) -> Node:
     is_failing, position = stream.HasField("error"), stream.watermark + 1
     name = Fields().changed(name=stream.name)
+    queue = stored(stream.queue)
+    if visit.caller.queues or not visit.caller.sources:
+        queue = h.a(href=link("queue", queue=stream.queue))[queue]
+    like_it = ["list", "--queue", stream.queue, "--source", stream.source]
     about = facts(
         ("Source", stored(stream.source)),
-        ("Queue", h.a(href=link("queue", queue=stream.queue))[stored(stream.queue)]),
+        ("Queue", queue),
         ("Handled up to", f"Event {stream.watermark}" if stream.watermark else "Nothing yet"),
         ("Events waiting", f"{stream.waiting:,}"),
         ("Blocked", stream.blocked and time(stream.blocked_at)),
         ("Attempts", is_failing and f"{stream.attempt:,}"),
         ("Next attempt", stream.HasField("next_attempt_at") and time(stream.next_attempt_at)),
         ("Priority", bool(stream.priority) and str(stream.priority)),
+        ("Event's name", event and event.name and stored(event.name)),
+        ("Event appended", event and time(event.appended_at)),
+        ("Event's key", event and event.idempotency_key and stored(event.idempotency_key)),
     )
     return [
         heading(
@@ -172,22 +174,16 @@ def _one(query: Fields, stream: pb.Stream, event: pb.Event | None, methods: set[
             and [f"Event {position} failed with ", error_line(stream.error, whole=True)],
         ),
         h.div("#about.card.padded")[about],
-        event is not None and _event(query, event),
+        event is not None and _event(visit.query, event),
         stream.error.trace
         and section("trace", "Trace", h.div(".card.code")[block(stream.error.trace, "Trace")]),
-        command("streams", "blocked", *argument(stream.name)) if stream.blocked else None,
+        command("streams", *(["blocked", *argument(stream.name)] if stream.blocked else like_it)),
     ]
 
 
 def _event(query: Fields, event: pb.Event) -> Node:
     download = link("payload", source=event.source, position=event.position)
-    about = facts(
-        ("Name", event.name and stored(event.name)),
-        ("Appended", time(event.appended_at)),
-        ("Idempotency key", event.idempotency_key and stored(event.idempotency_key)),
-    )
     return [
-        section("event", f"Event {event.position}", h.div(".card.padded")[about]),
         payloads.withheld()
         if event.payload_hidden
         else payloads.viewer(event.payload, "stream", query, download),

@@ -71,12 +71,12 @@ const isInUse = () => page.isPressed || !document.getSelection().isCollapsed;
 
 function show() {
   if (page.waiting && !isInUse()) {
-    const { html, readAt, live } = page.waiting;
+    const { html, readAt, freshness } = page.waiting;
     const template = document.createElement("template");
     template.innerHTML = html;
     enhance(template.content);
     patchChildren(content, template.content);
-    content.dataset.freshness = live ? "live" : "lasts";
+    content.dataset.freshness = freshness;
     Object.assign(page, { readAt, waiting: null });
   }
   sayIfStale();
@@ -101,7 +101,7 @@ function receive(line) {
   content.dataset.at = update.at;
   page.waiting = { ...update, readAt: Date.now() - update.age * 1000 };
   show();
-  return update.live;
+  return update.freshness === "live";
 }
 
 // One line from most pages, and a stream of them from a redrive's. Returns whether to ask again.
@@ -175,11 +175,30 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => (target.textContent = label), 1500);
 });
 
+// Keeps the command below a form the same as the form.
+function typedWords(box) {
+  const first = box.form.elements[`was_${box.name}`]?.value ?? "";
+  const value = box.type === "checkbox" && !box.checked ? "" : box.value;
+  const word = /^[\w@%+=:,./-]+$/.test(value) ? value : `'${value.replaceAll("'", `'"'"'`)}'`;
+  if (value === first) return "";
+  const words = value ? box.dataset.words.replace("{}", () => word) : box.dataset.ifEmptied;
+  return words ? ` ${words}` : "";
+}
+
+function updateCommand() {
+  const typed = document.getElementById("typed");
+  if (typed) typed.textContent = all("#confirm [data-words]").map(typedWords).join("");
+}
+
+document.addEventListener("input", updateCommand);
+
 // The server acts on a form once. This shows that it is on its way, and keeps addresses short.
 document.addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
   if (event.target.ariaBusy) event.preventDefault();
   event.target.ariaBusy = "true";
+  // After Back it is the same form, which the server has already acted on.
+  history.replaceState({ once: event.target.elements.once?.value }, "");
   setTimeout(() => (event.target.ariaBusy = null), 5000);
 });
 document.addEventListener("formdata", ({ target, formData }) => {
@@ -193,11 +212,13 @@ addEventListener("pageshow", () => setTimeout(countSelected));
 enhance(document);
 if (content) {
   // A change's result is for whoever made it, not for the link that they paste.
+  // This also makes Back ask for a posted page afresh, where a browser would show an error.
   const address = new URL(location.href);
-  if (address.searchParams.has("done")) {
-    address.searchParams.delete("done");
-    history.replaceState(null, "", address);
-  }
+  if (address.searchParams.has("done")) address.searchParams.delete("done");
+  history.replaceState(history.state, "", address);
+  const once = document.querySelector("#confirm [name=once]");
+  if (once && history.state?.once) once.value = history.state.once;
+  updateCommand();
   addEventListener("pointerdown", () => (page.isPressed = true));
   for (const ending of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
     addEventListener(ending, () => setTimeout(() => (page.isPressed = false)));

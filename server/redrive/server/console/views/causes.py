@@ -11,6 +11,7 @@ from redrive.server.console.views import charts
 from redrive.server.console.views.parts import ago, button, error_line, heading, stored, time
 from redrive.v1.dead_letters_pb2 import DeadLetterGroup
 
+CAUSES_PREVIEWED = 10
 _QUEUES_NAMED = 3
 
 
@@ -29,19 +30,19 @@ def causes(
 
 def chosen(query: Fields) -> Node:
     """Which letters a change is about."""
-    ids = len(query.all("id"))
+    ids = query.all("id")
     parts: list[Node] = [
-        [f"{name} ", h.strong[stored(value)]]
+        ["cause " if name == "group" else f"{name} ", h.strong[stored(value)]]
         for name, value in query.only(LETTER_FILTER).changed(id=None).pairs
     ]
     if ids:
-        return "Only what you chose"
+        return ["Only ", h.code[stored(", ".join(ids))]]
     matching = [[", " * bool(index), part] for index, part in enumerate(parts)]
     return ["All that match ", matching] if parts else "All, in every queue"
 
 
-def left_nothing(verb: str, back: str) -> Node:
-    why = "Nothing matches now. Someone may have been there first."
+def left_nothing(verb: str, back: str, is_explained: bool = False) -> Node:
+    why = not is_explained and "Nothing matches now. Someone may have been there first."
     return [heading(f"Nothing to {verb}", button("Go back", back), below=why)]
 
 

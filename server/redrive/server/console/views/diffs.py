@@ -9,7 +9,7 @@ import htpy as h
 from htpy import Node
 
 from redrive.server.console.views.parts import notice
-from redrive.server.console.views.payloads import as_json, as_text
+from redrive.server.console.views.payloads import MOST_CHARACTERS, as_json, as_text, is_json
 from redrive.text import counted, safe
 
 _CONTEXT = 3
@@ -21,15 +21,17 @@ _LONGEST_CHANGE = 2_000
 
 
 def diff(old: bytes, new: bytes) -> Node:
-    old_json, new_json = as_json(old), as_json(new)
     texts = [as_text(old), as_text(new)]
-    if old_json and new_json and old_json != new_json:
-        texts = [old_json, new_json]
+    # Indenting makes one long line readable, but would hide a change to the line ends.
+    if all(b"\n" not in each and len(each) <= MOST_CHARACTERS for each in (old, new)):
+        indented = [as_json(old), as_json(new)]
+        if None not in indented and indented[0] != indented[1]:
+            texts = indented
     if None in texts:
         texts = [each.hex("\n", -16) for each in (old, new)]
     before, after = ((text or "").split("\n") for text in texts)
     return [
-        bool(old_json) and not new_json and notice("The payload was JSON, and this is not."),
+        is_json(old) and not is_json(new) and notice("The payload was JSON, and this is not."),
         h.div(".card.code")[
             h.pre(".diff", tabindex=0, role="group", aria_label="Changes")[_lines(before, after)]
         ],

@@ -11,9 +11,7 @@ from redrive.server.console.views.parts import button, problem
 def sign_in(link_secret: str, then: str, trouble: str = "") -> str:
     by_link = [
         h.input(type="hidden", name="link", value=link_secret),
-        h.p[
-            "This link signs you in as whoever ran ", h.code["redrive console"], ". It works once."
-        ],
+        h.p["This link signs you in with the rights of whoever made it. It works once."],
     ]
     by_token = h.label(".field")[
         h.span["Token"],

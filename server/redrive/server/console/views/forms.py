@@ -12,34 +12,41 @@ from redrive.server.console.visit import Visit
 from redrive.store.limits import MAX_TEXT_BYTES
 
 
-def box(name: str, label: str, value: str = "", hint: str = "", example: str = "") -> Node:
+def box(
+    name: str, label: str, value: str = "", hint: str = "", example: str = "", **attributes: str
+) -> Node:
+    """With `data_words`, the script adds what is typed to the command, in place of its {}."""
+    plain = {"autocomplete": "off", "spellcheck": "false", "placeholder": example or None}
     return h.label(".field")[
-        h.span[label],
-        h.input(
-            name=name, value=value, placeholder=example, autocomplete="off", spellcheck="false"
-        ),
-        hint and h.small[hint],
+        h.span[label], h.input(plain, name=name, value=value, **attributes), hint and h.small[hint]
     ]
 
 
-def choices(name: str, label: str, value: str, options: Mapping[str, str]) -> Node:
+def choices(name: str, label: str, value: str, options: Mapping[str, str], words: str = "") -> Node:
     return h.label(".field")[
         h.span[label],
-        h.select(name=name)[
+        h.select(name=name, data_words=words or None)[
             (h.option(value=each, selected=each == value)[text] for each, text in options.items())
         ],
     ]
 
 
-def tick(name: str, label: str, ticked: bool, hint: str = "", required: bool = False) -> Node:
+def tick(name: str, label: str, ticked: bool, hint: str = "", **attributes: str | bool) -> Node:
     return h.label(".tick")[
-        h.input(type="checkbox", name=name, value="1", checked=ticked, required=required),
+        h.input(type="checkbox", name=name, value="1", checked=ticked, **attributes),
         h.span[label, hint and h.small[hint]],
     ]
 
 
 def hidden(fields: Fields) -> Node:
     return [h.input(type="hidden", name=name, value=value) for name, value in fields.pairs]
+
+
+def as_shown(form: Fields, values: Fields) -> Node:
+    """So that a form changes only what was edited in it, and undoes nobody else's change."""
+    if "once" in form:
+        return hidden(Fields(tuple(pair for pair in form.pairs if pair[0].startswith("was_"))))
+    return hidden(Fields(tuple((f"was_{name}", value) for name, value in values.pairs)))
 
 
 def filter_form(page: str, *fields: Node, more: Node = None) -> Node:
@@ -65,7 +72,7 @@ def chips(page: str, query: Fields, names: Iterable[str]) -> Node:
         rest = Fields(tuple(each for each in query.pairs if each != pair))
         return h.a(".chip", href=link(page, rest, page=None))[
             h.span(".unseen")["Remove "],
-            h.span(".quiet")[pair[0].replace("_", " ")],
+            h.span(".quiet")["cause" if pair[0] == "group" else pair[0]],
             stored(pair[1]),
             h.span(aria_hidden="true")["\N{MULTIPLICATION SIGN}"],
         ]
@@ -84,18 +91,18 @@ def confirmation(
 ) -> Node:
     """It posts to its own address. `words` are the same change on the command line."""
     reason = h.label(".field")[
-        h.span["Why?" if needs_reason else "Why? (optional)"],
+        h.span["Why? (required)" if needs_reason else "Why? (optional)"],
         h.input(
             name="reason",
             value=visit.form["reason"],
             required=needs_reason,
             maxlength=MAX_TEXT_BYTES,
-            autocomplete="off",
+            data_words="--reason {}",
         ),
         h.small["It goes in the audit trail, with your name."],
     ]
     return [
-        h.form("#confirm.card.confirm", method="post")[
+        h.form("#confirm.card.confirm", method="post", autocomplete="off")[
             h.input(type="hidden", name="once", value=secrets.token_urlsafe(16)),
             fields,
             reason,

@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import htpy as h
 from google.protobuf.timestamp_pb2 import Timestamp
 from htpy import Node
+from markupsafe import Markup, escape
 
 from redrive.server.console.address import Fields, link
 from redrive.text import safe, shell_word, span_text
@@ -19,8 +20,8 @@ Tone: TypeAlias = Literal["good", "bad", "warn", "busy", "plain"]
 _LONGEST_MESSAGE = 300
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("done", "recovered", "forwarded", "completed", "caught up"), "good"),
-    **dict.fromkeys(("dead", "blocked", "held", "failed again", "failing"), "bad"),
-    **dict.fromkeys(("paused", "waiting", "backing off", "no worker", "incomplete"), "warn"),
+    **dict.fromkeys(("dead", "blocked", "failed again", "failing"), "bad"),
+    **dict.fromkeys(("paused", "held", "waiting", "backing off", "no worker"), "warn"),
     **dict.fromkeys(("running", "flowing", "probing", "pending", "processing"), "busy"),
     "in flight": "busy",
 }
@@ -31,14 +32,22 @@ def stored(text: str) -> Node:
     return h.bdi[safe(text)]
 
 
-def stored_lines(text: str) -> str:
-    """For a `pre`: line ends and tabs stay, and other control characters are spelt out."""
-    return re.sub(r"(\r?\n|\t)|(?:(?!\r?\n|\t).)+", lambda m: m[1] or safe(m[0]), text)
+def stored_lines(text: str) -> Markup:
+    """For a `pre`: line ends and tabs stay. Other unprintable characters are spelt out, marked."""
+
+    def spelt(found: re.Match[str]) -> str:
+        return found[0] if found[0].isprintable() else f"<mark>{safe(found[0])}</mark>"
+
+    return Markup(re.sub(r"(?!\r\n)[^\t\n -~]", spelt, str(escape(text))))
 
 
 def block(text: str, label: str, id: str | None = None) -> Node:
+    return _pre(label, h.code(id=id)[stored_lines(text)])
+
+
+def _pre(label: str, code: Node) -> Node:
     # A parser drops a line end that comes straight after <pre>, but not after <code>.
-    return h.pre(tabindex=0, role="group", aria_label=label)[h.code(id=id)[stored_lines(text)]]
+    return h.pre(tabindex=0, role="group", aria_label=label)[code]
 
 
 def error_line(error: Error, *, whole: bool = False) -> Node:
@@ -167,10 +176,13 @@ def copy_button(id: str, text: str = "Copy") -> Node:
 
 
 def command(*words: str) -> Node:
-    line = " ".join(["redrive", *map(shell_word, words)])
+    """The script puts flags for what is typed in a form before any "--"."""
+    quoted = [f" {shell_word(word)}" for word in words]
+    split = words.index("--") if "--" in words else len(words)
+    line = h.code("#command")["redrive", quoted[:split], h.span("#typed"), quoted[split:]]
     return h.div("#command-line.command")[
         h.div(".section-title")[h.p["From the command line"], copy_button("command")],
-        block(line, "Command", id="command"),
+        _pre("Command", line),
     ]
 
 

@@ -12,9 +12,9 @@ from redrive.server.console.views.parts import block, button, section, stored, t
 from redrive.text import counted
 
 _MOST_BYTES_AS_HEX = 16 * 1024
-_MOST_CHARACTERS = 128 * 1024
+MOST_CHARACTERS = 128 * 1024
 _DEEPEST_INDENT = 20
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\{\s*\}|\[\s*\]|[^\s",:\[\]{}]+|\S')
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|\{\s*\}|\[\s*\]|[^\s",:\[\]{}]+|\S')
 _FORMS = {"json": "JSON", "text": "Text", "hex": "Hex"}
 
 
@@ -25,14 +25,20 @@ def as_text(payload: bytes) -> str | None:
         return None
 
 
-def as_json(payload: bytes) -> str | None:
-    """Indented from its own tokens: parsing would round numbers and drop repeated keys."""
+def is_json(payload: bytes) -> bool:
     try:
-        text = payload.decode()
-        json.loads(text, parse_int=len, parse_float=len)
+        json.loads(payload.decode(), parse_int=len, parse_float=len)
     except (ValueError, RecursionError):
-        return None
-    return "".join(_indented(text))
+        return False
+    return True
+
+
+def as_json(payload: bytes) -> str | None:
+    """Indented from its own tokens: parsing would round numbers and drop repeated keys.
+
+    It stops a little past what a page shows.
+    """
+    return "".join(_indented(payload.decode()[: MOST_CHARACTERS + 1])) if is_json(payload) else None
 
 
 def as_hex(payload: bytes) -> str:
@@ -48,7 +54,9 @@ def viewer(payload: bytes, page: str, query: Fields, download: str) -> Node:
     forms = {form: text for form, text in texts.items() if text is not None}
     form = query["view"] if query["view"] in forms else next(iter(forms))
     is_cut = (
-        len(payload) > _MOST_BYTES_AS_HEX if form == "hex" else bool(forms[form][_MOST_CHARACTERS:])
+        len(payload) > _MOST_BYTES_AS_HEX
+        if form == "hex"
+        else max(len(forms[form]), len(forms["text"])) > MOST_CHARACTERS
     )
     others = (
         (_FORMS[each], f"{link(page, query, view=each)}#payload", each == form) for each in forms
@@ -57,7 +65,7 @@ def viewer(payload: bytes, page: str, query: Fields, download: str) -> Node:
         "payload",
         "Payload",
         h.div(class_=["card", "code", form == "hex" and "unwrapped"])[
-            block(forms[form][:_MOST_CHARACTERS], "Payload") if payload else h.p["It is empty."]
+            block(forms[form][:MOST_CHARACTERS], "Payload") if payload else h.p["It is empty."]
         ],
         is_cut and h.p(".quiet")["Only the start is shown. The download has all of it."],
         aside=h.div(".actions")[

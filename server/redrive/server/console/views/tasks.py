@@ -78,7 +78,7 @@ def task_heading(task: pb.RedriveTask, page: str) -> Node:
     return [
         heading(
             _summary(task),
-            *(actions or [is_finished(task) and button("See what is left", link(""))]),
+            *(actions or [is_finished(task) and button("Back to What broke", link(""))]),
             above=[_state(task), " Redrive ", h.code[task.id]],
             below=_WHY_PAUSED.get(choice(task, "pause_cause")),
         ),
@@ -141,6 +141,12 @@ def _remarks(task: pb.RedriveTask) -> Node:
         task.detail
         and not any(group.detail for group in task.groups)
         and notice(stored(task.detail)),
+        bool(task.held)
+        and notice(
+            f"Held letters are dead for now, and kept for this redrive. A resume tries all"
+            f" {task.held:,} again, so they do not count as failed yet.",
+            "plain",
+        ),
         bool(task.failed_again)
         and notice(
             [
@@ -168,9 +174,11 @@ def _groups(task: pb.RedriveTask) -> Node:
                 else stored(group.fingerprint)
             )
         state = choice(group, "state")
-        is_broken = group.failing or (state == "finished" and failed)
+        if group.fingerprint and counts.total() > done:
+            cause = h.a(href=link("letters", queue=group.queue, group=group.fingerprint))[cause]
+        fell_short = state == "finished" and (failed or group.failing)
         return [
-            badge(state, "bad" if is_broken else "warn" if state == "held" else None),
+            badge(state, "bad" if fell_short else None),
             h.div(".what")[
                 cause,
                 h.p(".quiet")[stored(group.queue)],
