@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import contextmanager
+from functools import partial
 from queue import SimpleQueue
 from urllib.parse import urlsplit
 
@@ -87,19 +88,22 @@ class RabbitSite(Site):
     def receive(self, number, queue=None, reject=False):
         """Each as (method, properties, body)."""
         arriving, received = SimpleQueue(), []
-        self.channel.basic_qos(prefetch_count=min(number, 500))
+        prefetch = min(number, 500)
+        self.channel.basic_qos(prefetch_count=prefetch)
         consumer = self.channel.basic_consume(
             queue or self.work, lambda _, *delivery: arriving.put(delivery)
         )
+        answer = (
+            partial(self.channel.basic_reject, requeue=False) if reject else self.channel.basic_ack
+        )
         while len(received) < number:
             received.append(arriving.get(timeout=30))
-            if len(received) == number:
-                self.channel.basic_cancel(consumer)
-            tag = received[-1][0].delivery_tag
-            if reject:
-                self.channel.basic_reject(tag, requeue=False)
-            else:
-                self.channel.basic_ack(tag)
+            # The last are answered after the cancel, or more would come and be held unseen.
+            if len(received) <= number - prefetch:
+                answer(received[-1][0].delivery_tag)
+        self.channel.basic_cancel(consumer)
+        for method, _, _ in received[number - prefetch :]:
+            answer(method.delivery_tag)
         return received
 
     @contextmanager
