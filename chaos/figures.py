@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from chaos.checks import flow, guard
+from chaos.checks import flow, guard, tries
 from chaos.evidence import Evidence
-from chaos.plan import LONG_SECONDS
+from chaos.plan import LONG_SECONDS, MAX_TRIES
 from chaos.records import (
     Beat,
     Failed,
@@ -14,11 +14,18 @@ from chaos.records import (
     QueueRead,
     Sent,
     TaskRead,
+    Tried,
 )
 
 
 def figures(evidence: Evidence) -> dict[str, int]:
-    return _faults(evidence) | _flow(evidence) | _work(evidence) | _recovery(evidence)
+    return (
+        _faults(evidence)
+        | _flow(evidence)
+        | _work(evidence)
+        | _recovery(evidence)
+        | _rules(evidence)
+    )
 
 
 def _faults(evidence: Evidence) -> dict[str, int]:
@@ -57,6 +64,15 @@ def _flow(evidence: Evidence) -> dict[str, int]:
         "bystanders' waits": len(stalls),
         **{f"  longest of a {role}, in seconds": round(longest[role]) for role in longest},
         "longest silence in a transaction, in seconds": round(max(silences, default=0)),
+    }
+
+
+def _rules(evidence: Evidence) -> dict[str, int]:
+    spent = tries.tries_by_id(evidence)
+    return {
+        "letters and events that rules tried": len(spent),
+        "  recovered": sum(each.done for each in evidence.journals[Tried]),
+        "  with every try used": sum(count == MAX_TRIES for count in spent.values()),
     }
 
 

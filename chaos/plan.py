@@ -11,6 +11,7 @@ from typing import Self
 
 PRODUCERS = 2
 MAX_ATTEMPTS = 3
+MAX_TRIES = 3
 MENDED = "mended"
 """A file in the run's folder. Work named "outage" fails until it exists."""
 CALM = "calm"

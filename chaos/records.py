@@ -19,6 +19,8 @@ DATABASE = "postgres"
 """The target of faults that hit the database."""
 BYSTANDER = "bystander-"
 """Begins the names of queues that only show whether work flows."""
+RULED = f"{BYSTANDER}ruled"
+"""The queue that rules look after. It also begins the names of its streams and their sources."""
 
 RESULTS = ("in_flight", "recovered", "forwarded", "failed_again")
 COUNTS = ("moved", "remaining", *RESULTS, "held")
@@ -180,6 +182,15 @@ class QueueRead(Record):
     queue: str
     asked_at: float
     counts: dict[str, int]
+
+
+@dataclass(slots=True)
+class Tried(Record):
+    """In the queue that rules look after, a final verdict was accepted."""
+
+    id: str
+    is_event: bool = False
+    done: bool = False
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from chaos.records import BYSTANDER, cause_and_receipt, digest
+from chaos.records import BYSTANDER, RULED, cause_and_receipt, digest
 from redrive.store.db import schema
 from redrive.store.db.database import Database, Transaction
 from redrive.store.values import (
@@ -24,6 +24,8 @@ from redrive.store.values import (
 
 # A delay between the two reads makes the offset larger, so the least of several is the truest.
 _CLOCK_OFFSET = min(-time.monotonic() + time.time() for _ in range(10))
+# What rules do is judged from the journals alone.
+_BY_PEOPLE = schema.redrives.c.rule.is_(None)
 
 
 @dataclass(slots=True)
@@ -106,16 +108,20 @@ def read_database(url: str) -> Stored:
 
 def _read(tx: Transaction) -> Stored:
     events = select(schema.events).where(schema.events.c.source != NOTICES_SOURCE)
-    events = events.order_by(schema.events.c.position)
-    audit = select(schema.audit_events).order_by(schema.audit_events.c.number)
+    events = events.where(~schema.events.c.source.startswith(RULED)).order_by(
+        schema.events.c.position
+    )
+    streams = select(schema.streams).where(schema.streams.c.queue != RULED)
+    audit = select(schema.audit_events).where(schema.audit_events.c.queue.is_distinct_from(RULED))
+    audit = audit.order_by(schema.audit_events.c.number)
     return Stored(
         _items(tx),
         [
             Event(row.source, row.position, row.idempotency_key, _digest("message", row))
             for row in tx.execute(events)
         ],
-        [Stream(row.name, row.source, row.watermark) for row in tx.execute(select(schema.streams))],
-        [_task(row) for row in tx.execute(select(schema.redrives))],
+        [Stream(row.name, row.source, row.watermark) for row in tx.execute(streams)],
+        [_task(row) for row in tx.execute(select(schema.redrives).where(_BY_PEOPLE))],
         _outcomes(tx),
         [_audit_row(row) for row in tx.execute(audit)],
     )
@@ -169,7 +175,10 @@ def _outcomes(tx: Transaction) -> list[Outcome]:
     return [
         *(
             Outcome(task, item, RedriveResult(result).name.lower(), _moment(at))
-            for task, item, result, at in tx.execute(decided)
+            for task, item, result, at in tx.execute(decided.where(_BY_PEOPLE))
         ),
-        *(Outcome(task, item, "in_flight") for task, item in tx.execute(in_flight)),
+        *(
+            Outcome(task, item, "in_flight")
+            for task, item in tx.execute(in_flight.where(_BY_PEOPLE))
+        ),
     ]

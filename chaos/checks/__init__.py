@@ -11,6 +11,7 @@ from chaos.checks import (
     order,
     previews,
     timeouts,
+    tries,
 )
 from chaos.evidence import Evidence
 
@@ -19,6 +20,7 @@ CHECKS = {
     "No task moves a letter twice": moves.check,
     "The guard and a pause hold letters back": guard.check,
     "A token takes only what its preview showed": previews.check,
+    "No letter exceeds the tries that rules may spend": tries.check,
     "Streams keep their order": order.check,
     "Counts add up": counts.check,
     "Every change has exactly its audit row": audit.check,

@@ -3,15 +3,17 @@
 import itertools
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from chaos.clients.caller import Caller
 from chaos.clients.producer import KINDS
+from chaos.clients.ruled import RULED_KIND
 from chaos.journal import Journal
 from chaos.plan import MAX_ATTEMPTS, Plan
 from chaos.records import (
     COUNTS,
+    RULED,
     Answered,
     Asked,
     Discarded,
@@ -29,6 +31,10 @@ _LAST_RESUMES = 2
 _READING_SECONDS = 0.1
 """The longest wait between a preview and its use, in which more letters die."""
 _ITEM_STATES = ("pending", "processing", "dead", "done", "forwarded", "discarded")
+
+
+def _by_people(tasks: Iterable[Task]) -> Iterator[Task]:
+    return (task for task in tasks if not task.to_message().started_by.startswith("rule:"))
 
 
 class Operator(Caller):
@@ -71,7 +77,7 @@ class Operator(Caller):
         tasks = self.client.redrives
         # Ending on "running" finds a task that was resumed between the two reads.
         found = self.read(lambda: [*tasks.list(state="paused"), *tasks.list(state="running")])
-        return list({task.id: self.note(task) for task in found}.values())
+        return list({task.id: self.note(task) for task in _by_people(found)}.values())
 
 
 class TaskOperator(Operator):
@@ -83,6 +89,10 @@ class TaskOperator(Operator):
         self._left_to_the_guard = True
         """Until the guard pauses that task, so that no resume blurs its first canaries."""
         self._last_resumes: Counter[str] = Counter()
+
+    @property
+    def has_met_the_incident(self) -> bool:
+        return bool(self._incident_task)
 
     def step(self) -> None:
         tasks = self.unfinished_tasks()
@@ -115,9 +125,8 @@ class TaskOperator(Operator):
         call, chance = self.new_call(), self.chance
         queue = chance.choice(self.plan.queues)
         filters: list[DeadLetterFilter] = [
-            {"all": True},
             {"queue": queue},
-            {"kind": chance.choice(KINDS)},
+            {"kind": chance.choice([kind for kind in KINDS if kind != RULED_KIND])},
             {"queue": queue, "kind": chance.choice(KINDS)},
         ]
         filter, limit = chance.choice(filters), chance.choice([None, chance.randint(20, 500)])
@@ -222,7 +231,9 @@ class StreamOperator(Operator):
 
     def step(self) -> None:
         streams = self.client.streams
-        if names := self.read(lambda: [stream.name for stream in streams.blocked()]):
+        if names := self.read(
+            lambda: [each.name for each in streams.blocked() if each.queue != RULED]
+        ):
             self.change(
                 "stream.unblock",
                 names,
@@ -232,7 +243,8 @@ class StreamOperator(Operator):
     def wind_down(self) -> bool:
         """True once every stream has caught up."""
         self.step()
-        return self.read(lambda: not any(stream.waiting for stream in self.client.streams.list()))
+        streams = self.read(lambda: list(self.client.streams.list()))
+        return not any(stream.waiting for stream in streams if stream.queue != RULED)
 
     def _update_queue(self, queue: str, call: str) -> Answered:
         self.client.queues.update(
@@ -247,7 +259,7 @@ class Observer(Operator):
     def step(self) -> None:
         self.read_queues()
         newest = partial(self.client.redrives.list, page_size=10)
-        for task in self.read(lambda: list(itertools.islice(newest(), 10))):
+        for task in self.read(lambda: list(itertools.islice(_by_people(newest()), 10))):
             self.note(task)
 
     def read_queues(self) -> bool:
@@ -263,6 +275,7 @@ class Observer(Operator):
 
     def read_everything(self) -> bool:
         """True if every moved letter has its result. A cancelled task's can take a moment."""
-        tasks = [self.note(task) for task in self.read(lambda: list(self.client.redrives.list()))]
+        listed = self.read(lambda: list(self.client.redrives.list()))
+        tasks = list(map(self.note, _by_people(listed)))
         self.read_queues()
         return not any(task.in_flight for task in tasks)

@@ -38,6 +38,16 @@ def play(shop: Shop, picture: Path | None) -> None:
     terminal.run("streams", "unblock")
     shop.server.drain()
 
+    terminal.narrate("An outage that ends by itself need not wake anyone. Leave it to a rule.")
+    terminal.run("rules", "put", "gateway", "--queue", "payments", "--yes")
+    terminal.narrate("The gateway goes down again, and 300 charges die.")
+    shop.lose_the_gateway()
+    terminal.run("rules")
+    terminal.narrate("It comes back, and nobody does anything.")
+    shop.outage.unlink()
+    shop.wait_for(shop.is_recovered)
+    terminal.run("tasks", "--limit", "1")
+
     terminal.narrate("Back to bed.")
     terminal.run("status")
     print("To recover the same incident by hand, in a browser or a terminal, run `make practice`.")

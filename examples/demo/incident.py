@@ -11,6 +11,7 @@ from datetime import timedelta
 
 from redrive.client import Client, Delivery, Item, NonRetryableError, Worker
 from redrive.server.testing import ThrowawayServer
+from redrive.v1.rules_pb2 import PROBE_RESULT_FAILED
 
 _STEP = timedelta(minutes=10)
 # The work that arrived in each ten minutes of the last 160, and ran into a fault.
@@ -19,6 +20,7 @@ _RECEIPTS = [9, 12, 10, 14, 11, 9, 13, 12, 10, 15, 11, 12, 9, 13, 11, 12]
 _RESTOCKS = [0, 0, 0, 0, 6, 21, 12, 3, 0, 0, 0, 0, 0, 0, 0, 0]
 _LEDGER_BLOCKS_AT_STEP = 13
 _SECONDS_PER_CALL = 0.02
+_SECONDS_PER_MINUTE = 0.05
 
 
 class Shop:
@@ -59,6 +61,21 @@ class Shop:
     def fix_all_but_the_gateway(self) -> None:
         self.outage.touch()
         self.fixed.set()
+
+    def lose_the_gateway(self) -> None:
+        """Returns once a rule's probe has failed."""
+        self.outage.touch()
+        orders = (json.dumps({"order": number}) for number in range(80_001, 80_600, 2))
+        self.client.enqueue_many("payments", [Item(each, kind="effect") for each in orders])
+        self.server.drain()
+        self.wait_for(lambda: next(self.client.rules.list()).last_probe == PROBE_RESULT_FAILED)
+
+    def wait_for(self, condition: Callable[[], bool]) -> None:
+        """A minute passes in the blink of an eye."""
+        while not condition():
+            self.server.advance(timedelta(minutes=1))
+            time.sleep(_SECONDS_PER_MINUTE)
+            self.server.drain()
 
     def is_recovered(self) -> bool:
         counts = [queue.counts for queue in self.client.queues.list()]

@@ -130,6 +130,9 @@ def build_world(api):
         ids.append(api.start(filter=filter, limit=1, reason=MARK))
         api.task_when(ids[-1], moved=1)
         assert api.PauseRedrive(id=ids[-1]).task.state == PAUSED
+    for name, queue in (("s2", "theirs"), ("s1", "mine")):
+        filter = {"queue": queue, "kind": EFFECT, "name": MARK if queue == "theirs" else "none"}
+        api.PutRule(name=name, filter=filter, every=timedelta(days=1))
     ids += [api.start(filter={"queue": "mine", "kind": EFFECT}, limit=1)] * 3
     return {
         "id": ids,
@@ -157,6 +160,7 @@ def beyond_the_tokens(server):
         select(schema.queues).where(schema.queues.c.name != "mine"),
         select(schema.queues.c.paused, schema.queues.c.max_attempts),
         select(schema.redrives).where(schema.redrives.c.reason == MARK),
+        select(schema.rules.c.filter, schema.rules.c.made_by).where(schema.rules.c.name == "s2"),
     ]
 
     def read(tx):

@@ -16,6 +16,7 @@ from chaos.checks import (
     order,
     previews,
     timeouts,
+    tries,
 )
 from chaos.plan import FaultKind
 from chaos.records import (
@@ -31,6 +32,7 @@ from chaos.records import (
     Serving,
     Settled,
     TimedOut,
+    Tried,
 )
 from chaos.stored import Outcome
 from tests.chaos.sound_run import FIRST, REPORT, SECOND, WORKER, Run, death, group, guarded_reading
@@ -44,6 +46,10 @@ def put(target, **values):
 
 
 PLANTED = {
+    tries: {
+        "rules tried L 4 times": lambda run: [run.add(Tried("L")) for _ in range(4)],
+        "rules tried E 4 times": lambda run: [run.add(Tried("E", True)) for _ in range(5)],
+    },
     losses: {
         "a was acknowledged and is not stored": lambda run: run.stored.items.remove(run.a),
         "e2 was acknowledged and is not stored": lambda run: run.stored.events.pop(),
@@ -193,6 +199,9 @@ PLANTED = {
 }
 
 HARMLESS = {
+    "an event blocks, and uses every try": lambda run: [
+        run.add(Tried("E", True)) for _ in range(4)
+    ],
     "nothing": lambda run: None,
     "an unanswered batch that was stored": lambda run: run.unanswer("ack a", "UNAVAILABLE"),
     "an unanswered batch that was not": lambda run: run.add(Sent("p/9", "report", "q", {"z": ""})),

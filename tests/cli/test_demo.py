@@ -23,7 +23,8 @@ def run_demo(temporary, *flags):
 def test_the_demo_pauses_recovers_and_cleans_up(tmp_path):
     story = (
         r"1,265 dead letters.*held +0 +0 +780 +payments \(1 cause\)\n[^\n]*card gateway"
-        ".*Paused.*All recovered: 1,265.*Unblocked 1.*Nothing is dead"
+        ".*Paused.*All recovered: 1,265.*Unblocked 1"
+        ".*failed, .* 300 +0 +gateway.*completed.*299.*Nothing is dead"
     )
     assert re.search(story, run_demo(tmp_path), re.DOTALL)
 

@@ -184,6 +184,8 @@ def test_markup_in_every_stored_field_stays_text_and_every_page_is_accessible(pa
     api.Append(source=MARKUP, events=[content | {"idempotency_key": MARKUP}])
     api.settle(api.claim(queue=long), failure={"error": error, "non_retryable": True})
     notices.make_due(server)
+    api.PutRule(name=MARKUP, filter={"queue": MARKUP, "name": MARKUP}, reason=MARKUP)
+    eventually(lambda: api.ListRules().rules[0].causes)
     addresses = {
         **{path: {} for path in ("", "redrives", "streams", "queues", "notices", "audit")},
         **{path: {"id": id} for path in ("letter", "retry", "edit", "revert")},
@@ -194,6 +196,9 @@ def test_markup_in_every_stored_field_stays_text_and_every_page_is_accessible(pa
         **{path: {"error": MARKUP} for path in ("letters", "discard", "restore", "erase")},
         "skip": {"name": MARKUP, "position": 1},
         "note": {"group": MARKUP},
+        **{path: {} for path in ("rules", "new-rule")},
+        **{path: {"rule": MARKUP} for path in ("rule", "delete-rule")},
+        "put-rule": {"rule": MARKUP, "queue": MARKUP},
     }
     assert {*addresses, "payload"} == {*SCREENS}
     sign_in(page, server.settings.console_url, server.create_token(MARKUP, "admin"))

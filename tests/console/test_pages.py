@@ -47,6 +47,8 @@ def test_every_link_leads_to_a_page_whose_command_parses_and_none_changes_anythi
 ):
     ids, _ = marked.plant(api)
     notices.make_due(server)
+    api.PutRule(name="letters", filter={"all": True}, every={"seconds": 86_400})
+    api.PutRule(name="streams", stream_filter={"all": True}, every={"seconds": 86_400})
     rows = api.audit()
     pages = [*every_page(admin), *(admin.get(f"letter?id={id}") for id in ids[:12])]
     pages += every_page(admin, f"letter?id={ids[1]}")[:12]

@@ -110,6 +110,11 @@ def test_the_runbook_recovers_the_incident(form, shop, tmp_path):
     assert "no exchange rate for CHF" in output
 
 
+def test_the_rules_page(shop, tmp_path):
+    run_blocks((ROOT / "docs/rules.md").read_text().split("\n## ")[0], shop.server, tmp_path)
+    assert [rule.name for rule in shop.client.rules.list()] == ["gateway", "stock"]
+
+
 def test_the_grpcurl_cookbook(empty_server, tmp_path):
     run_blocks((ROOT / "docs/grpcurl.md").read_text(), empty_server, tmp_path)
     with Client(empty_server.address, token=empty_server.token) as client:

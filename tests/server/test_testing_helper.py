@@ -8,6 +8,7 @@ from redrive.server.testing import ThrowawayServer
 from redrive.store import submissions
 from tests.support import notices
 from tests.support.api import Api
+from tests.support.waiting import eventually
 
 
 def row_counts(server):
@@ -40,8 +41,10 @@ def test_reset_misses_no_table(api, server):
     tally = f"INSERT INTO redrive_tallies ({counts}, errors) VALUES (0, 0, 0, 0, 0, 0, 0, '[]')"
     server.database.run(lambda tx: tx.execute(text(tally)), write=True)
     api.CreateSignInLink()
+    api.PutRule(name="r", filter={"all": True})
+    eventually(lambda: api.ListRules().rules[0].causes)
     submissions.begin(server.database, "a form")
-    assert [t for t, count in row_counts(server).items() if not count and "rule" not in t] == []
+    assert [t for t, count in row_counts(server).items() if not count] == []
 
     server.reset()
     kept = ("redrive_schema_version", "redrive_installation", "redrive_tokens")

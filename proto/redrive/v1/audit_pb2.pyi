@@ -44,7 +44,7 @@ class AuditEvent(_message.Message):
     filter: _builtins.str
     """The filter it was given, as JSON. Values that it searched letters for read "(hidden)"."""
     identity: _builtins.str
-    """Who did it. "supervisor" when a task finished or paused by itself."""
+    """Who did it. "supervisor" when a task finished or paused by itself, and "rule:NAME" for a rule."""
     reason: _builtins.str
     """The reason they gave."""
     queue: _builtins.str

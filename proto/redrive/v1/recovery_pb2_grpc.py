@@ -9,6 +9,7 @@ from redrive.v1 import dead_letters_pb2 as redrive_dot_v1_dot_dead__letters__pb2
 from redrive.v1 import mending_pb2 as redrive_dot_v1_dot_mending__pb2
 from redrive.v1 import notices_pb2 as redrive_dot_v1_dot_notices__pb2
 from redrive.v1 import redrives_pb2 as redrive_dot_v1_dot_redrives__pb2
+from redrive.v1 import rules_pb2 as redrive_dot_v1_dot_rules__pb2
 from redrive.v1 import streams_pb2 as redrive_dot_v1_dot_streams__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -191,6 +192,21 @@ class RecoveryServiceStub:
                 '/redrive.v1.RecoveryService/WatchNotices',
                 request_serializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesResponse.FromString,
+                _registered_method=True)
+        self.PutRule = channel.unary_unary(
+                '/redrive.v1.RecoveryService/PutRule',
+                request_serializer=redrive_dot_v1_dot_rules__pb2.PutRuleRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_rules__pb2.PutRuleResponse.FromString,
+                _registered_method=True)
+        self.ListRules = channel.unary_unary(
+                '/redrive.v1.RecoveryService/ListRules',
+                request_serializer=redrive_dot_v1_dot_rules__pb2.ListRulesRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_rules__pb2.ListRulesResponse.FromString,
+                _registered_method=True)
+        self.DeleteRule = channel.unary_unary(
+                '/redrive.v1.RecoveryService/DeleteRule',
+                request_serializer=redrive_dot_v1_dot_rules__pb2.DeleteRuleRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_rules__pb2.DeleteRuleResponse.FromString,
                 _registered_method=True)
         self.ListAuditEvents = channel.unary_unary(
                 '/redrive.v1.RecoveryService/ListAuditEvents',
@@ -427,6 +443,28 @@ class RecoveryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PutRule(self, request, context):
+        """Makes or replaces a rule, which probes what has failed and brings it back once a probe passes.
+        It needs the right to do the same by hand, and stops when its maker's token ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListRules(self, request, context):
+        """Lists rules, with when each last probed, what it found, and when it tries next.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteRule(self, request, context):
+        """Deletes a rule, and ends what it has under way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAuditEvents(self, request, context):
         """Lists who changed what, and why.
         """
@@ -600,6 +638,21 @@ def add_RecoveryServiceServicer_to_server(servicer, server):
                     servicer.WatchNotices,
                     request_deserializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_notices__pb2.WatchNoticesResponse.SerializeToString,
+            ),
+            'PutRule': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutRule,
+                    request_deserializer=redrive_dot_v1_dot_rules__pb2.PutRuleRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_rules__pb2.PutRuleResponse.SerializeToString,
+            ),
+            'ListRules': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRules,
+                    request_deserializer=redrive_dot_v1_dot_rules__pb2.ListRulesRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_rules__pb2.ListRulesResponse.SerializeToString,
+            ),
+            'DeleteRule': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteRule,
+                    request_deserializer=redrive_dot_v1_dot_rules__pb2.DeleteRuleRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_rules__pb2.DeleteRuleResponse.SerializeToString,
             ),
             'ListAuditEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAuditEvents,
@@ -1429,6 +1482,87 @@ class RecoveryService:
             '/redrive.v1.RecoveryService/WatchNotices',
             redrive_dot_v1_dot_notices__pb2.WatchNoticesRequest.SerializeToString,
             redrive_dot_v1_dot_notices__pb2.WatchNoticesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutRule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/PutRule',
+            redrive_dot_v1_dot_rules__pb2.PutRuleRequest.SerializeToString,
+            redrive_dot_v1_dot_rules__pb2.PutRuleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRules(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/ListRules',
+            redrive_dot_v1_dot_rules__pb2.ListRulesRequest.SerializeToString,
+            redrive_dot_v1_dot_rules__pb2.ListRulesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteRule(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/DeleteRule',
+            redrive_dot_v1_dot_rules__pb2.DeleteRuleRequest.SerializeToString,
+            redrive_dot_v1_dot_rules__pb2.DeleteRuleResponse.FromString,
             options,
             channel_credentials,
             insecure,

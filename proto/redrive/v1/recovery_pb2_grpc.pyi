@@ -11,6 +11,7 @@ from redrive.v1 import dead_letters_pb2 as _dead_letters_pb2
 from redrive.v1 import mending_pb2 as _mending_pb2
 from redrive.v1 import notices_pb2 as _notices_pb2
 from redrive.v1 import redrives_pb2 as _redrives_pb2
+from redrive.v1 import rules_pb2 as _rules_pb2
 from redrive.v1 import streams_pb2 as _streams_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -106,6 +107,14 @@ class RecoveryServiceStub:
     """Deletes the oldest events of a source, never past any stream's watermark."""
     WatchNotices: _grpc.UnaryStreamMultiCallable[_notices_pb2.WatchNoticesRequest, _notices_pb2.WatchNoticesResponse]
     """Streams the notices of the caller's queues: a message at once, and at least every 10 s."""
+    PutRule: _grpc.UnaryUnaryMultiCallable[_rules_pb2.PutRuleRequest, _rules_pb2.PutRuleResponse]
+    """Makes or replaces a rule, which probes what has failed and brings it back once a probe passes.
+    It needs the right to do the same by hand, and stops when its maker's token ends.
+    """
+    ListRules: _grpc.UnaryUnaryMultiCallable[_rules_pb2.ListRulesRequest, _rules_pb2.ListRulesResponse]
+    """Lists rules, with when each last probed, what it found, and when it tries next."""
+    DeleteRule: _grpc.UnaryUnaryMultiCallable[_rules_pb2.DeleteRuleRequest, _rules_pb2.DeleteRuleResponse]
+    """Deletes a rule, and ends what it has under way."""
     ListAuditEvents: _grpc.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]
     """Lists who changed what, and why."""
     GetCaller: _grpc.UnaryUnaryMultiCallable[_callers_pb2.GetCallerRequest, _callers_pb2.GetCallerResponse]
@@ -185,6 +194,14 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     """Deletes the oldest events of a source, never past any stream's watermark."""
     WatchNotices: _aio.UnaryStreamMultiCallable[_notices_pb2.WatchNoticesRequest, _notices_pb2.WatchNoticesResponse]  # type: ignore[assignment]
     """Streams the notices of the caller's queues: a message at once, and at least every 10 s."""
+    PutRule: _aio.UnaryUnaryMultiCallable[_rules_pb2.PutRuleRequest, _rules_pb2.PutRuleResponse]  # type: ignore[assignment]
+    """Makes or replaces a rule, which probes what has failed and brings it back once a probe passes.
+    It needs the right to do the same by hand, and stops when its maker's token ends.
+    """
+    ListRules: _aio.UnaryUnaryMultiCallable[_rules_pb2.ListRulesRequest, _rules_pb2.ListRulesResponse]  # type: ignore[assignment]
+    """Lists rules, with when each last probed, what it found, and when it tries next."""
+    DeleteRule: _aio.UnaryUnaryMultiCallable[_rules_pb2.DeleteRuleRequest, _rules_pb2.DeleteRuleResponse]  # type: ignore[assignment]
+    """Deletes a rule, and ends what it has under way."""
     ListAuditEvents: _aio.UnaryUnaryMultiCallable[_audit_pb2.ListAuditEventsRequest, _audit_pb2.ListAuditEventsResponse]  # type: ignore[assignment]
     """Lists who changed what, and why."""
     GetCaller: _aio.UnaryUnaryMultiCallable[_callers_pb2.GetCallerRequest, _callers_pb2.GetCallerResponse]  # type: ignore[assignment]
@@ -441,6 +458,32 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_notices_pb2.WatchNoticesResponse], _abc.AsyncIterator[_notices_pb2.WatchNoticesResponse]]:
         """Streams the notices of the caller's queues: a message at once, and at least every 10 s."""
+
+    @_abc_1.abstractmethod
+    def PutRule(
+        self,
+        request: _rules_pb2.PutRuleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rules_pb2.PutRuleResponse, _abc.Awaitable[_rules_pb2.PutRuleResponse]]:
+        """Makes or replaces a rule, which probes what has failed and brings it back once a probe passes.
+        It needs the right to do the same by hand, and stops when its maker's token ends.
+        """
+
+    @_abc_1.abstractmethod
+    def ListRules(
+        self,
+        request: _rules_pb2.ListRulesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rules_pb2.ListRulesResponse, _abc.Awaitable[_rules_pb2.ListRulesResponse]]:
+        """Lists rules, with when each last probed, what it found, and when it tries next."""
+
+    @_abc_1.abstractmethod
+    def DeleteRule(
+        self,
+        request: _rules_pb2.DeleteRuleRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_rules_pb2.DeleteRuleResponse, _abc.Awaitable[_rules_pb2.DeleteRuleResponse]]:
+        """Deletes a rule, and ends what it has under way."""
 
     @_abc_1.abstractmethod
     def ListAuditEvents(

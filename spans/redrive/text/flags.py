@@ -46,12 +46,16 @@ def filter_flags(filter: "DeadLetterFilter") -> dict[str, Any]:
 
 
 def scope_text(task: "RedriveTask") -> str:
-    """The task's flags, to read. Some values may be hidden or left out, so never to suggest."""
-    flags = filter_flags(task.filter)
-    ids = flags["id"] or []
-    words = flag_words(flags | {"id": ids[:_IDS_NAMED]}) or ["--all"]
-    words += ["--to-queue", task.to_queue] if task.to_queue else []
+    words = ["--to-queue", task.to_queue] if task.to_queue else []
     words += ["--limit", str(task.limit)] if task.limit else []
     words += ["--include-parked"] if task.include_parked else []
+    return flags_text(task.filter, *words)
+
+
+def flags_text(filter: "DeadLetterFilter", *after: str) -> str:
+    """The flags, to read. Some values may be hidden or left out, so never to suggest."""
+    flags = filter_flags(filter)
+    ids = flags["id"] or []
+    words = [*(flag_words(flags | {"id": ids[:_IDS_NAMED]}) or ["--all"]), *after]
     more = f" (and {counted(len(ids) - _IDS_NAMED, 'more id')})" if ids[_IDS_NAMED:] else ""
     return " ".join(map(shell_word, words)) + more

@@ -74,3 +74,5 @@ class Caller:
 
 
 SUPERVISOR = Caller("supervisor")
+# In the audit trail, before the name of a rule.
+RULE_PREFIX = "rule:"

@@ -17,7 +17,8 @@ def holds_data(tx: Transaction) -> bool:
 
 @writes
 def erase_everything(tx: Transaction, keep_token_digest: str) -> None:
-    # Tasks first: that waits for a batch under way, and leaves no task to start another.
+    # Rules and tasks first: that waits for a batch under way, and leaves none to start another.
+    tx.execute(delete(schema.rules))
     tx.execute(delete(schema.redrives))
     tx.execute(delete(schema.notice_memory))  # Likewise for a notice that is being made.
     for table in schema.metadata.sorted_tables:

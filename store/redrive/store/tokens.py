@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, select, update
 
 from redrive.store import audit
-from redrive.store.callers import SUPERVISOR, Caller
+from redrive.store.callers import RULE_PREFIX, SUPERVISOR, Caller
 from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import tokens
 from redrive.store.errors import AlreadyExists, InvalidArgument, NotFound, quoted
@@ -48,6 +48,7 @@ class Grant:
     created_at: Micros
     expires_at: Micros | None
     expired: bool
+    digest: str
 
 
 def new_secret() -> str:
@@ -70,7 +71,7 @@ def create(
 ) -> str:
     """Returns the secret, which cannot be read back. A certificate's grant accepts none."""
     check_name("name", identity.name)
-    if identity.name == SUPERVISOR.identity:
+    if identity.name == SUPERVISOR.identity or identity.name.startswith(RULE_PREFIX):
         raise InvalidArgument("name", "is the server's own name in the audit trail; pick another")
     for field, globs in (("queue", identity.queues), ("source", identity.sources)):
         for glob in globs:
@@ -128,6 +129,11 @@ def find_by_certificate(tx: Transaction, names: tuple[str, ...]) -> Grant | None
     return next(filter(None, grants), None)
 
 
+def grant_of(tx: Transaction, digest: str) -> Grant | None:
+    """A token's or a certificate's. One that was revoked and made anew has another digest."""
+    return _find(tx, tokens.c.digest == digest)
+
+
 def _find(tx: Transaction, condition: ColumnElement[bool]) -> Grant | None:
     row = tx.execute(select(tokens).where(condition, _NOT_REVOKED)).first()
     return None if row is None else _grant(tx, row)
@@ -167,4 +173,4 @@ def _grant(tx: Transaction, row: Any) -> Grant:
         row.name, Role(row.role), tuple(row.queues), tuple(row.sources), kinds, row.see_errors
     )
     expired = row.expires_at is not None and row.expires_at <= tx.now
-    return Grant(identity, row.by_certificate, row.created_at, row.expires_at, expired)
+    return Grant(identity, row.by_certificate, row.created_at, row.expires_at, expired, row.digest)

@@ -9,6 +9,7 @@ from redrive.client.api.dead_letters import AllDeadLetters
 from redrive.client.api.notices import Notices
 from redrive.client.api.queues import Queues
 from redrive.client.api.redrives import Redrives
+from redrive.client.api.rules import Rules
 from redrive.client.api.streams import Streams
 from redrive.client.api.work import Work
 from redrive.client.calls.operations import Mode
@@ -69,6 +70,7 @@ class BaseClient(Work[Mode]):
         self.streams = Streams(self._transport)
         self.queues = Queues(self._transport)
         self.notices = Notices(self._transport)
+        self.rules = Rules(self._transport)
         self.audit = Audit(self._transport)
         self.caller = Caller(self._transport)
 

@@ -23,6 +23,7 @@ from redrive.client.cli.commands import (
     notices,
     queues,
     redrives,
+    rules,
     streams,
     transfer,
     webhook,
@@ -68,6 +69,7 @@ app = group(_HELP)
 for panel, commands in _PANELS.items():
     for each in commands:
         app.command(each.__name__.removesuffix("_letters"), rich_help_panel=panel)(each)
+app.add_typer(rules.app, name="rules", rich_help_panel="Redrive many letters")
 app.add_typer(streams.app, name="streams", rich_help_panel="Queues and streams")
 app.add_typer(bridge.app, name="bridge", rich_help_panel="Queues and streams")
 

@@ -81,12 +81,15 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     return _with_parameters(run, [each for flags in spread for each in flags])
 
 
-def group(help: str) -> typer.Typer:
+def group(help: str, default: str | None = None) -> typer.Typer:
     """A set of commands that also accepts their shared flags before the command's name."""
 
     def remember(context: typer.Context, **values: Any) -> None:
         _take_shared(context, values, _SHARED)
-        if context.invoked_subcommand is None:
+        if context.invoked_subcommand is None and default:
+            chosen = context.command.commands[default]  # type: ignore[attr-defined]
+            chosen.invoke(chosen.make_context(default, [], parent=context))
+        elif context.invoked_subcommand is None:
             typer.echo(context.get_help())
 
     return typer.Typer(

@@ -20,6 +20,7 @@ class Resource(StrEnum):
     QUEUES = "queues"
     WORK = "work"
     AUDIT = "audit"
+    RULES = "rules"
     NOTICES = "notices"
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeAlias
 
+from redrive.server.background.rule_chores import RuleChores
 from redrive.server.background.schedule import Schedule
 from redrive.server.logs import where_it_failed
 from redrive.server.settings import Settings
@@ -44,11 +45,14 @@ class Supervisor:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
+        rules = RuleChores(database, settings.policy)
         self._chores: dict[str, Callable[[], float]] = {
             "lease expiry": self._sweep,
             "finding redrives": self._list_tasks,
             "ending frozen transactions": self._end_frozen_transactions,
             "retention": self._delete_old,
+            "running rules": rules.run_next,
+            "tidying for rules": rules.tidy,
             "retention of outcomes and notices": self._delete_old_records,
             "notices": self._make_notices,
         }
@@ -78,6 +82,7 @@ class Supervisor:
         for task in self._tasks:
             self.wake(task)
         self._schedule.run_within("finding redrives", 0)
+        self._schedule.run_within("running rules", 0)
         self._schedule.run_within("notices", 0)
 
     def stall(self) -> str | None:

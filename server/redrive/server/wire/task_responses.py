@@ -12,7 +12,7 @@ from redrive.store.values import SECOND
 from redrive.v1 import dead_letters_pb2, redrives_pb2
 
 
-def _filter(filter: DeadLetterFilter) -> dead_letters_pb2.DeadLetterFilter:
+def letter_filter(filter: DeadLetterFilter) -> dead_letters_pb2.DeadLetterFilter:
     times: dict[str, Any] = {
         "failed_after": moment(filter.failed_after),
         "failed_before": moment(filter.failed_before),
@@ -28,7 +28,7 @@ def task(progress: TaskStatus, *, errors: bool, searches: bool) -> redrives_pb2.
     return redrives_pb2.RedriveTask(
         id=value.id,
         state=enum(value.state),
-        filter=_filter(filter if searches else filter.with_searches_hidden()),
+        filter=letter_filter(filter if searches else filter.with_searches_hidden()),
         filter_hidden=filter.is_search and (value.is_finished or not searches),
         to_queue=value.selection.to_queue or "",
         limit=value.selection.limit,

@@ -30,6 +30,7 @@ class LetterRequest:
     include_parked: bool = False
     include_held: bool = False
     to_queue: str | None = None
+    most_tries: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ def select_requested(tx: Transaction, caller: Caller, wanted: LetterRequest) -> 
         include_parked=wanted.include_parked,
         include_held=wanted.include_held,
     )
-    return replace(selection, to_queue=wanted.to_queue)
+    return replace(selection, to_queue=wanted.to_queue, most_tries=wanted.most_tries)
 
 
 @reads

@@ -4,7 +4,7 @@ import hashlib
 import json
 from bisect import bisect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Update, exists, false, func, literal, select
@@ -13,6 +13,7 @@ from redrive.store.callers import Scope
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_letters
 from redrive.store.db.sql import Name
+from redrive.store.items.tries import TRIES
 from redrive.store.letters import search
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.values import Micros
@@ -42,6 +43,10 @@ class Selection:
     to_queue: str | None = None
     listed_for: int | None = None
     """The task whose list in `task_letters` takes the place of the filter's searches."""
+    most_tries: int | None = None
+    """For a rule's task: it leaves out letters that rules have tried this often."""
+    apart_from: ColumnElement[bool] | None = field(default=None, compare=False)
+    """More letters to leave out, for one transaction. It is not stored."""
 
     @classmethod
     def of(
@@ -77,6 +82,7 @@ class Selection:
     def digest(self) -> str:
         """Equal for two requests that should share a task."""
         canonical = [self.filter.narrowing(), self.limit, self.include_parked]
+        canonical += [self.most_tries] if self.most_tries else []
         return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
 
     def with_searches_hidden(self) -> "Selection":
@@ -124,6 +130,10 @@ class Selection:
             found.append(func.coalesce(items.c.writer, 0).not_in(self.unfinished_writers))
         if self.discarded_by is not None:
             found.append(items.c.due_at <= self.discarded_by)
+        if self.most_tries is not None:
+            found.append(self.most_tries > TRIES)
+        if self.apart_from is not None:
+            found.append(~self.apart_from)
         return found
 
     def cut_to_limit(self, tx: Transaction, taken: int = 0) -> "Selection":
@@ -138,7 +148,7 @@ class Selection:
         return wanted if self.most is None else min(wanted, self.most - taken)
 
     def to_json(self) -> dict[str, Any]:
-        stored = {each.name: getattr(self, each.name) for each in fields(self)}
+        stored = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         writers = list(self.unfinished_writers)
         return stored | {"filter": self.filter.to_json(), "unfinished_writers": writers}
 

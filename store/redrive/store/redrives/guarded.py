@@ -94,7 +94,12 @@ def _stop_if_idle(tx: Transaction, task: Task, rows: GuardRows) -> None:
     if not active and not is_failing:
         task.cursor = task.selection.cutoff
         _complete_if_done(tx, task)
-    elif not _complete_if_done(tx, task):
+    elif _complete_if_done(tx, task):
+        return
+    elif task.rule:
+        why = "Its letters still fail." if is_failing else "No worker answered."
+        holding.end_for_rule(tx, task, why)
+    else:
         stalled = [queue.queue for queue in active if _has_more_than_a_canary(rows, queue)]
         holding.hold(tx, task, queues=stalled)
         if is_failing:

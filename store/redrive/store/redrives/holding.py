@@ -4,14 +4,17 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, exists, func, select, true, update
 
+from redrive.store.callers import RULE_PREFIX, Caller
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import ITEM_IS_RESERVED, items
 from redrive.store.db.sql import among
-from redrive.store.items import deaths, locking
+from redrive.store.items import deaths, locking, tries
 from redrive.store.items.locking import Item
 from redrive.store.items.results import FAILED_IN_ITS_TASK, Results
+from redrive.store.redrives import off_limits, tasks
+from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.tasks import Task
-from redrive.store.values import ItemState
+from redrive.store.values import ItemState, RedriveState
 
 _MOST_GIVEN_UP_AT_ONCE = 5_000
 
@@ -39,7 +42,10 @@ def hold(
     in_hand = [item.number for item in unfinished if item.state == ItemState.PROCESSING]
     tx.execute(update(items).where(among(items.c.number, in_hand)).values(held=True))
     results = Results(tx)
-    deaths.recall(tx, [item for item in unfinished if item.state == ItemState.PENDING], results)
+    pending = [item for item in unfinished if item.state == ItemState.PENDING]
+    if task.rule:
+        tries.give_back(tx, pending)
+    deaths.recall(tx, pending, results)
     results.save()
     return len(unfinished)
 
@@ -66,6 +72,13 @@ def give_up_all(tx: Transaction, task: Task) -> None:
     _give_up(tx, task)
 
 
+def end_for_rule(tx: Transaction, task: Task, why: str) -> None:
+    """Nobody would resume a rule's task, so it takes back what it has moved and lets all go."""
+    hold(tx, task, queues=GuardRows(tx, task.number).queues)
+    give_up_all(tx, task)
+    tasks.finish(tx, task, Caller(f"{RULE_PREFIX}{task.rule}"), RedriveState.CANCELLED, why)
+
+
 def has_letters_to_move(tx: Transaction, task: Task) -> bool:
     to_move = exists().where(items.c.redrive == task.number, ITEM_IS_RESERVED, items.c.held)
     return bool(tx.execute(select(to_move)).scalar())
@@ -76,7 +89,10 @@ def _give_up(tx: Transaction, task: Task, *which: ColumnElement[bool]) -> None:
     some = select(items.c.number).where(*reserved).limit(_MOST_GIVEN_UP_AT_ONCE)
     if numbers := tx.execute(some).scalars().all():
         results = Results(tx)
-        deaths.give_up(tx, _lock(tx, task, among(items.c.number, numbers), *reserved), results)
+        locked = _lock(tx, task, among(items.c.number, numbers), *reserved)
+        deaths.give_up(tx, locked, results)
+        if task.keeps_rules_off:
+            tx.execute(off_limits.MARK.where(among(items.c.number, [i.number for i in locked])))
         results.save()
 
 

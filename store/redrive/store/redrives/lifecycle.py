@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -41,6 +42,7 @@ class StartRequest:
     pace: Pace = field(default_factory=Pace)
     request_id: str = ""
     reason: str = ""
+    rule: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,22 +102,28 @@ def _cancel(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: boo
     task = tasks.find(tx, caller, id, lock=True)
     if not task.is_finished:
         task.met_lock |= met_lock
+        task.keeps_rules_off = True
         holding.give_up_all(tx, task)
         tasks.finish(tx, task, caller, RedriveState.CANCELLED, reason)
-        tasks.save(tx, task)
+    elif task.rule and task.state is RedriveState.CANCELLED:
+        task.keeps_rules_off = True  # Its rule ended it first, and would take the letters again.
+    tasks.save(tx, task)
 
 
 @writes
 def _pause(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: bool) -> None:
     task = _lock_unfinished(tx, caller, id, "paused")
-    task.met_lock = met_lock
+    before = copy(task)
+    task.met_lock, task.keeps_rules_off = met_lock, True
     # A pause by the guard can leave a canary pending.
     held_more = holding.hold(tx, task, queues=GuardRows(tx, task.number).queues) or met_lock
     by_operator = task.pause_cause is PauseCause.OPERATOR
     if task.state is RedriveState.RUNNING or (held_more and not by_operator):
         detail = f"Paused by {caller.identity}."
         tasks.pause(tx, task, caller, PauseCause.OPERATOR, detail, reason)
-        tasks.save(tx, task)
+    else:
+        task.met_lock = before.met_lock
+    tasks.save(tx, task, before)
 
 
 @writes
@@ -124,7 +132,7 @@ def resume(tx: Transaction, caller: Caller, id: str, reason: str) -> None:
     caller.require(*task.selection.scopes)
     if task.state is RedriveState.PAUSED:
         task.state, task.pause_cause, task.pause_detail = RedriveState.RUNNING, None, ""
-        task.met_lock = False
+        task.met_lock = task.keeps_rules_off = False
         if task.round:
             _begin_round(tx, task)
         task.speed = Speed(tx.now, task.progress)
@@ -216,6 +224,7 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
         pace=request.pace,
         round=0 if request.unguarded else 1,
         speed=Speed(tx.now),
+        rule=request.rule,
     )
     # The unique index on active_digest decides between two callers at the same instant.
     if tx.insert_if_absent(redrives, [task.to_row()]):

@@ -10,7 +10,9 @@ from redrive.store.db.schema import items
 from redrive.store.db.sql import look_up
 from redrive.store.errors import Contention
 from redrive.store.items.revival import REMEMBER_QUEUE, revival
+from redrive.store.items.tries import SPEND
 from redrive.store.letters.selection import next_batch
+from redrive.store.redrives import off_limits
 from redrive.store.redrives.guard.allowance import Allowance, queues_with_room
 from redrive.store.redrives.guard.state import OTHER_CAUSES
 from redrive.store.redrives.guard_rows import GuardRows
@@ -64,6 +66,9 @@ def move_guarded(tx: Transaction, task: Task, rows: GuardRows, default_pace: Pac
         in_queue = task.selection
         if in_queue.to_queue is None:
             in_queue = replace(in_queue, filter=replace(in_queue.filter, queue=name))
+        if task.rule:
+            is_taken = off_limits.taken(tx, name, by_rules_too=False, lock=True)
+            in_queue = replace(in_queue, apart_from=is_taken)
         groups = rows.groups_in(name)
         allowance = Allowance(queue, groups, min(room, pace.letters_per_batch - count))
         picker = Picker(tx, task.number, in_queue, queue, allowance)
@@ -103,6 +108,8 @@ def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
 def _move(tx: Transaction, task: Task) -> Update:
     """The UPDATE that a redrive runs."""
     move = revival(tx.now, redriven=True).values(redrive=bindparam("task", task.number))
+    if task.rule:
+        return move.values(SPEND)
     if task.selection.to_queue is None:
         return move
     return move.values(queue=task.selection.to_queue, **REMEMBER_QUEUE)

@@ -16,14 +16,15 @@ from redrive.store.errors import FailedPrecondition, InvalidArgument, quoted
 from redrive.store.limits import MAX_ENTRIES, check_range
 from redrive.store.streams.filters import StreamChoice, matching, stream_scope
 from redrive.store.streams.sources import MAX_POSITION
-from redrive.store.values import StreamState
+from redrive.store.values import Micros, StreamState
 
-_NAMES_SHOWN = 100
+NAMES_SHOWN = 100
 _PER_STATEMENT = 10_000
 
 _FRESH_START: dict[str, Any] = {
     "attempt": 0,
     "lease": None,
+    "left_alone": None,
     **dict.fromkeys(("error_type", "error_message", "error_trace")),
 }
 
@@ -57,10 +58,13 @@ class _Plan:
     detail: dict[str, int]
 
 
+def unblocking(now: Micros) -> Update:
+    return update(streams).values(state=constant(StreamState.READY), due_at=now, **_FRESH_START)
+
+
 def unblock(database: Transactions, caller: Caller, change: StreamChange) -> Changed:
     def plan(tx: Transaction, targets: Sequence[_Target]) -> _Plan:
-        ready = update(streams).values(state=constant(StreamState.READY), due_at=tx.now)
-        return _Plan(ready.values(_FRESH_START), {})
+        return _Plan(unblocking(tx.now), {})
 
     return _change(database, caller, "stream.unblock", change, plan, only_blocked=True)
 
@@ -84,6 +88,7 @@ def reset(
             state=state,
             due_at=tx.now,
             isolated_through=0,
+            rule_position=None,
             # A different new value for each stream, without a statement for each.
             epoch=(streams.c.epoch + ids.new_nonce()) % 2**60,
             **_FRESH_START,
@@ -128,7 +133,7 @@ def _change(
             if blocked is None or (target.state == StreamState.BLOCKED) == blocked
         ]
         plan = make_plan(tx, targets)
-        names = heapq.nsmallest(_NAMES_SHOWN, (target.name for target in targets))
+        names = heapq.nsmallest(NAMES_SHOWN, (target.name for target in targets))
         changed = Changed(len(targets), names, plan.detail.get("events_to_replay", 0))
         entry = _audit_row(tx, caller, action, change, targets, names, plan)
         if not change.dry_run:

@@ -133,6 +133,9 @@ class CursorUpdates:
         forever = policy.stream_failure is StreamFailure.RETRY_FOREVER
         if failed.still_running:
             # Parking or retrying would start the stream's next call beside the one that is running.
+            self._tx.execute(
+                UPDATE_ONE, {"stream": cursor.number, "left_alone": cursor.watermark + 1}
+            )
             self._end_lease(cursor, StreamState.BLOCKED, self._tx.now)
         elif forever or not policy.gives_up(cursor.attempt, failed):
             due_at = at + policy.delay(cursor.attempt, failed)

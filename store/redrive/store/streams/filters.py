@@ -47,6 +47,15 @@ def stream_scope(queue: str | None, source: str | None) -> Scope:
     return Scope(queue, Kind.MESSAGE, source)
 
 
+def check_filter(field: str, filter: StreamFilter) -> None:
+    """For a filter that is kept, and matched later."""
+    for name, value in filter.given().items():
+        if name.endswith("_pattern"):
+            _compile(f"{field}.{name}", value)
+        elif isinstance(value, str):
+            check_name(f"{field}.{name}", value)
+
+
 def matching(
     tx: Transaction,
     caller: Caller,

@@ -70,7 +70,8 @@ def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observat
     if destinations and seen:
         # What an ended task left waiting must not pass for the trouble of one that goes on.
         goes_on = exists().where(*its_letters, redrives.c.number == items.c.redrive, _UNFINISHED)
-        awaited = tx.execute(waiting.where(goes_on)).scalars().all() or destinations
+        is_probed = exists().where(*its_letters, items.c.redrive < 0)
+        awaited = tx.execute(waiting.where(goes_on | is_probed)).scalars().all() or destinations
         _note(tx, queue, [each for each in seen if each.destination in awaited], extra)
     return ToObserve(tx.now, destinations)
 

@@ -8,6 +8,7 @@ from redrive.server.api.handlers import (
     notices,
     queues,
     redrives,
+    rules,
     streams,
     work,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "notices",
     "queues",
     "redrives",
+    "rules",
     "streams",
     "work",
 ]

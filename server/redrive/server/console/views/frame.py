@@ -16,6 +16,7 @@ _SECTIONS = {
     "redrives": "Redrives",
     "streams": "Streams",
     "queues": "Queues",
+    "rules": "Rules",
     "notices": "Notices",
     "audit": "Audit",
 }

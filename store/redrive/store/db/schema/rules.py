@@ -1,4 +1,4 @@
-"""Rules, and what each knows of its causes. `rules/rows.py` explains the columns."""
+"""Rules, and what each knows of its causes. `rules/state.py` explains the columns."""
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, SmallInteger, Table
 

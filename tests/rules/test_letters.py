@@ -1,0 +1,164 @@
+"""What a rule does about dead letters, and when."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from sqlalchemy import func, select
+
+from redrive.store.db import schema
+from redrive.v1.rules_pb2 import PROBE_RESULT_FAILED, PROBE_RESULT_PASSED, PROBE_RESULT_UNKNOWN
+from tests.rules.world import BAD, DAY, HOUR, MINUTE
+from tests.support.api import CANCELLED, COMPLETED
+
+SECONDS = timedelta(seconds=15)
+
+
+def test_the_wait_doubles_up_to_six_times_and_a_probe_is_one_attempt(world, api):
+    world.bury(10)
+    world.put()
+    world.skip(4 * MINUTE)
+    assert world.work() == 0
+    world.skip(MINUTE)
+    for minutes in (10, 20, 30, 30):
+        assert world.work() == 1
+        world.skip(SECONDS)
+        rule = world.rule
+        wait = rule.next_probe_at.ToDatetime() - rule.last_probe_at.ToDatetime()
+        assert (wait // MINUTE, rule.last_probe) == (minutes, PROBE_RESULT_FAILED)
+        world.skip((minutes - 1) * MINUTE)
+        assert world.work() == 0
+        world.skip(MINUTE)
+    assert list(world.tries.values()) == [1] * 4
+    assert world.tasks() == []
+    [row] = api.audit(identity="rule:r")
+    assert (row.action, '"count": 5' in row.detail) == ("rule.probe", True)
+
+
+def test_the_last_try_is_saved_for_a_day_even_by_rules_that_overlap(world):
+    [id] = world.bury()
+    world.put("a")
+    world.put("b", filter={"all": True})
+    world.wait(20 * HOUR, step=4 * HOUR)
+    assert world.tries == {id: 2}
+    assert "saved for a day" in world.rule.detail
+    world.wait(4 * DAY, step=DAY)
+    assert world.tries == {id: 3}
+    assert (world.rule.given_up, world.rule.HasField("next_probe_at")) == (1, False)
+
+
+def test_a_probe_that_died_of_another_error_gets_its_last_try_when_the_outage_ends(world, api):
+    world.bury(3, error={"type": "Timeout"})
+    world.put()
+    world.skip(5 * MINUTE)
+    for _ in range(2):  # Under its first fingerprint, and then under its second.
+        assert world.work() == 1
+        world.skip(SECONDS)
+    world.wait(10 * MINUTE)
+    assert max(world.tries.values()) == 2
+    world.is_down = False
+    world.wait(HOUR)
+    assert api.counts().done == 3
+
+
+def test_many_causes_share_twenty_probes(world, api):
+    api.Report(queue="q", letters=[{"fingerprint": f"cause-{n}"} for n in range(45)])
+    world.put()
+    world.wait(5 * MINUTE)
+    assert len(world.calls) == 20
+    world.is_down = False
+    world.wait(20 * MINUTE)
+    assert (api.counts().done, len(world.tasks())) == (45, 1)  # For those that died alike.
+
+
+def test_a_rule_ends_its_held_task_and_untried_letters_keep_their_tries(world, api):
+    world.bury(40)
+    world.put()
+    task = world.probe_passes()
+    api.task_when(task, moved=20)
+    api.fail(api.claim(11))
+    ended = api.task_when(task, state=CANCELLED, in_flight=0)
+    assert (ended.started_by, ended.failed_again, ended.taken_back) == ("rule:r", 11, 9)
+    spent = select(func.sum(schema.items.c.rule_tries))
+    assert world.server.database.run(lambda tx: tx.execute(spent).scalar(), write=False) == 12
+    world.wait(10 * MINUTE)
+    assert (api.counts().done, world.tasks()[-1].state) == (40, COMPLETED)
+
+
+def test_a_paused_queue_is_not_probed_and_a_probe_waits_for_a_worker(world, api):
+    world.bury(3)
+    api.UpdateQueue(name="q", paused=True)
+    world.put()
+    world.skip(HOUR)
+    assert (api.counts().pending, "is paused" in world.rule.detail) == (0, True)
+    api.UpdateQueue(name="q", paused=False)
+    for _ in range(3):
+        world.skip(HOUR)
+    assert (api.counts().pending, "No worker is claiming" in world.rule.detail) == (1, True)
+    api.DeleteRule(name="r")
+    assert api.PreviewRedrive(filter={"queue": "q"}).count == 3
+
+
+def test_a_probe_that_a_worker_gives_back_is_an_ordinary_letter_again(world, api):
+    world.bury(2)
+    world.put()
+    world.skip(5 * MINUTE)
+    api.settle(api.claim(), release={})
+    world.skip(SECONDS)
+    world.tidy()
+    assert world.rule.last_probe == PROBE_RESULT_UNKNOWN
+    assert api.PreviewRedrive(filter={"queue": "q"}).count == 2
+
+
+def test_a_forwarded_probe_passes_only_on_evidence(world, api):
+    world.bury(3)
+    world.put()
+    world.skip(5 * MINUTE)
+    [probe] = api.claim()
+    api.settle([probe], forwarded={"destination": "there", "watch_for": MINUTE})
+    world.skip(HOUR)
+    assert (world.tasks(), "Confirm" in world.rule.detail) == ([], True)
+    api.Report(
+        queue="q", letters=[{"id": probe.id, "fingerprint": world.rule.causes[0].fingerprint}]
+    )
+    world.skip(SECONDS)
+    assert (world.tasks(), world.rule.last_probe) == ([], PROBE_RESULT_FAILED)
+    world.skip(10 * MINUTE)
+    [probe] = api.claim()
+    api.settle([probe], forwarded={"destination": "there", "watch_for": MINUTE})
+    api.Confirm(queue="q", ids=[probe.id])
+    world.skip(SECONDS)
+    assert (len(world.tasks()), world.rule.last_probe) == (1, PROBE_RESULT_PASSED)
+    world.tidy()
+    left = select(schema.outcomes).where(schema.outcomes.c.redrive < 0)
+    assert world.server.database.run(lambda tx: tx.execute(left).all(), write=False) == []
+
+
+def test_a_search_takes_only_its_letters_and_new_causes_are_found(world, api):
+    world.is_down = False
+    others = world.bury(2, payload=b"other")
+    world.put(filter={"queue": "q", "payload_contains": "acme"})
+    for error in ({"type": "Timeout"}, BAD):
+        world.bury(3, error, payload=b"acme")
+        world.wait(10 * MINUTE)
+        assert sorted(api.dead_ids()) == sorted(others)
+
+
+def test_many_servers_run_a_rule_once(world, api):
+    world.bury(5)
+    world.put()
+    world.is_down = False
+    with ThreadPoolExecutor(4) as servers:
+        for _ in range(2):
+            assert world.work() <= 1
+            world.server.advance(5 * MINUTE)
+            list(servers.map(lambda _: world.run_rules(), range(4)))
+    assert (len(world.calls), len(world.tasks())) == (1, 1)
+
+
+def test_the_server_runs_rules_by_itself(api):
+    api.bury(3)
+    api.PutRule(name="r", filter={"queue": "q"}, every=timedelta(seconds=1))
+    while api.counts().done < 3:
+        deliveries = api.claim(wait=timedelta(seconds=30))
+        assert deliveries
+        api.finish(deliveries)

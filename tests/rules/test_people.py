@@ -1,0 +1,190 @@
+"""A rule never undoes what a person did, and does only what its maker still may."""
+
+from datetime import timedelta
+
+import pytest
+
+from redrive.server.access import Action, Identity, Role, role_policy
+from redrive.server.testing import ThrowawayServer
+from redrive.store import tokens
+from redrive.store.callers import SUPERVISOR
+from tests.rules.world import DAY, HOUR, MINUTE
+from tests.support.api import CANCELLED, PAUSED, Api, invalid, one_batch_of, refused
+
+
+@pytest.fixture
+def ana(server):
+    with Api(server.address, server.create_token("ana", "operator", queues=["q"])) as ana:
+        yield ana
+
+
+def is_left_alone(world, ids):
+    """Later letters of the same cause recover, while these are never delivered."""
+    world.is_down, world.calls = False, []
+    later = world.bury(3)
+    world.wait(2 * DAY, step=DAY)
+    return sorted(world.tries) == sorted(later) and set(ids) <= set(world.api.dead_ids())
+
+
+@pytest.mark.parametrize("unguarded", [False, True])
+def test_a_persons_pause_and_cancel_hold(world, api, unguarded):
+    ids = world.bury(6)
+    world.put()
+    task = api.start(pace=one_batch_of(3), unguarded=unguarded)
+    api.task_when(task, moved=3)
+    api.fail(api.claim(3 if unguarded else 1), non_retryable=True)
+    api.PauseRedrive(id=task)
+    assert is_left_alone(world, ids)
+    api.Cancel(id=task)
+    assert is_left_alone(world, ids)
+    world.tidy()
+    assert is_left_alone(world, ids)
+    assert world.rule.left_alone == 6
+
+    api.Retry(ids=ids[:1])
+    api.fail(api.claim(), non_retryable=True)
+    world.wait(10 * MINUTE)
+    assert sorted(api.dead_ids()) == sorted(ids[1:])
+
+
+@pytest.mark.parametrize("person_pauses_too", [False, True])
+def test_a_task_that_only_its_guard_paused_keeps_no_rule_off(world, api, person_pauses_too):
+    world.bury(30)
+    task = api.start()
+    api.task_when(task, moved=20)
+    world.work()
+    api.task_when(task, state=PAUSED)
+    if person_pauses_too:
+        api.PauseRedrive(id=task)
+    world.put()
+    world.is_down = False
+    world.wait(10 * MINUTE)
+    assert api.counts().done == (0 if person_pauses_too else 10)
+
+
+def test_a_persons_pause_and_cancel_of_the_rules_own_task_hold(world, api):
+    ids = world.bury(30)
+    world.put()
+    task = world.probe_passes()
+    left = set(ids) - set(world.tries)
+    api.task_when(task, moved=20)
+    api.PauseRedrive(id=task)
+    world.wait(DAY, step=DAY)
+    assert (api.task(task).state, api.counts().done) == (PAUSED, 1)
+    assert "A person paused" in world.rule.detail
+    api.Cancel(id=task)
+    world.tidy()
+    assert is_left_alone(world, left)
+
+
+def test_a_pause_stops_a_rules_task_that_began_before_the_persons(world, api):
+    world.bury(60)
+    world.put()
+    its_task = world.probe_passes()
+    api.task_when(its_task, moved=20)
+    theirs = api.start(pace=one_batch_of(1))
+    api.task_when(theirs, moved=1)
+    api.PauseRedrive(id=theirs)
+    world.wait(10 * MINUTE)
+    assert api.counts().done == 21
+
+
+def test_discarded_letters_and_parked_events_stay(world, api):
+    api.Discard(ids=world.bury(2))
+    api.subscribe(events=1)
+    api.fail(api.claim(), non_retryable=True)
+    parked = api.Skip(name="s", position=1).dead_letter_id
+    world.put()
+    assert is_left_alone(world, [parked])
+    assert api.counts().discarded == 2
+
+
+def test_a_revoked_token_stops_the_rule_and_its_task_until_another_takes_over(world, api, ana):
+    world.bury(30)
+    world.put(by=ana)
+    task = world.probe_passes()
+    tokens.revoke(world.server.database, SUPERVISOR, "ana")
+    world.server.create_token("ana", "operator")
+    assert (world.rule.stopped, "'ana' was revoked" in world.rule.detail) == (True, True)
+    world.skip(MINUTE)
+    assert api.task(task).state == CANCELLED
+    world.wait(2 * HOUR, step=HOUR)
+    assert (api.counts().done, len(api.audit("rule.stop"))) == (1, 1)
+    assert not world.put().stopped
+    world.wait(10 * MINUTE)
+    assert api.counts().done == 30
+
+
+def test_an_expired_token_stops_the_rule(world, server):
+    world.bury(2)
+    brief = Identity("brief", Role.OPERATOR)
+    token = tokens.create(server.database, SUPERVISOR, brief, lifetime=120_000_000)
+    with Api(server.address, token) as maker:
+        world.put(by=maker)
+    world.wait(HOUR, step=HOUR)
+    assert (world.calls, "has expired" in world.rule.detail) == ([], True)
+
+
+def test_the_policy_is_asked_at_every_run(world):
+    world.bury(2)
+    world.put()
+    world.policy = lambda asked: asked.action is not Action.REDRIVE and role_policy(asked)
+    world.wait(HOUR, step=HOUR)
+    assert (world.calls, "no longer lets" in world.rule.detail) == ([], True)
+    world.policy = role_policy
+    world.wait(5 * MINUTE)
+    assert (len(world.calls), world.rule.stopped) == (1, False)
+
+
+def test_a_maker_needs_a_token_and_the_right_to_do_it_by_hand():
+    def identify(credentials):
+        return Identity("sso", Role.ADMIN) if credentials.token == "from-sso" else None
+
+    def policy(asked):
+        return asked.action is not Action.UNBLOCK and role_policy(asked)
+
+    with ThrowawayServer(identify=identify, policy=policy) as server:
+        with Api(server.address, "from-sso") as sso, refused("FAILED_PRECONDITION", saying="token"):
+            sso.PutRule(name="r", filter={"all": True})
+        with (
+            Api(server.address, server.token) as api,
+            refused("PERMISSION_DENIED", saying="unblock"),
+        ):
+            api.PutRule(name="r", stream_filter={"all": True})
+
+
+def test_rules_are_confined_and_keep_searched_values_from_viewers(world, api, server, ana):
+    world.bury()
+    world.put("wide", filter={"all": True})
+    world.put("secret", filter={"queue": "q", "error_contains": "ana@example.com"})
+    assert [rule.name for rule in ana.ListRules().rules] == ["secret"]
+    with refused("NOT_FOUND"):
+        ana.DeleteRule(name="wide")
+    with refused("ALREADY_EXISTS"):
+        world.put("wide", by=ana)
+    with refused("PERMISSION_DENIED"):
+        world.put("mine", by=ana, filter={"all": True})
+    assert "example.com" in str(ana.ListRules())
+    with Api(server.address, server.create_token("vi", "viewer")) as viewer:
+        assert "example.com" not in str(viewer.ListRules()) + str(api.audit())
+        assert viewer.ListRules(name="secret").rules[0].filter_hidden
+
+
+def test_bad_rules_are_refused(api):
+    everything = {"filter": {"all": True}}
+    for field, request in [
+        ("filter", {}),
+        ("filter", {"filter": {}}),
+        ("filter", everything | {"stream_filter": {"all": True}}),
+        ("filter.discarded", {"filter": {"all": True, "discarded": True}}),
+        ("stream_filter", {"stream_filter": {"blocked": True}}),
+        ("stream_filter.stream_pattern", {"stream_filter": {"stream_pattern": "("}}),
+        ("every", everything | {"every": timedelta(0)}),
+        ("max_tries", everything | {"max_tries": 0}),
+        ("name", everything | {"name": "x" * 251}),
+    ]:
+        with invalid(field):
+            api.PutRule(**{"name": "r", **request})
+    with refused("NOT_FOUND"):
+        api.PutRule(name="r", filter={"queue": "mistyped"})
+    assert api.ListRules().rules == []
