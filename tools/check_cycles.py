@@ -5,7 +5,14 @@ import sys
 
 import grimp
 
-PACKAGES = ("redrive.flags", "redrive.spans", "redrive.store", "redrive.server", "redrive.client")
+PACKAGES = (
+    "redrive.flags",
+    "redrive.spans",
+    "redrive.text",
+    "redrive.store",
+    "redrive.server",
+    "redrive.client",
+)
 
 if __name__ == "__main__":
     graph = grimp.build_graph(*PACKAGES, cache_dir=None)

@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from redrive.client import Letter, settlements
-from redrive.client.cli.text import shell_word
+from redrive.text import shell_word
 from redrive.v1.common_pb2 import Error
 from tests.support.waiting import eventually
 

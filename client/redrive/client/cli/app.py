@@ -29,8 +29,8 @@ from redrive.client.cli.commands import (
     webhook,
 )
 from redrive.client.cli.exits import CommandError, ExitCode
-from redrive.client.cli.text import safe
 from redrive.flags import refuse_repeats
+from redrive.text import safe
 
 _HELP = """See what failed and why, and bring it back safely.
 

@@ -12,8 +12,8 @@ from rich.text import Text
 
 from redrive.client.cli.exits import Declined, UsageError
 from redrive.client.cli.flags.connection import Connection
-from redrive.client.cli.text import HOW_TO_SEE, shell_word
-from redrive.text.hidden import holds_hidden
+from redrive.text import shell_word
+from redrive.text.hidden import HOW_TO_SEE, holds_hidden
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message

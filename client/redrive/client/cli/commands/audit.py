@@ -11,9 +11,9 @@ from redrive.client.cli.command import command
 from redrive.client.cli.flags.filters import Since, Until, filter_flag, time_range
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import local_time
-from redrive.client.cli.views.layout import Row, moment, rows_with_notes
-from redrive.text.records import record
+from redrive.client.cli.times import local_time
+from redrive.client.cli.views.layout import Row, rows_with_notes
+from redrive.text.records import moment, record
 
 if TYPE_CHECKING:
     from redrive.v1.audit_pb2 import AuditEvent

@@ -6,8 +6,8 @@ import typer
 
 from redrive.client.cli.command import command
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import safe, span_text
 from redrive.client.cli.views.layout import facts
+from redrive.text import safe, span_text
 from redrive.text.records import record
 
 

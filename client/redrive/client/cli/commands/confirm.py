@@ -6,7 +6,7 @@ import typer
 
 from redrive.client.cli.command import command
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted
+from redrive.text import counted
 
 
 @command

@@ -19,10 +19,9 @@ from redrive.client.cli.output.advice import (
 from redrive.client.cli.output.listing import SCREENFUL, Limit, page_size, show_entries
 from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe, span_text
 from redrive.client.cli.views import letters as views
-from redrive.client.cli.views.layout import moment
-from redrive.text.records import choice, record
+from redrive.text import counted, safe, span_text
+from redrive.text.records import choice, moment, record
 
 Discarded = Annotated[bool, typer.Option("--discarded", help="Look at discarded letters instead.")]
 State = Annotated[

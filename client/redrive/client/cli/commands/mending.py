@@ -13,7 +13,7 @@ from redrive.client.cli.flags.filters import All, LetterFilter
 from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe
+from redrive.text import counted, safe
 from redrive.text.records import record
 
 if TYPE_CHECKING:

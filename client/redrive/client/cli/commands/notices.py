@@ -15,8 +15,9 @@ from redrive.client.cli.commands.webhook import CaFile, Header, SecretFile, Time
 from redrive.client.cli.exits import CommandError, UsageError
 from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import local_time, safe
+from redrive.client.cli.times import local_time
 from redrive.client.errors import RedriveError
+from redrive.text import safe
 from redrive.text.records import moment, record
 
 if TYPE_CHECKING:

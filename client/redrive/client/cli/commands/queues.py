@@ -24,11 +24,12 @@ from redrive.client.cli.output.following import task_record
 from redrive.client.cli.output.listing import SCREENFUL, Limit, show_entries
 from redrive.client.cli.output.stuck_work import StuckWork
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import ago, counted
-from redrive.client.cli.views.layout import facts, moment, table
+from redrive.client.cli.times import ago
+from redrive.client.cli.views.layout import facts, table
 from redrive.client.cli.views.tasks import task_rows
 from redrive.client.errors import PermissionDeniedError
-from redrive.text.records import choice, record
+from redrive.text import counted
+from redrive.text.records import choice, moment, record
 
 if TYPE_CHECKING:
     from redrive.client import Task

@@ -21,10 +21,11 @@ from redrive.client.cli.output.following import follow, task_record
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import ago, counted, safe
+from redrive.client.cli.times import ago
 from redrive.client.cli.views import letters as letter_views
 from redrive.client.cli.views import tasks as views
 from redrive.client.errors import AlreadyExistsError, PermissionDeniedError
+from redrive.text import counted, safe
 from redrive.text.flags import scope_text
 from redrive.text.receipt import markdown
 from redrive.text.records import record

@@ -16,8 +16,8 @@ from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.output.advice import positional
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe
 from redrive.client.cli.views.layout import Indented, Row, facts, rows_with_notes
+from redrive.text import counted, safe
 from redrive.text.records import record
 from redrive.text.rules import last_probe, looks_after, next_probe, terms
 

@@ -14,10 +14,12 @@ from redrive.client.cli.flags.filters import All, Flags, Queue, filter_flag
 from redrive.client.cli.output.advice import may, positional
 from redrive.client.cli.output.listing import Limit, page_size, show_entries
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import ago, counted, safe, span_text
-from redrive.client.cli.views.layout import facts, headline, moment, since, table
+from redrive.client.cli.times import ago
+from redrive.client.cli.views.layout import facts, since, table
 from redrive.client.cli.views.letters import payload, trace
-from redrive.text.records import record
+from redrive.text import counted, safe, span_text
+from redrive.text.hidden import headline
+from redrive.text.records import moment, record
 
 if TYPE_CHECKING:
     from redrive.client import StreamChange

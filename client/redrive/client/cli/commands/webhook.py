@@ -12,7 +12,7 @@ from redrive.client.cli.exits import UsageError
 from redrive.client.cli.flags.filters import parse_headers
 from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import safe
+from redrive.text import safe
 
 if TYPE_CHECKING:
     from redrive.client import Delivery

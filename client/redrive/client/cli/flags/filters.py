@@ -8,7 +8,7 @@ import typer
 
 from redrive.client.cli.exits import UsageError
 from redrive.client.cli.flags.times import parse_moment, parse_when
-from redrive.client.cli.text import local_time
+from redrive.client.cli.times import local_time
 from redrive.text.flags import RENAMED_FIELDS, flag_words
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from redrive.client.cli.flags.filters import LetterFilter
 from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted
 from redrive.client.errors import PermissionDeniedError
+from redrive.text import counted
 from redrive.text.hidden import HIDDEN
 
 if TYPE_CHECKING:

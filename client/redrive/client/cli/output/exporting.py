@@ -9,11 +9,11 @@ from typing import BinaryIO
 from redrive.client.cli.exits import CommandError
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe
 from redrive.client.transfer.caveats import caveat_warnings, caveats_of
 from redrive.client.transfer.export_file import atomic_private_file
 from redrive.client.transfer.record_writer import line_of, record_of
 from redrive.client.values.filters import DeadLetterFilter
+from redrive.text import counted, safe
 
 
 def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwrite: bool) -> None:

@@ -13,10 +13,10 @@ from redrive.client.cli.flags.filters import LetterFilter
 from redrive.client.cli.output.advice import suggest_for_task, suggest_what_is_left
 from redrive.client.cli.output.progress_log import ProgressLog
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import safe
 from redrive.client.cli.views import tasks as views
 from redrive.client.cli.views.endings import exit_code
-from redrive.client.cli.views.layout import headline
+from redrive.text import safe
+from redrive.text.hidden import headline
 from redrive.text.records import record
 from redrive.text.tasks import ending
 

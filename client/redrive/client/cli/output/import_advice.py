@@ -3,12 +3,12 @@
 from difflib import get_close_matches
 from typing import Any
 
-from redrive.client.cli.text import shell_word
 from redrive.client.transfer.exact_json import Json, as_text
 from redrive.client.transfer.formats import FORMATS
 from redrive.client.transfer.mapping import Format
 from redrive.client.transfer.problems import quoted
 from redrive.client.transfer.record_reader import ERROR_FIELDS, RECORD_FIELDS
+from redrive.text import shell_word
 
 MAP_FIELDS = [*RECORD_FIELDS, *(f"error.{name}" for name in ERROR_FIELDS)]
 _USUAL_NAMES = {  # The likeliest first.

@@ -4,10 +4,10 @@ from collections import Counter
 
 from redrive.client.cli.exits import CommandError
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe
 from redrive.client.errors import RedriveError
 from redrive.client.transfer.record_writer import error_field, payload_field
 from redrive.client.values.fields import KINDS
+from redrive.text import counted, safe
 from redrive.v1 import work_pb2
 from redrive.v1.work_pb2 import ReportedLetter, ReportResult
 

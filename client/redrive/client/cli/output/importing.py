@@ -15,12 +15,12 @@ from redrive.client.cli.output.import_preview import Preview
 from redrive.client.cli.output.import_reading import OtherFormat, Reading
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe
 from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
 from redrive.client.transfer.caveats import caveat_warnings, caveats_of
 from redrive.client.transfer.exact_json import Place
 from redrive.client.transfer.importer import Importer
 from redrive.client.transfer.problems import BrokenFile
+from redrive.text import counted, safe
 
 _OUTCOMES = ("imported", "already_there", "refused", "unconfirmed")
 _REASONS_SHOWN = 100

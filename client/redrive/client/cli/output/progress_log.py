@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 
-from redrive.client.cli.text import without_numbers
 from redrive.client.cli.views.counts import tally
 from redrive.client.cli.views.groups import part_news
 from redrive.client.cli.views.tasks import remarks
+from redrive.text import without_numbers
 from redrive.text.task_parts import Likeness, parts_of
 from redrive.text.tasks import counts_of
 

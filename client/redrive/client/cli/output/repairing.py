@@ -14,9 +14,9 @@ from redrive.client.cli.output.piping import pipe_through
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.output.searching import searching
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe
 from redrive.client.cli.views.diffs import diff
 from redrive.client.values.filters import DeadLetterFilter
+from redrive.text import counted, safe
 
 _PROBLEMS_SHOWN = 10
 _COUNTS = ("matched", "changed", "unchanged", "failed", "edited", "skipped")

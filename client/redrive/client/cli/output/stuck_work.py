@@ -11,11 +11,11 @@ from rich.text import Text
 
 from redrive.client.cli.output.listing import SCREENFUL
 from redrive.client.cli.session import Session
-from redrive.client.cli.text import counted, safe, span_text
-from redrive.client.cli.views.layout import Row, moment, rows_with_notes, since
+from redrive.client.cli.views.layout import Row, rows_with_notes, since
 from redrive.client.cli.views.letters import queue_and_name, summary_record
 from redrive.client.errors import PermissionDeniedError
-from redrive.text.records import record
+from redrive.text import counted, safe, span_text
+from redrive.text.records import moment, record
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter

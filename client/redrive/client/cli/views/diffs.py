@@ -9,7 +9,7 @@ from itertools import takewhile
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.text import safe
+from redrive.text import safe
 
 _LINES_SHOWN = 12
 _LINES_COMPARED = 500  # difflib takes quadratic time.

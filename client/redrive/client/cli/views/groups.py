@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.text import safe
 from redrive.client.cli.views.counts import COLUMNS, columns
 from redrive.client.cli.views.layout import Indented, Row, rows_with_notes
+from redrive.text import safe
 from redrive.text.records import choice
 from redrive.text.task_parts import Part
 from redrive.text.tasks import counts_of

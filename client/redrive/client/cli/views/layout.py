@@ -11,9 +11,8 @@ from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from redrive.client.cli.text import safe
-from redrive.text.hidden import headline as headline
-from redrive.text.records import moment as moment
+from redrive.text import safe
+from redrive.text.records import moment
 
 if TYPE_CHECKING:
     from google.protobuf.timestamp_pb2 import Timestamp

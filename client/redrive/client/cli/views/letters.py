@@ -7,19 +7,11 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from redrive.client.cli.text import ago, counted, local_time, safe, safe_lines, span_text
-from redrive.client.cli.views.layout import (
-    Cell,
-    Indented,
-    Row,
-    facts,
-    headline,
-    moment,
-    rows_with_notes,
-    since,
-)
-from redrive.text.hidden import HIDDEN
-from redrive.text.records import choice, record
+from redrive.client.cli.times import ago, local_time
+from redrive.client.cli.views.layout import Cell, Indented, Row, facts, rows_with_notes, since
+from redrive.text import counted, safe, safe_lines, span_text
+from redrive.text.hidden import HIDDEN, headline
+from redrive.text.records import choice, moment, record
 
 if TYPE_CHECKING:
     from redrive.v1.dead_letters_pb2 import DeadLetter, DeadLetterGroup

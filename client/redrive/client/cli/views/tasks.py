@@ -9,11 +9,12 @@ from rich.text import Text
 
 from redrive.client.cli.exits import ExitCode, UsageError
 from redrive.client.cli.flags.filters import LetterFilter
-from redrive.client.cli.text import ago, counted, safe, span_text
+from redrive.client.cli.times import ago
 from redrive.client.cli.views.counts import COLUMNS, bar, columns, tally
 from redrive.client.cli.views.endings import exit_code
 from redrive.client.cli.views.groups import part_rows
 from redrive.client.cli.views.layout import Cell, Indented, Row, rows_with_notes
+from redrive.text import counted, safe, span_text
 from redrive.text.flags import filter_flags, flag_words, scope_text
 from redrive.text.hidden import HIDDEN
 from redrive.text.task_parts import parts_of

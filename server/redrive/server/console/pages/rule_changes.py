@@ -141,7 +141,7 @@ def _filter(query: Fields) -> dict[str, Any]:
     of_streams = _is_for_streams(query)
     query.check_among([*(STREAM_FILTER if of_streams else LETTER_FILTER), "all", "of", "rule"])
     if not of_streams:
-        return {"filter": filter_for_change(query, ("dead",))}
+        return {"filter": filter_for_change(query, ["dead"])}
     filter = stream_filter(query)
     if not filter.ListFields():
         if "all" not in query:
