@@ -13,6 +13,7 @@ from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
 from bench.grouping import corpus, held_out, tuning
+from bench.grouping.tuning import insurer
 from bench.harness import show
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
@@ -30,7 +31,8 @@ _MASKS = [
 
 
 def run(runs: int) -> None:
-    tuned, unseen = corpus.generate(tuning), corpus.generate(held_out)
+    tuned = corpus.generate(tuning) + corpus.generate(insurer)
+    unseen = corpus.generate(held_out)
     errors = tuned + unseen
     for part in (tuned, unseen, errors):
         random.Random(0).shuffle(part)

@@ -1,238 +1,207 @@
-"""Failures of SQLAlchemy's ORM and of psycopg, against PostgreSQL."""
+"""Failures of SQLAlchemy and psycopg, against PostgreSQL."""
 
 from collections.abc import Callable
-from decimal import Decimal
-from typing import Any
+from contextlib import suppress
 
 import psycopg
 import sqlalchemy as sa
-from psycopg import sql
-from psycopg.types.json import Jsonb
 from sqlalchemy import orm
-from sqlalchemy.dialects.postgresql import JSONB
 
 from bench.grouping.data import Causes, Data, Services
 
 
 class Base(orm.DeclarativeBase):
-    pass
+    metadata = sa.MetaData(schema="dispatch")
 
 
-class Holder(Base):
-    __tablename__ = "holders"
-    __table_args__ = (sa.UniqueConstraint("name", "town"),)
+class Depot(Base):
+    __tablename__ = "depots"
     id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
-    name: orm.Mapped[str]
-    town: orm.Mapped[str | None]
-    passport: orm.Mapped[str | None] = orm.mapped_column(unique=True)
-    answers: orm.Mapped[Any] = orm.mapped_column(JSONB, nullable=True)
-    covers: orm.Mapped[list["Cover"]] = orm.relationship(passive_deletes="all")
 
 
-class Cover(Base):
-    __tablename__ = "covers"
+class Courier(Base):
+    __tablename__ = "couriers"
     id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
-    holder_id: orm.Mapped[int | None] = orm.mapped_column(sa.ForeignKey("holders.id"))
-    renews_id: orm.Mapped[int | None] = orm.mapped_column(sa.ForeignKey("covers.id"))
-    wording: orm.Mapped[str]
-    version: orm.Mapped[int] = orm.mapped_column()
-    __mapper_args__ = {"version_id_col": version}  # noqa: RUF012
 
 
-def _saved(session: orm.Session, d: Data) -> Holder:
-    holder = Holder(name=d.name, covers=[Cover(wording=d.text)])
-    session.add(holder)
-    session.flush()
-    return holder
+class Consignment(Base):
+    __tablename__ = "consignments"
+    __table_args__ = (sa.CheckConstraint("grams > 0", name="grams_positive"),)
+    id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+    barcode: orm.Mapped[str] = orm.mapped_column(unique=True)
+    order_ref: orm.Mapped[str] = orm.mapped_column(unique=True)
+    recipient: orm.Mapped[str]
+    city: orm.Mapped[str]
+    postcode: orm.Mapped[str | None] = orm.mapped_column(sa.String(10))
+    grams: orm.Mapped[int]
+    depot_id: orm.Mapped[int | None] = orm.mapped_column(sa.ForeignKey(Depot.id))
+    courier_id: orm.Mapped[int | None] = orm.mapped_column(sa.ForeignKey(Courier.id))
+    depot: orm.Mapped[Depot | None] = orm.relationship()
 
 
-def _detached(session: orm.Session, d: Data) -> Holder:
-    holder = _saved(session, d)
-    session.expire(holder)
-    session.expunge(holder)
-    return holder
-
-
-def _edited_meanwhile(session: orm.Session, d: Data) -> None:
-    cover = _saved(session, d).covers[0]
-    session.execute(sa.text("UPDATE covers SET version = version + 1"))
-    cover.wording = d.slug
-
-
-def _purged_meanwhile(session: orm.Session, d: Data) -> str:
-    cover = _saved(session, d).covers[0]
-    session.execute(sa.text("DELETE FROM covers"))
-    session.expire(cover)
-    return cover.wording
-
-
-def _not_rolled_back(session: orm.Session, d: Data) -> None:
-    try:
-        session.add(Cover(holder_id=-d.number, wording=d.text))
-        session.flush()
-    except sa.exc.IntegrityError:
-        session.scalars(sa.select(Holder)).all()
-
-
-def _autoflushed(session: orm.Session, d: Data) -> None:
-    session.add(Holder(town=d.city, passport=d.id, answers=d.record))
-    session.scalars(sa.select(Holder)).all()
-
-
-def _slow_report(session: orm.Session, d: Data) -> None:
-    session.execute(sa.text("SET LOCAL statement_timeout = 20"))
-    session.execute(sa.select(sa.func.pg_sleep(1), sa.literal(d.city)))
-
-
-def _on_replica(session: orm.Session, d: Data) -> None:
-    session.execute(sa.text("SET TRANSACTION READ ONLY"))
-    _saved(session, d)
-
-
-def _pool_exhausted(url: sa.URL) -> None:
-    engine = sa.create_engine(url, pool_size=1, max_overflow=0, pool_timeout=0.01)
-    try:
-        with engine.connect(), engine.connect():
-            pass
-    finally:
-        engine.dispose()
+def _consignment(d: Data, **changes: object) -> Consignment:
+    fields = {"barcode": d.id, "order_ref": f"{d.word}-{d.number}", "recipient": d.name}
+    return Consignment(**fields | {"city": d.city, "grams": d.number % 30000 + 1} | changes)
 
 
 def of_sqlalchemy(services: Services) -> Causes:
-    Base.metadata.create_all(services.postgres)
+    engine = services.postgres
+    services.psycopg.execute("CREATE SCHEMA dispatch")
+    Base.metadata.create_all(engine)
+    replica = sa.create_engine(
+        f"postgresql+psycopg://worker@127.0.0.1:{services.closed}/dispatch",
+    )
 
     def in_session(work: Callable[[orm.Session, Data], object]) -> Callable[[Data], None]:
         def provoke(d: Data) -> None:
-            with orm.Session(services.postgres) as session:
+            with orm.Session(engine) as session:
                 work(session, d)
-                session.flush()
 
         return provoke
 
-    works: dict[str, Callable[[orm.Session, Data], object]] = {
-        "passport twice": lambda s, d: s.add_all(
-            Holder(name=name, passport=d.id) for name in (d.name, d.word)
-        ),
-        "holder twice in a town": lambda s, d: s.add_all(
-            Holder(name=name, town=d.city) for name in (*d.text.split()[1:], d.name, d.name)
-        ),
-        "cover of no holder": lambda s, d: s.add(Cover(holder_id=-d.number, wording=d.text)),
-        "renewal of no cover": lambda s, d: s.add(Cover(renews_id=-d.number, wording=d.text)),
-        "holder erased before covers": lambda s, d: s.delete(_saved(s, d)),
-        "cover without wording": lambda s, d: s.add(Cover(holder_id=_saved(s, d).id)),
-        "nameless holder in an autoflush": _autoflushed,
-        "decimal among the answers": lambda s, d: s.add(
-            Holder(name=d.name, answers={d.word: Decimal(d.number)})
-        ),
-        "nul among the answers": lambda s, d: s.add(
-            Holder(name=d.name, answers={d.word: f"{d.text}\0"})
-        ),
-        "lazy load after the session": lambda s, d: _detached(s, d).covers,
-        "expired name after the session": lambda s, d: _detached(s, d).name,
-        "cover edited meanwhile": _edited_meanwhile,
-        "cover purged meanwhile": _purged_meanwhile,
-        "no rollback after a failed flush": _not_rolled_back,
-        "report times out": _slow_report,
-        "write sent to a replica": _on_replica,
-        "holder given a surname": lambda s, d: Holder(name=d.name, surname=d.word),
-        "holder given an email": lambda s, d: Holder(name=d.name, email=d.email),
-        "lock over an outer join": lambda s, d: s.execute(
-            sa.select(Holder)
-            .outerjoin(Cover)
-            .where(Holder.name.in_(d.text.split()))
-            .with_for_update()
-        ),
-        "pool exhausted": lambda s, d: _pool_exhausted(services.postgres.url),
+    def save(session: orm.Session, *rows: Consignment) -> None:
+        for row in rows:
+            session.add(row)
+            session.flush()
+
+    def to(d: Data) -> sa.Select:
+        return sa.select(Consignment).where(Consignment.recipient == d.name)
+
+    def two_found(session: orm.Session, d: Data) -> None:
+        save(session, _consignment(d), _consignment(d, barcode=d.slug, order_ref=d.id))
+        session.scalars(to(d)).one()
+
+    def detached(session: orm.Session, d: Data) -> object:
+        save(session, row := _consignment(d))
+        session.expunge(row)
+        return row.depot
+
+    def stale(session: orm.Session, d: Data) -> None:
+        save(session, row := _consignment(d))
+        session.execute(sa.text("DELETE FROM dispatch.consignments"))
+        row.recipient = d.email
+        session.flush()
+
+    def not_rolled_back(session: orm.Session, d: Data) -> None:
+        with suppress(sa.exc.IntegrityError):
+            save(session, _consignment(d), _consignment(d, order_ref=d.id))
+        session.scalars(to(d))
+
+    def pool_full(_: Data) -> None:
+        small = sa.create_engine(engine.url, pool_size=1, max_overflow=0, pool_timeout=0.01)
+        try:
+            with small.connect():
+                small.connect()
+        finally:
+            small.dispose()
+
+    def slow(session: orm.Session, d: Data) -> None:
+        session.execute(sa.text("SET LOCAL statement_timeout = 30"))
+        session.execute(sa.text("SELECT pg_sleep(2), CAST(:city AS text)"), {"city": d.city})
+
+    def select(column: str) -> Callable[[orm.Session, Data], object]:
+        query = sa.text(f"SELECT {column} FROM dispatch.consignments WHERE barcode = :barcode")
+        return lambda session, d: session.execute(query, {"barcode": d.id})
+
+    works = {
+        "same barcode": lambda s, d: save(s, _consignment(d), _consignment(d, order_ref=d.id)),
+        "same order": lambda s, d: save(s, _consignment(d), _consignment(d, barcode=d.slug)),
+        "null recipient": lambda s, d: save(s, _consignment(d, recipient=None)),
+        "null city": lambda s, d: save(s, _consignment(d, city=None)),
+        "unknown depot": lambda s, d: save(s, _consignment(d, depot_id=d.number)),
+        "unknown courier": lambda s, d: save(s, _consignment(d, courier_id=d.number)),
+        "weightless": lambda s, d: save(s, _consignment(d, grams=0)),
+        "long postcode": lambda s, d: save(s, _consignment(d, postcode=f"{d.city}, {d.name}")),
+        "dict as recipient": lambda s, d: save(s, _consignment(d, recipient=d.record)),
+        "unknown keyword": lambda s, d: _consignment(d, phone=d.number),
+        "none found": lambda s, d: s.scalars(to(d)).one(),
+        "two found": two_found,
+        "detached": detached,
+        "stale": stale,
+        "not rolled back": not_rolled_back,
+        "statement timeout": slow,
+        "no column eta": select("eta"),
+        "no column locker_id": select("locker_id"),
     }
-    return {name: in_session(work) for name, work in works.items()}
+    return {name: in_session(work) for name, work in works.items()} | {
+        "pool full": pool_full,
+        "replica down": lambda d: replica.connect(),
+    }
 
 
-_SCHEMA = """
-CREATE TYPE stage AS ENUM ('open', 'settled');
-CREATE DOMAIN iban AS text CHECK (VALUE ~ '^[A-Z]{2}[0-9]{10,}$');
-CREATE TABLE payouts (
-    id text, stage stage, account iban, cents integer, memo text, detail jsonb,
-    serial bigint GENERATED ALWAYS AS IDENTITY
+_TRACKING = """
+CREATE TYPE scan_kind AS ENUM ('collected', 'sorted', 'delivered');
+CREATE TABLE vans (plate text PRIMARY KEY);
+CREATE TABLE rounds (id text PRIMARY KEY, plate text REFERENCES vans);
+CREATE TABLE scans (
+    parcel text NOT NULL, scanner text NOT NULL, kind scan_kind, place text, stop integer,
+    scanned_at timestamptz, device uuid, fee numeric(6, 2), details jsonb,
+    UNIQUE (parcel, scanner)
 );
-CREATE TABLE premiums (payer text, due date) PARTITION BY RANGE (due);
-CREATE TABLE visits (assessor text, slot int8range, EXCLUDE USING gist (slot WITH &&));
-CREATE TABLE diagnoses (patient text);
-CREATE TABLE sanctions (person text);
-CREATE TABLE notes (tenant text, body text);
-CREATE TABLE batches (id text);
-INSERT INTO batches VALUES ('current');
-CREATE ROLE settler;
-GRANT INSERT ON notes TO settler;
-ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
-CREATE FUNCTION settle(claim text, place text) RETURNS void LANGUAGE plpgsql AS
-    $$ BEGIN RAISE 'claim % is frozen by the % fraud desk', claim, place; END $$;
-CREATE FUNCTION reopen(claim text) RETURNS void LANGUAGE plpgsql AS
-    $$ BEGIN RAISE 'claim % is past its limitation period', claim; END $$;
 """
 
 
 def of_psycopg(services: Services) -> Causes:
     db = services.psycopg
-    db.execute(_SCHEMA)
+    db.execute(_TRACKING)
 
-    def pay(d: Data, column: str, value: object) -> None:
-        insert = sql.SQL("INSERT INTO payouts (id, {}) VALUES (%s, %s)")
-        db.execute(insert.format(sql.Identifier(column)), (d.id, value))
+    def scan(d: Data, times: int = 1, **changes: object) -> None:
+        row = {"parcel": d.id, "scanner": f"{d.word}-{d.number % 50}", "place": d.city} | changes
+        insert = f"INSERT INTO scans ({', '.join(row)}) VALUES ({', '.join(['%s'] * len(row))})"
+        with db.transaction(force_rollback=True):
+            for _ in range(times):
+                db.execute(insert, list(row.values()))
 
-    def as_settler(statement: Any, *values: object) -> None:
-        with db.transaction():
-            db.execute("SET LOCAL ROLE settler")
-            db.execute(statement, values)
+    def retire_van(d: Data) -> None:
+        plate = f"{d.word[:2].upper()} {10000 + d.number % 90000}"
+        with db.transaction(force_rollback=True):
+            db.execute("INSERT INTO vans VALUES (%s)", [plate])
+            db.execute("INSERT INTO rounds VALUES (%s, %s)", [d.id, plate])
+            db.execute("DELETE FROM vans WHERE plate = %s", [plate])
 
-    def overlapping(d: Data) -> None:
-        with db.transaction():
-            for start in (d.number, d.number + 1):
-                slot = f"[{start},{start + 60})"
-                db.execute("INSERT INTO visits VALUES (%s, %s)", (d.name, slot))
+    def read_only(d: Data) -> None:
+        with db.transaction(force_rollback=True):
+            db.execute("SET TRANSACTION READ ONLY")
+            scan(d)
+
+    def aborted(d: Data) -> None:
+        with db.transaction(force_rollback=True):
+            with suppress(psycopg.IntegrityError):
+                db.execute("INSERT INTO vans VALUES (NULL)")
+            db.execute("SELECT * FROM scans WHERE parcel = %s", [d.id])
 
     def locked(d: Data) -> None:
-        with services.postgres.begin() as other:
-            other.execute(sa.text("SELECT * FROM batches FOR UPDATE"))
-            db.execute("SELECT * FROM batches WHERE id <> %s FOR UPDATE NOWAIT", (d.id,))
-
-    def swallowed(d: Data) -> None:
-        with db.transaction():
-            try:
-                pay(d, "stage", d.word)
-            except psycopg.DataError:
-                pay(d, "memo", d.text)
-
-    def copied(d: Data) -> None:
-        with db.cursor().copy("COPY payouts (id, memo, cents) FROM STDIN (FORMAT csv)") as copy:
-            copy.write(f"{d.id},{d.word},1\n" * (d.number % 40) + f"{d.id},{d.name}\n")
+        db.execute("INSERT INTO rounds VALUES (%s) ON CONFLICT DO NOTHING", [d.id])
+        claim = "SELECT * FROM rounds WHERE id = %s FOR UPDATE NOWAIT"
+        with psycopg.connect(db.info.dsn) as other:
+            other.execute(claim, [d.id])
+            db.execute(claim, [d.id])
 
     return {
-        "stage the enum lacks": lambda d: pay(d, "stage", "appealed"),
-        "account that is no iban": lambda d: pay(d, "account", f"{d.number}-{d.word}"),
-        "cents beyond an integer": lambda d: pay(d, "cents", str(2**31 + d.number)),
-        "identity supplied": lambda d: pay(d, "serial", d.number),
-        "repr as jsonb": lambda d: pay(d, "detail", str({d.word: d.name})),
-        "nan in jsonb": lambda d: pay(d, "detail", Jsonb(d.record | {d.word: float("nan")})),
-        "no partition for the month": lambda d: db.execute(
-            "INSERT INTO premiums VALUES (%s, %s)", (d.name, f"2027-01-{d.number % 28 + 1:02}")
+        "scanned twice": lambda d: scan(d, times=2),
+        "null parcel": lambda d: scan(d, parcel=None),
+        "null scanner": lambda d: scan(d, scanner=None),
+        "unknown van": lambda d: db.execute("INSERT INTO rounds VALUES (%s, %s)", [d.id, d.slug]),
+        "van in use": retire_van,
+        "unknown kind": lambda d: scan(d, kind=d.slug.replace("-", "_")),
+        "text as stop": lambda d: scan(d, stop=f"{d.number % 200}{d.word[0].upper()}-{d.word}"),
+        "name as device": lambda d: scan(d, device=f"{d.word}-{d.number}"),
+        "day before month": lambda d: scan(
+            d, scanned_at=f"{13 + d.number % 16}/{1 + d.number % 12:02}/2025 09:{d.number % 60:02}"
         ),
-        "visits overlap": overlapping,
-        "no grant on diagnoses": lambda d: as_settler("INSERT INTO diagnoses VALUES (%s)", d.name),
-        "no grant on sanctions": lambda d: as_settler("INSERT INTO sanctions VALUES (%s)", d.name),
-        "row security on notes": lambda d: as_settler(
-            "INSERT INTO notes VALUES (%s, %s)", d.word, d.text
+        "fee overflows": lambda d: scan(d, fee=10000 + d.number),
+        "text as details": lambda d: scan(d, details=d.text),
+        "NUL in place": lambda d: scan(d, place=f"{d.city}\0"),
+        "no table lockers": lambda d: db.execute("SELECT * FROM lockers WHERE id = %s", [d.id]),
+        "no table tariffs": lambda d: db.execute("SELECT * FROM tariffs WHERE id = %s", [d.id]),
+        "number as parcel": lambda d: db.execute(
+            "SELECT * FROM scans WHERE parcel = %s", [d.number]
         ),
-        "batch locked": locked,
-        "error swallowed in a transaction": swallowed,
-        "short line in a copy": copied,
-        "claim frozen": lambda d: db.execute("SELECT settle(%s, %s)", (d.id, d.city)),
-        "claim too old to reopen": lambda d: db.execute("SELECT reopen(%s)", (d.id,)),
-        "tuple after in": lambda d: db.execute(
-            "SELECT * FROM payouts WHERE memo IN %s", (tuple(d.text.split()),)
+        "unescaped apostrophe": lambda d: db.execute(
+            f"UPDATE scans SET place = 'L'{d.word.title()}' WHERE parcel = '{d.id}'"
         ),
-        "parameter claim_id left out": lambda d: db.execute("SELECT %(claim_id)s", d.record),
-        "parameter payee_id left out": lambda d: db.execute("SELECT %(payee_id)s", d.record),
-        "double quotes round a value": lambda d: db.execute(
-            f'SELECT * FROM payouts WHERE memo = "{d.name}"'.encode()
-        ),
+        "read only": read_only,
+        "aborted": aborted,
+        "round locked": locked,
+        "no database": lambda d: psycopg.connect(db.info.dsn, dbname="tracking"),
     }
