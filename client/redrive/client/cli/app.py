@@ -1,6 +1,7 @@
 """Puts the commands together, and ends every failure in one line."""
 
 import functools
+import gc
 import os
 import signal
 import sys
@@ -100,6 +101,10 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
+    # A thread that is back from the server would wait 5 ms for a busy one, several times a call.
+    sys.setswitchinterval(0.0005)
+    # An import holds thousands of records, and the collector would keep walking them.
+    gc.set_threshold(20_000)
     code = run(sys.argv[1:])
     _let_threads_end()
     sys.exit(code)

@@ -1,5 +1,6 @@
 """Headers that hold credentials. They belong in a letter's envelope, which no filter reads."""
 
+import functools
 import json
 import re
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ _KEY = "redrive_credentials"
 _PREFIX = f'{{"{_KEY}":'.encode()
 
 
+@functools.lru_cache(maxsize=256)
 def is_credential(header: str) -> bool:
     return _CREDENTIAL.search(header.strip()) is not None
 

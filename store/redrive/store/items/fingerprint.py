@@ -65,6 +65,8 @@ _PARSERS = ("uuid_parsing", "date_from_", "date_parsing", "datetime_", "time_", 
 _OWN_WORDING = ("Input ", "String should", "Field required", "Extra inputs", "Invalid JSON")
 # A string, and the colon that makes it a key.
 _STRING = re.compile(rf"({QUOTED})(:)?")
+# Not a port, whose value decides whether it is kept.
+_LONG_NUMBER = re.compile(r"\d(?<![\w:]\d)\d{3,}+\b", re.ASCII)
 _NUMBERED_FIELD = re.compile(r"(?<![^.])[A-Za-z_]{3,}\d\d?(?![^.\n])")
 
 
@@ -115,9 +117,15 @@ def _without_input(text: str, echo: str) -> str:
     return text
 
 
-@functools.lru_cache(maxsize=1024)
 def _blanked(text: str) -> tuple[str, ...]:
     """The text with its details blanked, followed by the codes and numbered names it holds."""
+    # Errors that differ only in their long numbers share the work, unless a digit is kept.
+    alike = _apply_rules(_LONG_NUMBER.sub(lambda number: "7" * len(number[0]), text))
+    return _apply_rules(text) if "7" in "".join(alike) else alike
+
+
+@functools.lru_cache(maxsize=1024)
+def _apply_rules(text: str) -> tuple[str, ...]:
     kept = {"".join(found) for codes in (_CODES, _PRIVATE_CODES) for found in codes.findall(text)}
     kept |= numbered_hosts_in(text)
     text = blank_echoes(text)
