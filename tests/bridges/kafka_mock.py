@@ -65,6 +65,10 @@ class MockCluster:
         codes = (ctypes.c_int * len(errors))(*errors)
         self._do("push_request_errors_array", request, ctypes.c_size_t(len(errors)), codes)
 
+    def refuse(self, topic, error):
+        """Whoever asks about the topic gets this error. 0 ends that."""
+        self._do("topic_set_error", topic, error)
+
     def cut_off_bridges(self):
         self._proxy.lets_bridges_in = False
         self._proxy.cut()

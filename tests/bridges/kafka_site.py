@@ -49,7 +49,7 @@ class RealCluster:
     def answer(self, *_):
         pytest.skip("only the mock cluster takes faults")
 
-    cut_off_bridges = answer
+    cut_off_bridges = refuse = answer
 
     def mend(self):
         pass

@@ -229,21 +229,42 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(site, client, bridgin
         assert bodies_in(dead_letters(client, 5)) == sorted(bodies(2) + bodies(3))
 
 
-def test_nothing_is_committed_past_a_record_that_cannot_be_set_aside(
-    site, client, bridging, caplog
+def test_a_record_that_cannot_be_set_aside_holds_back_only_its_commit(
+    site, server, client, bridging, caplog
 ):
-    aside, large = f"{site.source}.refused", b"x" * 2**21
-    site.write(site.source, large, b"k", [("why", None)], partition=0)
-    site.write(site.source, b"order 0", partition=0)
-    site.cluster.answer(PRODUCE, *[KafkaError.TOPIC_AUTHORIZATION_FAILED] * 1000)
-    with bridging(site.broker()):
-        eventually(lambda: f"set aside: topic {aside!r}" in caplog.text)
-        assert site.unread() == 2
-        site.cluster.mend()
+    aside, large = f"{site.source}.refused", [b"x" * 2**21, b"y" * 2**21]
+    for value in large:
+        site.write(site.source, value, b"k", [("why", None)], partition=0)
+    site.write(
+        site.source, b"order 0", headers={"redrive-error-queue": site.work}.items(), partition=0
+    )
+    site.cluster.refuse(aside, KafkaError.TOPIC_AUTHORIZATION_FAILED)
+    with bridging(site.broker(consumer_group=site.group)):
+        reaches(client, dead=1)
+        task = client.dead_letters.redrive(queue="q")
+        site.receive(1)
+        finishes(server, client, lambda: task.refresh().forwarded == 1)
+        assert repr(aside) in caplog.text and site.unread() == 3
+        site.cluster.refuse(aside, 0)
         drained(site)
-    [kept] = site.records(aside)
-    assert (kept.key(), kept.value() == large, kept.headers()) == (b"k", True, [("why", None)])
-    assert bodies_in(dead_letters(client, 1)) == bodies(1)
+    kept = [(each.key(), large.index(each.value()), each.headers()) for each in site.records(aside)]
+    assert kept == [(b"k", number, [("why", None)]) for number in (0, 1)]
+    assert count(client, "dead") == 0
+
+
+def test_a_letter_whose_topic_was_missing_is_not_overtaken(site, client, bridging):
+    bury(site, 2, keys=1, topic=site.prefix + "late")
+    with bridging(site.broker()):
+        first, second = dead_letters(client, 2)
+        client.dead_letters.retry(first.id)
+        reaches(client, dead=2)
+        late = site.topic("late")
+        client.dead_letters.retry(second.id)
+        eventually(lambda: count(client, "dead") + count(client, "forwarded") == 2)
+        assert count(client, "forwarded") == 0
+        redrive_all(client)
+        reaches(client, forwarded=2)
+    assert by_key(site.records(late)) == in_order(2, 1)
 
 
 def test_a_header_cannot_send_a_record_to_an_unsafe_topic(site, client, bridging, monkeypatch):

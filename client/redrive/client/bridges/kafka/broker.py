@@ -18,6 +18,7 @@ from redrive.client.values.delivery import Delivery
 class Kafka:
     name = "kafka"
     ordered = True
+    needs_confirmation = False
 
     def __init__(
         self,

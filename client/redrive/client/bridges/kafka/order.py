@@ -30,10 +30,13 @@ class StuckKeys:
         self._stopped: dict[_Key, tuple[str, set[str]]] = {}
 
     def refused(self, item: Outgoing) -> None:
-        if key := _key(item):
-            self._stopped[key] = item.delivery.id, {item.delivery.id}
-            if len(self._stopped) > _MOST_KEYS:
-                del self._stopped[next(iter(self._stopped))]
+        if (key := _key(item)) is None:
+            return
+        if key not in self._stopped or item.delivery.id in self._stopped[key][1]:
+            self._stopped[key] = item.delivery.id, set()
+        self._stopped[key][1].add(item.delivery.id)
+        if len(self._stopped) > _MOST_KEYS:
+            del self._stopped[next(iter(self._stopped))]
 
     def check(self, item: Outgoing) -> None:
         """Raises Undeliverable."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
@@ -13,12 +14,14 @@ from redrive.client.bridges.broker import (
     Depth,
     Received,
     SetAside,
+    log,
 )
 from redrive.client.bridges.kafka.cluster import LARGEST_RECORD, Clients, Cluster, record_of
 from redrive.client.bridges.kafka.originals import Originals
 from redrive.client.bridges.kafka.producing import produce
 from redrive.client.bridges.kafka.records import Record, describe
 from redrive.client.bridges.kafka.turn import Turn
+from redrive.client.calls.retries import Backoff
 
 REFUSED_SUFFIX = ".refused"
 SETTINGS = {
@@ -32,6 +35,8 @@ _MOST_BYTES = 8 * 2**20
 # Kafka gives a member's partitions to another after five minutes without a poll.
 _LONGEST_HOLD = 240
 _MARK = "redrive topic "
+# Follows the mark when a commit is held back, so that every bridge knows what has been stored.
+_READ = ", read through "
 # Whoever has the partition now reads these records again, and Redrive knows them.
 _REBALANCED = {
     KafkaError.REBALANCE_IN_PROGRESS,
@@ -58,6 +63,9 @@ class KafkaReceiver:
         # Goes with each commit, so that an offset in a deleted topic is never used in a new one.
         self._mark = _MARK + self._topic.id
         self._read_through: dict[int, int] = {}
+        # In each partition, the first record that could not be set aside. No commit passes it.
+        self._held: dict[int, Record] = {}
+        self._try_held_at, self._backoff = 0.0, Backoff(first=0.5, longest=60.0)
         self._took_at = time.monotonic()
         self._awaited: tuple[float, dict[int, int]] | None = None
         consumer.subscribe([source], on_assign=self._assigned, on_revoke=self._revoked)
@@ -65,6 +73,8 @@ class KafkaReceiver:
     def take(self, wait: float) -> list[DeadMessage]:
         self._took_at = time.monotonic()
         with self._clients.doing(f"cannot read {self._source!r}"):
+            if self._held and self._took_at >= self._try_held_at:
+                self._set_held_aside()
             records = self._poll(wait)
             if not records:
                 self._originals.rest()
@@ -72,20 +82,16 @@ class KafkaReceiver:
             return [describe(record, self._originals.find(record)) for record in records]
 
     def set_aside(self, message: DeadMessage) -> SetAside:
-        aside = self._source + REFUSED_SUFFIX
         record: Record = message.handle
-        where = f"{record.topic}[{record.partition}]@{record.offset}"
+        if held := self._held.get(record.partition):
+            return SetAside(f"left at {_where(record)}, behind {_where(held)}", moved=False)
         try:
-            self._ensure(aside)
-            with self._clients.producer() as producer:
-                [answer] = produce(producer, [(aside, -1, record)])
-            if isinstance(answer, KafkaError):
-                raise self._clients.problem(f"topic {aside!r}", answer)
+            return SetAside(self._copy_aside(record), moved=True)
         except BrokerOutage as why:
-            raise BrokerOutage(
-                f"Redrive refused {where}, and the rest waits until it is set aside: {why}"
-            ) from None
-        return SetAside(f"copied from {where} to the topic {aside!r}", moved=True)
+            self._held[record.partition] = record
+            self._try_held_at = time.monotonic() + self._backoff.next_pause()
+            where = f"left at {_where(record)}, and no commit will pass it until it can be copied"
+            return SetAside(f"{where}: {str(why)!r}", moved=False)
 
     def acknowledge(self, messages: Sequence[Received]) -> None:
         self._commit()
@@ -97,7 +103,7 @@ class KafkaReceiver:
             self._awaited = time.monotonic(), self._cluster.ends(self._source, partitions)
         noted_at, ends = self._awaited
         for each in self._cluster.committed(self._group, self._source, ends):
-            if (0 if self._is_stale(each) else max(each.offset, 0)) < ends[each.partition]:
+            if self._stored_through(each) < ends[each.partition]:
                 return None
         self._awaited = None
         return Depth(0, lag=timedelta(seconds=max(self._took_at - noted_at, 0)))
@@ -105,6 +111,25 @@ class KafkaReceiver:
     def check_connection(self) -> None:
         if time.monotonic() - self._took_at > _LONGEST_HOLD:
             raise BrokerOutage("Redrive has been away for longer than records can be held")
+
+    def _set_held_aside(self) -> None:
+        """What came after each is read again, so that later refused records need no memory."""
+        for partition, record in list(self._held.items()):
+            with suppress(BrokerOutage):
+                log.info("a record that Redrive refused is now %s", self._copy_aside(record))
+                del self._held[partition]
+                self._read_through[partition] = record.offset + 1
+                self._consumer.seek(TopicPartition(self._source, partition, record.offset + 1))
+        self._try_held_at = time.monotonic() + self._backoff.next_pause()
+
+    def _copy_aside(self, record: Record) -> str:
+        aside = self._source + REFUSED_SUFFIX
+        self._ensure(aside)
+        with self._clients.producer() as producer:
+            [answer] = produce(producer, [(aside, -1, record)])
+        if isinstance(answer, KafkaError):
+            raise self._clients.problem(f"topic {aside!r}", answer)
+        return f"copied from {_where(record)} to the topic {aside!r}"
 
     def _ensure(self, aside: str) -> None:
         try:
@@ -141,7 +166,9 @@ class KafkaReceiver:
             raise BrokerOutage(f"{self._source!r} was deleted and made again")
         self._topic = topic
         offsets = [
-            TopicPartition(self._source, partition, offset, self._mark)
+            TopicPartition(self._source, partition, held.offset, f"{self._mark}{_READ}{offset}")
+            if (held := self._held.get(partition))
+            else TopicPartition(self._source, partition, offset, self._mark)
             for partition, offset in self._read_through.items()
         ]
         if not offsets:
@@ -169,8 +196,19 @@ class KafkaReceiver:
 
     def _revoked(self, *_: object) -> None:
         self._read_through.clear()  # A late commit could set the next owner back.
+        self._held.clear()
         self._turn.end()
 
     def _is_stale(self, committed: TopicPartition) -> bool:
-        mark = committed.metadata or ""
+        mark = (committed.metadata or "").partition(_READ)[0]
         return mark.startswith(_MARK) and mark != self._mark
+
+    def _stored_through(self, committed: TopicPartition) -> int:
+        if self._is_stale(committed):
+            return 0
+        read = (committed.metadata or "").partition(_READ)[2]
+        return int(read) if read.isdecimal() else max(committed.offset, 0)
+
+
+def _where(record: Record) -> str:
+    return f"{record.topic}[{record.partition}]@{record.offset}"

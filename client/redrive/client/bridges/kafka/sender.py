@@ -68,7 +68,10 @@ class KafkaSender:
             try:
                 partitions[topic] = self._check(topic)
             except Undeliverable as why:
-                yield [Failed(item, why) for item in items if item.destination == topic]
+                refused = [item for item in items if item.destination == topic]
+                for item in refused:
+                    self._stuck.refused(item)
+                yield [Failed(item, why) for item in refused]
         for together in rounds([item for item in items if item.destination in partitions]):
             if not self._turn.is_ours:
                 return
