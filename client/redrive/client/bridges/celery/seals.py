@@ -73,8 +73,10 @@ def is_sealed(format: Format, key: bytes) -> bool:
 
 
 def _key_in_redis(link: Link, name: str, candidate: bytes) -> bytes:
+    """A full Redis refuses every SET, and a pipeline's error would quote the key."""
     keys = RedisKeys(link)
-    _, key = keys.client.pipeline().set(keys[name], candidate, nx=True).get(keys[name]).execute()
+    while (key := keys.client.get(keys[name])) is None:
+        keys.client.set(keys[name], candidate, nx=True)
     return bytes(key)
 
 
