@@ -93,6 +93,13 @@ def make_app(folder, prefix, settings):
         if broken(self):
             self.retry(countdown=0)
 
+    @task(max_retries=0)
+    def gives_up(self, *args):
+        try:
+            self.retry()
+        except self.MaxRetriesExceededError as error:
+            raise LookupError("it never came") from error
+
     @task(max_retries=1)
     def passes_second_time(self):
         broken(self)

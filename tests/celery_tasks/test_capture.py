@@ -16,7 +16,8 @@ def causes(letters):
 def fail_in_every_way(shop):
     """Returns what should arrive. No pool is needed for these."""
     shop["plain"].delay(1)
-    shop["autoretried"].delay(1)
+    # On Redis, a process that has not yet published to this topic exchange would drop the retry.
+    shop["autoretried"].apply_async((1,), queue=shop.mail, routing_key="mail.eu")
     shop["retried"].delay(1)
     shop["polls"].delay("secret")
     shop["declined"].delay(1)
@@ -111,12 +112,13 @@ def test_what_will_run_again_or_was_meant_is_no_letter(shop, client):
 
 
 @on_one_broker
-def test_no_name_or_header_holds_an_argument(shop, client):
-    shop["polls"].apply_async(("hunter2",), shadow="polls for hunter2", headers={"tenant": "acme"})
-    [letter] = dead_letters(client, 1)
-    assert b"hunter2" in letter.payload
-    assert "hunter2" not in f"{letter.name} {letter.headers} {letter.error.message}"
-    assert (letter.headers["tenant"], letter.headers["celery.queue"]) == ("acme", shop.work)
+def test_no_name_header_or_error_holds_an_argument(shop, client):
+    for task in ("polls", "gives_up"):
+        shop[task].apply_async(("hunter2",), shadow="for hunter2", headers={"tenant": "acme"})
+    for letter in dead_letters(client, 2):
+        assert b"hunter2" in letter.payload and "Can't retry" in letter.error.trace
+        assert "hunter2" not in f"{letter.name} {letter.headers} {letter.error}"
+        assert (letter.headers["tenant"], letter.headers["celery.queue"]) == ("acme", shop.work)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from celery import Celery, signals
 
 from redrive.client.integrations.celery import errors
 from redrive.client.integrations.celery.capture import is_captured
+from redrive.client.integrations.celery.link import driver_of
 from redrive.client.integrations.celery.records import DEFAULT_SPOOL
 from redrive.client.integrations.celery.step import CaptureStep
 
@@ -35,6 +36,20 @@ def install(app: Celery, *, spool: str = DEFAULT_SPOOL) -> None:
         if headers.get("expires") and is_captured(app.tasks.get(sender)):
             properties.pop("expiration", None)
 
-    signals.before_task_publish.connect(
-        leave_expiry_to_workers, weak=False, dispatch_uid=f"redrive-{id(app)}"
-    )
+    def declare_its_exchange(exchange: str, declare: object, **_: Any) -> None:
+        # On Redis, kombu takes an exchange that this process has not declared for a direct one, and
+        # so drops a retry to a topic exchange. Celery declares only the default queue for a retry.
+        if not (exchange and isinstance(declare, list) and app.current_worker_task):
+            return
+        if driver_of(app.pool.connection) == "redis":
+            declare += [each for each in _exchanges(app, exchange) if each not in declare]
+
+    for hook in (leave_expiry_to_workers, declare_its_exchange):
+        uid = f"redrive-{hook.__name__}-{id(app)}"
+        signals.before_task_publish.connect(hook, weak=False, dispatch_uid=uid)
+
+
+def _exchanges(app: Celery, name: str) -> list[Any]:
+    """The app's exchange of that name, if it has one."""
+    bindings = (each for queue in app.amqp.queues.values() for each in (queue, *queue.bindings))
+    return [each.exchange for each in bindings if each.exchange and each.exchange.name == name][:1]

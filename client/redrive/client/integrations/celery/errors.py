@@ -1,6 +1,8 @@
 """Finds the real error behind what Celery reports."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any
 
@@ -39,10 +41,26 @@ def error_in(info: ExceptionInfo) -> Error:
 
 
 def described(error: BaseException) -> Error:
-    whole = describe(error)
-    if isinstance(error, MaxRetriesExceededError):
-        # Its own text lists the task's arguments, and says nothing of the cause.
-        cause = describe(error.__context__) if error.__context__ else None
-        whole.type = cause.type if cause else whole.type
-        whole.message = cause.message if cause else str(error).partition("[")[0]
+    with _without_arguments(error):
+        whole = describe(error)
+        if isinstance(error, MaxRetriesExceededError) and error.__context__:
+            cause = describe(error.__context__)  # Its own text says nothing of it.
+            whole.type, whole.message = cause.type, cause.message
     return whole
+
+
+@contextmanager
+def _without_arguments(error: BaseException | None) -> Iterator[None]:
+    """The text of a MaxRetriesExceededError, anywhere in the chain, lists the task's arguments."""
+    chain: dict[int, BaseException] = {}
+    while error is not None and id(error) not in chain:
+        chain[id(error)] = error
+        error = error.__cause__ or error.__context__
+    exhausted = [(e, e.args) for e in chain.values() if isinstance(e, MaxRetriesExceededError)]
+    for each, _ in exhausted:
+        each.args = (str(each).partition("[")[0],)
+    try:
+        yield
+    finally:
+        for each, args in exhausted:
+            each.args = args
