@@ -60,7 +60,7 @@ class RqBridge:
         waiting = self.queue.count
         nobody = waiting > 0 and Worker.count(queue=self.queue) == 0
         seen = Observation(destination=self.name, unattended=nobody, backlog=waiting)
-        self.client.observe_broker(self.name, [seen])
+        self.client.observe_broker(self.name, [seen], needs_confirmation=True)
 
     def report_failures(self) -> None:
         for job_id in self.failed.get_job_ids(0, 999):

@@ -156,7 +156,7 @@ def test_an_absent_broker_is_a_problem_until_it_is_back(rabbit, server, client, 
 
 def test_an_idle_bridge_asks_its_broker_for_no_counts(sqs, client, bridging):
     asked, rounds, observe = [], [], client.observe_broker
-    client.observe_broker = lambda *arguments: rounds.append(1) or observe(*arguments)
+    client.observe_broker = lambda *given, **named: rounds.append(1) or observe(*given, **named)
     hook = lambda params, **_: asked.extend(params["AttributeNames"])  # noqa: E731
     sqs.bridge_api.meta.events.register("provide-client-params.sqs.GetQueueAttributes", hook)
     with bridging(sqs.broker()):
@@ -165,7 +165,7 @@ def test_an_idle_bridge_asks_its_broker_for_no_counts(sqs, client, bridging):
 
 
 def test_a_server_that_takes_no_evidence_does_not_end_the_bridge(rabbit, client, bridging, caplog):
-    def unimplemented(*_):
+    def unimplemented(*_, **__):
         error = RedriveError("no such method")
         error.code = "UNIMPLEMENTED"
         raise error

@@ -36,6 +36,7 @@ def test_the_command_drains_every_source_and_serves_its_figures(rabbit, server, 
         figures = [
             f'redrive_bridge_received_total{{outcome="stored",source="{rabbit.dlq}"}} 2.0',
             f'redrive_bridge_received_total{{outcome="stored",source="{second}"}} 1.0',
+            f'redrive_bridge_received_total{{outcome="refused",source="{second}"}} 0.0',
             'redrive_bridge_sent_total{outcome="forwarded"} 2.0',
             'redrive_bridge_sent_total{outcome="failed"} 1.0',
             'redrive_bridge_up{part="send"} 1.0',

@@ -40,8 +40,8 @@ def observed(client, rounds=4, such_that=bool, unless=lambda: False):
     """Waits for the bridge that shares this client to report that often. Returns what it said."""
     real, seen = client.observe_broker, []
 
-    def observe(queue, observations=()):
-        answer = real(queue, observations)
+    def observe(queue, observations=(), **options):
+        answer = real(queue, observations, **options)
         seen.extend(filter(such_that, observations))
         return answer
 

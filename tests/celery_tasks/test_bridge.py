@@ -11,7 +11,15 @@ from redrive.client import Letter
 from redrive.client.bridges.broker import BrokerOutage
 from redrive.client.bridges.celery import CeleryBroker
 from redrive.client.cli.app import run
-from tests.bridges.watching import PAST_THE_WATCH, dead_letters, observed, reaches, redrive_all
+from tests.bridges.watching import (
+    PAST_THE_WATCH,
+    bodies,
+    count,
+    dead_letters,
+    observed,
+    reaches,
+    redrive_all,
+)
 from tests.celery_tasks.deployment import on_one_broker
 from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
@@ -62,31 +70,46 @@ def test_an_item_from_elsewhere_runs_as_the_task_that_it_names(running_shop, cli
 
 @pytest.mark.parametrize("site", ["celery-redis"], indirect=True)
 def test_a_task_that_is_never_heard_of_does_not_pass_and_can_be_sent_again(
-    site, server, client, bridging
+    site, server, client, bridging, monkeypatch, capsys
 ):
-    site.kill([b"order 1"])
+    monkeypatch.setenv("REDRIVE_ADDRESS", server.address)
+    monkeypatch.setenv("REDRIVE_TOKEN", server.create_token("ann", "operator"))
+    site.kill(bodies(3))
     with bridging(site.broker()):
-        reaches(client, dead=1)
+        reaches(client, dead=3)
         task = client.dead_letters.redrive(queue="q")
-        site.lose(1)
+        handled = site.consume(1)
+        site.lose(2)
+        reaches(client, done=1, forwarded=2)
         for _ in range(2):
             server.advance(PAST_THE_WATCH)
             observed(client, 4)
-        assert (task.refresh().in_flight, task.refresh().forwarded) == (1, 0)
-        for lost in task.outcomes(result="in_flight"):
-            client.report("q", Letter("", "lost with its worker", id=lost.id))
-        assert task.wait().failed_again == 1
+        assert (task.refresh().in_flight, task.refresh().forwarded) == (2, 0)
+        [group] = task.refresh().to_message().groups
+        assert "`redrive lost TASK`" in group.detail and "--trust-watch" not in group.detail
+        assert client.observe_broker("q", needs_confirmation=True).destinations == [site.work]
+
+        assert run(["lost", task.id]) == 2  # There is no terminal to ask on.
+        first = next(iter(task.outcomes(result="in_flight")))
+        assert not run(["lost", "--letter", first.id, "--yes"])
+        reaches(client, dead=1, forwarded=1)
+        assert not run(["lost", task.id, "--yes"])
+        assert (task.wait().recovered, task.wait().failed_again) == (1, 2)
+        assert {each.error.type for each in dead_letters(client, 2)} == {"Lost"}
         redrive_all(client)
-        assert site.consume(1) == [b"order 1"]
+        assert sorted(handled + site.consume(2)) == bodies(3)
+        reaches(client, done=3)
+    assert run(["lost", "--letter", first.id, "--yes"]) == 8
+    assert "No such letter" in capsys.readouterr().out and count(client, "done") == 3
 
 
 @pytest.mark.parametrize("idle_shop", ["redis"], indirect=True)
 def test_a_running_bridge_puts_back_a_key_that_redis_has_lost(idle_shop, bridging):
-    redis = idle_shop.connection.default_channel.client
+    keys = idle_shop.connection.default_channel.client
     name = f"{idle_shop.prefix}{idle_shop.spool}.key"
     with bridging(idle_shop.broker()):
-        key = eventually(lambda: redis.getdel(name))
-        assert eventually(lambda: redis.getdel(name)) == key
+        key = eventually(lambda: keys.getdel(name))
+        assert eventually(lambda: keys.getdel(name)) == key
 
 
 @pytest.mark.parametrize("idle_shop", ["rabbitmq"], indirect=True)

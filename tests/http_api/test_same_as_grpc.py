@@ -52,6 +52,7 @@ def calls_in(server, api):
         ("Retry", {"ids": dead[:1], "payload": b"\0\xfe", "reason": "é\n"}),
         ("Discard", {"ids": dead[1:3]}),
         ("Restore", {"ids": dead[1:2]}),
+        ("MarkLost", {"ids": dead[1:2]}),
         ("Edit", {"edits": [{"id": dead[3], "payload": b""}]}),
         ("Revert", {"ids": dead[3:4]}),
         ("Erase", {"ids": dead[4:5]}),

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from redrive.v1 import redrives_pb2 as pb
-from tests.support.api import COMPLETED, DEAD, DONE, PAUSED, PENDING, RUNNING, invalid
+from tests.support.api import COMPLETED, DEAD, DONE, PAUSED, PENDING, RUNNING, Api, invalid
 from tests.support.waiting import eventually
 
 MINUTE = timedelta(minutes=1)
@@ -75,6 +75,41 @@ def test_progress_says_what_the_bridge_is_waiting_for(api, server, seen, words, 
         server.advance(4 * MINUTE)
         observe(api, **seen)
     assert api.task_when(id, state=PAUSED if pauses else RUNNING).moved == 20
+
+
+@pytest.mark.parametrize(("backlog", "state"), [(0, PAUSED), (5, RUNNING)])
+def test_letters_that_need_a_confirmation_are_never_told_to_trust_the_watch(
+    api, server, backlog, state
+):
+    _, id = forward_canary(api)
+    seen = [{"destination": "orders", "backlog": backlog}]
+    for _ in range(4):
+        server.advance(4 * MINUTE)
+        api.ObserveBroker(queue="q", observations=seen, needs_confirmation=True)
+    task = api.task_when(id, state=state)
+    assert "`redrive lost TASK`" in task.detail and "--trust-watch" not in task.detail
+    # Its confirmations may be waiting in the broker.
+    server.advance(MINUTE)
+    assert api.task(id).detail.endswith(
+        "The bridge is gone, so letters forwarded from queue 'q' wait."
+    )
+
+
+def test_a_lost_canary_is_a_failure_and_goes_again_on_a_resume(api, server):
+    ids, id = forward_canary(api, 30)
+    with Api(server.address, server.create_token("ann", "operator", queues=["other"])) as outsider:
+        assert outsider.MarkLost(ids=ids).ids == []
+    assert api.MarkLost(ids=ids, dry_run=True).ids == ids[:20]
+    assert api.MarkLost(ids=ids, reason="the node died").ids == ids[:20]
+    assert api.task_when(id, state=PAUSED).held == 20
+    assert api.letter(ids[0]).error.type == "Lost"
+    assert api.audit(action="dead_letter.mark_lost")[-1].reason == "the node died"
+
+    api.ResumeRedrive(id=id)
+    sent = api.claim(wait=timedelta(seconds=30))
+    api.settle(sent, forwarded=TO_THE_BROKER)
+    api.Confirm(queue="q", ids=[each.id for each in sent])
+    assert api.MarkLost(ids=ids).ids == []
 
 
 def test_confirmed_letters_are_recovered_and_widen_the_window_at_once(api):

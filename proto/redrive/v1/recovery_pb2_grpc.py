@@ -78,6 +78,11 @@ class RecoveryServiceStub:
                 request_serializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreRequest.SerializeToString,
                 response_deserializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreResponse.FromString,
                 _registered_method=True)
+        self.MarkLost = channel.unary_unary(
+                '/redrive.v1.RecoveryService/MarkLost',
+                request_serializer=redrive_dot_v1_dot_dead__letters__pb2.MarkLostRequest.SerializeToString,
+                response_deserializer=redrive_dot_v1_dot_dead__letters__pb2.MarkLostResponse.FromString,
+                _registered_method=True)
         self.Edit = channel.unary_unary(
                 '/redrive.v1.RecoveryService/Edit',
                 request_serializer=redrive_dot_v1_dot_mending__pb2.EditRequest.SerializeToString,
@@ -274,6 +279,13 @@ class RecoveryServiceServicer:
 
     def Restore(self, request, context):
         """Makes discarded letters dead letters again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MarkLost(self, request, context):
+        """Makes forwarded letters dead again, when their consumer died and will never answer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -523,6 +535,11 @@ def add_RecoveryServiceServicer_to_server(servicer, server):
                     servicer.Restore,
                     request_deserializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreRequest.FromString,
                     response_serializer=redrive_dot_v1_dot_dead__letters__pb2.RestoreResponse.SerializeToString,
+            ),
+            'MarkLost': grpc.unary_unary_rpc_method_handler(
+                    servicer.MarkLost,
+                    request_deserializer=redrive_dot_v1_dot_dead__letters__pb2.MarkLostRequest.FromString,
+                    response_serializer=redrive_dot_v1_dot_dead__letters__pb2.MarkLostResponse.SerializeToString,
             ),
             'Edit': grpc.unary_unary_rpc_method_handler(
                     servicer.Edit,
@@ -861,6 +878,33 @@ class RecoveryService:
             '/redrive.v1.RecoveryService/Restore',
             redrive_dot_v1_dot_dead__letters__pb2.RestoreRequest.SerializeToString,
             redrive_dot_v1_dot_dead__letters__pb2.RestoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MarkLost(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/redrive.v1.RecoveryService/MarkLost',
+            redrive_dot_v1_dot_dead__letters__pb2.MarkLostRequest.SerializeToString,
+            redrive_dot_v1_dot_dead__letters__pb2.MarkLostResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,6 +56,8 @@ class RecoveryServiceStub:
     """Sets dead letters aside, so that no redrive takes them."""
     Restore: _grpc.UnaryUnaryMultiCallable[_dead_letters_pb2.RestoreRequest, _dead_letters_pb2.RestoreResponse]
     """Makes discarded letters dead letters again."""
+    MarkLost: _grpc.UnaryUnaryMultiCallable[_dead_letters_pb2.MarkLostRequest, _dead_letters_pb2.MarkLostResponse]
+    """Makes forwarded letters dead again, when their consumer died and will never answer."""
     Edit: _grpc.UnaryUnaryMultiCallable[_mending_pb2.EditRequest, _mending_pb2.EditResponse]
     """Replaces the payloads of dead letters, which stay dead. The originals are kept."""
     Revert: _grpc.UnaryUnaryMultiCallable[_mending_pb2.RevertRequest, _mending_pb2.RevertResponse]
@@ -143,6 +145,8 @@ class RecoveryServiceAsyncStub(RecoveryServiceStub):
     """Sets dead letters aside, so that no redrive takes them."""
     Restore: _aio.UnaryUnaryMultiCallable[_dead_letters_pb2.RestoreRequest, _dead_letters_pb2.RestoreResponse]  # type: ignore[assignment]
     """Makes discarded letters dead letters again."""
+    MarkLost: _aio.UnaryUnaryMultiCallable[_dead_letters_pb2.MarkLostRequest, _dead_letters_pb2.MarkLostResponse]  # type: ignore[assignment]
+    """Makes forwarded letters dead again, when their consumer died and will never answer."""
     Edit: _aio.UnaryUnaryMultiCallable[_mending_pb2.EditRequest, _mending_pb2.EditResponse]  # type: ignore[assignment]
     """Replaces the payloads of dead letters, which stay dead. The originals are kept."""
     Revert: _aio.UnaryUnaryMultiCallable[_mending_pb2.RevertRequest, _mending_pb2.RevertResponse]  # type: ignore[assignment]
@@ -269,6 +273,14 @@ class RecoveryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_dead_letters_pb2.RestoreResponse, _abc.Awaitable[_dead_letters_pb2.RestoreResponse]]:
         """Makes discarded letters dead letters again."""
+
+    @_abc_1.abstractmethod
+    def MarkLost(
+        self,
+        request: _dead_letters_pb2.MarkLostRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_dead_letters_pb2.MarkLostResponse, _abc.Awaitable[_dead_letters_pb2.MarkLostResponse]]:
+        """Makes forwarded letters dead again, when their consumer died and will never answer."""
 
     @_abc_1.abstractmethod
     def Edit(

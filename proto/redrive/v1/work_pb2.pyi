@@ -1292,8 +1292,13 @@ class ObserveBrokerRequest(_message.Message):
 
     QUEUE_FIELD_NUMBER: _builtins.int
     OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    NEEDS_CONFIRMATION_FIELD_NUMBER: _builtins.int
     queue: _builtins.str
     """The queue that the bridge claims from."""
+    needs_confirmation: _builtins.bool
+    """No count can show that this bridge's letters were handled, so each waits for Confirm or Report.
+    It changes only what progress says, and holds until a call without it.
+    """
     @_builtins.property
     def observations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Observation]:
         """May be empty, to learn the time and the destinations."""
@@ -1303,10 +1308,11 @@ class ObserveBrokerRequest(_message.Message):
         *,
         queue: _builtins.str = ...,
         observations: _abc.Iterable[Global___Observation] | None = ...,
+        needs_confirmation: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["observations", b"observations", "queue", b"queue"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["needs_confirmation", b"needs_confirmation", "observations", b"observations", "queue", b"queue"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

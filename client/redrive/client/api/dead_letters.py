@@ -212,6 +212,22 @@ class DeadLetters(Resource[Mode]):
         return self._change(self._transport.recovery.Restore, request, ids, filter)
 
     @operation
+    def mark_lost(
+        self, ids: Names, *, dry_run: bool = False, reason: str = ""
+    ) -> Plan[builtins.list[str]]:
+        """Makes forwarded letters dead again, and returns the ids of those that changed."""
+
+        def send(batch: builtins.list[str]) -> Plan[Iterable[str]]:
+            request = messages.MarkLostRequest(ids=batch, dry_run=dry_run, reason=reason)
+            # By the time of a repeat the letter may have been sent again.
+            response = yield from unary(
+                self._transport, self._transport.recovery.MarkLost, request, repeatable=dry_run
+            )
+            return response.ids
+
+        return in_batches(name_list(ids, "ids"), send)
+
+    @operation
     def repair(
         self,
         function: RepairFunction,

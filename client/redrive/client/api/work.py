@@ -213,10 +213,16 @@ class Work(Resource[Mode]):
 
     @operation
     def observe_broker(
-        self, queue: str, observations: Iterable[work_pb2.Observation] = ()
+        self,
+        queue: str,
+        observations: Iterable[work_pb2.Observation] = (),
+        *,
+        needs_confirmation: bool = False,
     ) -> Plan[work_pb2.ObserveBrokerResponse]:
         """Gives a bridge's evidence, and returns the server's time and what to observe next."""
-        request = work_pb2.ObserveBrokerRequest(queue=queue, observations=observations)
+        request = work_pb2.ObserveBrokerRequest(
+            queue=queue, observations=observations, needs_confirmation=needs_confirmation
+        )
         return unary(self._transport, self._transport.work.ObserveBroker, request, repeatable=True)
 
 

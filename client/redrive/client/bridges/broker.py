@@ -120,8 +120,6 @@ class Sent:
     """The queue or partition that holds it, as `Gauge.measure` takes it."""
     time_to_fail: timedelta = timedelta(0)
     """How long the waits and retries that the broker knows of can keep it from coming back."""
-    needs_confirmation: bool = False
-    """That consumers got past it proves nothing. It stays in flight until confirmed or dead."""
     unstamped_id: str = ""
     """If it had no room for its stamp: the `unique_id` that it will have if it comes back."""
 
@@ -166,7 +164,7 @@ class Receiver(Protocol):
         """Keeps a message that Redrive refused in the broker, out of the way of the rest.
 
         It is called before anything of the same `take` is acknowledged. Where an acknowledgement
-        covers all earlier messages, raise `BrokerOutage` if it cannot be moved.
+        covers all earlier messages, none may pass one that could not be moved.
         """
 
     def acknowledge(self, messages: Sequence[Received]) -> None:
@@ -207,6 +205,8 @@ class Broker(Protocol):
     """The dead-letter queues that share one Redrive queue."""
     ordered: bool
     """Its queues keep their messages in order."""
+    needs_confirmation: bool
+    """That consumers got past a letter proves nothing. It is in flight until confirmed or dead."""
 
     def queue_name(self, address: str) -> str:
         """The same for every way to write one queue. Raises ValueError if it can name none."""

@@ -58,6 +58,7 @@ _PANELS = {
         letters.discard,
         letters.restore,
         confirm.confirm,
+        confirm.lost,
     ],
     "Mend and erase": [mending.repair, mending.note, mending.erase],
     "Queues and streams": [queues.queues, audit.audit, webhook.webhook],

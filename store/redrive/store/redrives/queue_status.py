@@ -30,6 +30,7 @@ STATUS_COLUMNS = (
     func.coalesce(queues.c.bridge_seen_at, 0) > func.coalesce(queues.c.bridge_progress_at, 0),
     func.coalesce(queues.c.bridge_progress_at, 0),
     queues.c.bridge_note,
+    queues.c.needs_confirmation,
 )
 
 
@@ -44,6 +45,7 @@ class QueueStatus(NamedTuple):
     bridge_saw_no_progress: bool
     bridge_progress_at: Micros
     bridge_note: str | None
+    needs_confirmation: bool | None
 
     @property
     def is_unattended(self) -> bool:
@@ -61,11 +63,20 @@ class QueueStatus(NamedTuple):
             return f"Queue {name} is paused, so moved letters wait."
         if not self.awaits_evidence:
             return f"No worker is claiming from queue {name}." if self.no_worker else ""
+        if self.bridge_reports and self.needs_confirmation:
+            why = self.bridge_note or "No confirmation has come"
+            return (
+                f"{why}, so letters forwarded from queue {name} wait. If a consumer died with some,"
+                " `redrive lost TASK` makes them dead again."
+            )
         if self.bridge_reports:
             why = self.bridge_note or "The bridge is watching for messages that come back"
         else:
             why = "The bridge is gone" if self.no_worker else "No bridge has given evidence yet"
-        return (
-            f"{why}, so letters forwarded from queue {name} wait. Consumers can end the wait with"
-            " Confirm, or the bridge can run with --trust-watch."
+        waiting = f"{why}, so letters forwarded from queue {name} wait."
+        if self.needs_confirmation:
+            return waiting
+        ways_out = (
+            "Consumers can end the wait with Confirm, or the bridge can run with --trust-watch."
         )
+        return f"{waiting} {ways_out}"

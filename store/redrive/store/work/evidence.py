@@ -1,9 +1,9 @@
 """ObserveBroker: a bridge's evidence starts and ends the watches over what it forwarded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, writes
@@ -36,12 +36,21 @@ class ToObserve:
 
 
 @writes
-def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observation]) -> ToObserve:
+def observe(
+    tx: Transaction,
+    caller: Caller,
+    queue: str,
+    seen: Sequence[Observation],
+    *,
+    needs_confirmation: bool = False,
+) -> ToObserve:
     check_name("queue", queue)
     check_entries("observations", seen)
     for index, each in enumerate(seen):
         check_text(f"observations[{index}].destination", each.destination, MAX_TEXT_BYTES)
     kinds = caller.require_kinds(queue)
+    changed = func.coalesce(queues.c.needs_confirmation, False) != needs_confirmation
+    _update_queue(tx, queue, {"needs_confirmation": needs_confirmation}, changed)
     its_letters = [items.c.queue == queue, items.c.handover == handovers.c.number]
     of_queue = handovers.c.queue == queue
     may_see = exists().where(*its_letters, items.c.kind.in_(kinds))
@@ -72,7 +81,13 @@ def observe(tx: Transaction, caller: Caller, queue: str, seen: Sequence[Observat
         goes_on = exists().where(*its_letters, redrives.c.number == items.c.redrive, _UNFINISHED)
         is_probed = exists().where(*its_letters, items.c.redrive < 0)
         awaited = tx.execute(waiting.where(goes_on | is_probed)).scalars().all() or destinations
-        _note(tx, queue, [each for each in seen if each.destination in awaited], extra)
+        _note(
+            tx,
+            queue,
+            [each for each in seen if each.destination in awaited],
+            extra,
+            needs_confirmation,
+        )
     return ToObserve(tx.now, destinations)
 
 
@@ -92,14 +107,27 @@ def _end_watches(
     return len(unreturned)
 
 
-def _note(tx: Transaction, queue: str, seen: list[Observation], extra: Micros) -> None:
+def _note(
+    tx: Transaction, queue: str, seen: list[Observation], extra: Micros, needs_confirmation: bool
+) -> None:
     """Keeps what a task's progress should say of this queue."""
     stalled = [each for each in seen if each.unattended or each.problem]
     worst = max(stalled or seen, key=lambda each: each.backlog, default=None)
     note = {"bridge_seen_at": tx.now, "bridge_note": _in_words(worst, extra) if worst else ""}
-    progress = {} if seen and stalled == seen else {"bridge_progress_at": tx.now}
-    free = select(queues.c.name).where(queues.c.name == queue).with_for_update(skip_locked=True)
-    tx.execute(update(queues).where(queues.c.name.in_(free)).values(note | progress))
+    # Without a watch that runs, an empty destination brings a letter no nearer to passing.
+    attended = (each for each in seen if not (each.unattended or each.problem))
+    moving = any(each.backlog > 0 or not needs_confirmation for each in attended)
+    progress = {"bridge_progress_at": tx.now} if moving or not seen else {}
+    _update_queue(tx, queue, note | progress)
+
+
+def _update_queue(
+    tx: Transaction, queue: str, values: Mapping[str, object], *only_if: ColumnElement[bool]
+) -> None:
+    """A locked row is left to the bridge's next call."""
+    row = select(queues.c.name).where(queues.c.name == queue, *only_if)
+    free = queues.c.name.in_(row.with_for_update(skip_locked=True))
+    tx.execute(update(queues).where(free).values(dict(values)))
 
 
 def _in_words(seen: Observation, extra: Micros) -> str:

@@ -23,6 +23,8 @@ _MAX_NAME_BYTES = 240
 class CeleryBroker:
     name = "celery"
     ordered = False
+    # A task that waits for a retry has left its queue, so an empty one proves nothing.
+    needs_confirmation = True
 
     def __init__(
         self,

@@ -41,8 +41,7 @@ class CelerySender:
     def send(self, items: Sequence[Outgoing]) -> Iterator[Sequence[Sent | Failed]]:
         for item in items:
             try:
-                # A task that waits for a retry has left its queue, so an empty one proves nothing.
-                yield [Sent(item, self._send(item), needs_confirmation=True)]
+                yield [Sent(item, self._send(item))]
             except Undeliverable as why:
                 yield [Failed(item, why)]
 

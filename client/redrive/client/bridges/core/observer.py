@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 
 from redrive.client import Client, RedriveError
 from redrive.client.bridges.broker import Broker, BrokerOutage, BrokerRefusal, Gauge, log
-from redrive.client.bridges.core import places
 from redrive.client.bridges.core.evidence import Evidence
 from redrive.client.bridges.core.outages import Outage, call_redrive
 from redrive.client.bridges.core.returns import Returns
@@ -19,7 +18,6 @@ from redrive.v1.work_pb2 import Observation, ObserveBrokerResponse
 # An idle bridge asks only in order to take over from one that has gone. Progress says that the
 # bridge is gone after ten intervals.
 _IDLE_INTERVALS = 8
-_UNCONFIRMED = "only a consumer's confirmation can show that these were handled"
 
 
 @dataclass
@@ -80,7 +78,7 @@ class Observer:
             for finished in self._evidence.keys() - set(answer.destinations):
                 del self._evidence[finished]
             observations = [observe(each, now) for each in answer.destinations]
-            self._log_new({each.problem for each in observations} - {"", _UNCONFIRMED})
+            self._log_new({each.problem for each in observations} - {""})
             self._tell(observations)
             if self.stopping.wait(self.interval):
                 return
@@ -89,7 +87,7 @@ class Observer:
         # Read before the depth, so that a consumer which had stopped by then is seen to have.
         returns = self._returns_reported_through(now)
         try:
-            reading = gauge.measure(places.place_in(destination))
+            reading = gauge.measure(destination)
         except BrokerRefusal as refusal:
             return _problem(destination, str(refusal))
         watch = self.settings.watch_for
@@ -103,10 +101,7 @@ class Observer:
             backlog=min(evidence.backlog, 2**31 - 1),
             problem=next((each.problem for each in self.returns if each.problem), ""),
         )
-        if places.needs_confirmation(destination):
-            if not (seen.unattended or seen.backlog):
-                seen.problem = seen.problem or _UNCONFIRMED
-        elif evidence.consumed_through:
+        if evidence.consumed_through and not self.broker.needs_confirmation:
             seen.consumed_through.FromDatetime(evidence.consumed_through)
             if returns and (ended := evidence.watches_may_end_by(returns)):
                 seen.returns_reported_through.FromDatetime(ended)
@@ -125,10 +120,13 @@ class Observer:
         self._problems = problems
 
     def _tell(self, observations: Sequence[Observation] = ()) -> ObserveBrokerResponse:
+        needed = self.broker.needs_confirmation and not self.settings.trust_watch
         try:
             return call_redrive(
                 "ObserveBroker",
-                lambda: self.client.observe_broker(self.settings.queue, observations),
+                lambda: self.client.observe_broker(
+                    self.settings.queue, observations, needs_confirmation=needed
+                ),
                 self.stopping,
             )
         except RedriveError as error:

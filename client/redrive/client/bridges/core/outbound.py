@@ -9,7 +9,6 @@ from redrive.client import Client, Delivery, settlements
 from redrive.client.bridges.broker import Broker, Failed, Sender, Sent, Standby, Undeliverable, log
 from redrive.client.bridges.core.leases import renewing
 from redrive.client.bridges.core.outages import call_redrive, keep_connected
-from redrive.client.bridges.core.places import destination_of
 from redrive.client.bridges.core.routing import Routing
 from redrive.client.bridges.core.settings import BASE_WATCH, LONGEST_WATCH, Settings
 from redrive.client.bridges.core.status import Status
@@ -115,7 +114,7 @@ class Outbound:
         return settlements.forwarded(
             answer.item.delivery,
             watch_for=min(watch_for, LONGEST_WATCH),
-            destination="" if self.settings.trust_watch else destination_of(answer),
+            destination="" if self.settings.trust_watch else answer.place,
         )
 
 

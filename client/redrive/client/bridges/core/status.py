@@ -35,6 +35,10 @@ class Status:
             ["outcome"],
             registry=registry,
         )
+        # An alert on an increase would miss the first in a series that starts at one.
+        for source in sources:
+            self.received.labels(source, "refused")
+        self.sent.labels("failed")
         self._worked_at = dict.fromkeys(
             [*(f"take {each}" for each in sources), "send"], float("-inf")
         )

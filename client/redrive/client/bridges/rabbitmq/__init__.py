@@ -19,6 +19,7 @@ __all__ = ["RabbitMQ"]
 class RabbitMQ:
     name = "rabbitmq"
     ordered = False
+    needs_confirmation = False
 
     def __init__(self, url: str, sources: Sequence[str]) -> None:
         """Raises ValueError for settings that cannot work."""

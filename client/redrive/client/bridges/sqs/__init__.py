@@ -21,6 +21,7 @@ __all__ = ["Sqs", "client_for", "require_url"]
 
 class Sqs:
     name = "sqs"
+    needs_confirmation = False
 
     def __init__(self, client: "SQSClient", sources: Sequence[str]) -> None:
         """Raises ValueError for settings that cannot work."""

@@ -6,7 +6,16 @@ from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
 from redrive.store.callers import Scope
 from redrive.store.errors import InvalidArgument
-from redrive.store.letters import discarding, groups, notes, previews, reading, retry, unfinished
+from redrive.store.letters import (
+    discarding,
+    groups,
+    lost,
+    notes,
+    previews,
+    reading,
+    retry,
+    unfinished,
+)
 from redrive.store.letters.changing import LetterChoice
 from redrive.store.values import ItemState, Kind
 from redrive.v1 import dead_letters_pb2 as pb
@@ -116,6 +125,14 @@ def restore(call: Call, request: pb.RestoreRequest) -> pb.RestoreResponse:
         return pb.RestoreResponse(count=responses.count(count), preview_token=token)
     count = discarding.restore(call.database, call.caller, choice, request.reason)
     return pb.RestoreResponse(count=responses.count(count))
+
+
+@rpc("MarkLost", Action.RETRY, *DEAD_LETTERS)
+def mark_lost(call: Call, request: pb.MarkLostRequest) -> pb.MarkLostResponse:
+    ids = lost.mark(
+        call.database, call.caller, request.ids, request.reason, dry_run=request.dry_run
+    )
+    return pb.MarkLostResponse(ids=ids)
 
 
 @rpc("SetGroupNote", Action.NOTE, *DEAD_LETTERS)

@@ -166,7 +166,13 @@ def observe_broker(call: Call, request: pb.ObserveBrokerRequest) -> pb.ObserveBr
         )
         for index, each in enumerate(request.observations)
     ]
-    found = evidence.observe(call.database, call.caller, request.queue, seen)
+    found = evidence.observe(
+        call.database,
+        call.caller,
+        request.queue,
+        seen,
+        needs_confirmation=request.needs_confirmation,
+    )
     return pb.ObserveBrokerResponse(
         now=responses.moment(found.now), destinations=found.destinations
     )

@@ -36,6 +36,8 @@ queues = Table(
     # How much longer its watches last since a letter came back late, and until when.
     Column("extra_watch", BigInteger),
     Column("extra_watch_until", BigInteger),
+    # Its bridge has said that only Confirm or Report ends a forwarded letter's wait.
+    Column("needs_confirmation", Boolean),
 )
 
 # Only what changes. Every update copies the row, so the bytes live in `contents`.

@@ -1,4 +1,4 @@
-"""How much longer a queue's watches last, since a forwarded letter came back late."""
+"""How much longer a queue's watches last after a late return, and whether it has watches at all."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,3 +10,4 @@ down_revision = "0005"
 def upgrade() -> None:
     op.add_column("redrive_queues", sa.Column("extra_watch", sa.BigInteger()))
     op.add_column("redrive_queues", sa.Column("extra_watch_until", sa.BigInteger()))
+    op.add_column("redrive_queues", sa.Column("needs_confirmation", sa.Boolean()))
