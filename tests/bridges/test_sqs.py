@@ -224,6 +224,23 @@ def test_a_payload_that_is_not_text_stays_dead(sqs, client, bridging):
         assert dead_letters(client, 1)[0].error.type == "InvalidMessageContents"
 
 
+@pytest.mark.parametrize(
+    ("size", "count", "has_room"), [(1, 1, True), (1, 10, False), (1_000, 0, False)]
+)
+def test_trace_context_goes_along_unless_it_would_overfill_the_message(
+    sqs, client, bridging, size, count, has_room
+):
+    small = sqs.declare("small", MaximumMessageSize=1_024)
+    own = {f"header-{number}": "x" for number in range(count)}
+    traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+    client.enqueue("q", "x" * size, headers=own | {"traceparent": traceparent})
+    with bridging(sqs.broker(), to=small):
+        [message] = sqs.receive(1, small)
+    sent = message.get("MessageAttributes", {}).keys()
+    assert sent >= own.keys()
+    assert ("traceparent" in sent) == has_room
+
+
 def test_a_fifo_redrive_inside_the_deduplication_window_arrives(fifo, client, bridging):
     # moto deduplicates only against messages it still holds, hence the second with this body.
     fifo.publish("order", group="customer-7")

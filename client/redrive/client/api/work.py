@@ -7,6 +7,7 @@ from redrive.client.calls.batches import in_batches
 from redrive.client.calls.operations import Mode, Resource, operation, unary
 from redrive.client.calls.plans import Plan, call
 from redrive.client.errors import InvalidArgumentError
+from redrive.client.tracing import Message, traced_send
 from redrive.client.values.delivery import Delivery
 from redrive.client.values.entries import (
     Event,
@@ -49,7 +50,9 @@ class Work(Resource[Mode]):
             idempotency_key=idempotency_key,
             delay=delay,
         )
-        ids = yield from self._enqueue(queue, [item_message(item)])
+        ids = yield from self._traced(
+            "enqueue", queue, [item_message(item)], lambda one: self._enqueue(queue, [*one])
+        )
         return ids[0]
 
     @operation
@@ -57,7 +60,21 @@ class Work(Resource[Mode]):
         """Adds any number of items and returns their ids, in order."""
         if isinstance(items, str | bytes):
             raise TypeError("items must be a collection; use enqueue() for one payload")
-        return in_batches(map(item_message, items), lambda batch: self._enqueue(queue, batch))
+        return self._traced(
+            "enqueue",
+            queue,
+            map(item_message, items),
+            lambda every: in_batches(every, lambda batch: self._enqueue(queue, batch)),
+        )
+
+    def _traced(
+        self,
+        name: str,
+        destination: str,
+        messages: Iterable[Message],
+        send: Callable[[Iterable[Message]], Plan[Single]],
+    ) -> Plan[Single]:
+        return traced_send(name, destination, self._transport.settings.address, messages, send)
 
     def _enqueue(self, queue: str, items: list[work_pb2.NewItem]) -> Plan[list[str]]:
         response = yield from unary(
@@ -90,7 +107,12 @@ class Work(Resource[Mode]):
             )
             return response.results
 
-        return _in_report_batches(letters, send)
+        return self._traced(
+            "report",
+            queue,
+            _letter_messages(letters),
+            lambda every: _in_report_batches(every, send),
+        )
 
     @operation
     def check_report(self, queue: str, letters: Letters) -> Plan[list[work_pb2.CheckedLetter]]:
@@ -105,7 +127,7 @@ class Work(Resource[Mode]):
             )
             return response.results
 
-        return _in_report_batches(letters, send)
+        return _in_report_batches(_letter_messages(letters), send)
 
     @operation
     def append(self, source: str, events: Event | Payload | Iterable[Event | Payload]) -> Plan[int]:
@@ -124,7 +146,9 @@ class Work(Resource[Mode]):
             events = [events]
         elif isinstance(events, Mapping):
             raise TypeError("a payload must be bytes or str; encode the mapping first")
-        positions = yield from in_batches(map(event_message, events), send)
+        positions = yield from self._traced(
+            "append", source, map(event_message, events), lambda every: in_batches(every, send)
+        )
         if not positions:
             raise InvalidArgumentError("give at least one event", field="events")
         return max(positions)
@@ -226,12 +250,16 @@ class Work(Resource[Mode]):
         return unary(self._transport, self._transport.work.ObserveBroker, request, repeatable=True)
 
 
-def _in_report_batches(
-    letters: Letters, send: Callable[[list[work_pb2.ReportedLetter]], Plan[Iterable[Single]]]
-) -> Plan[list[Single]]:
+def _letter_messages(letters: Letters) -> Iterable[work_pb2.ReportedLetter]:
     ready = work_pb2.ReportedLetter
     given: Iterable[Any] = _one_or_many(cast(Any, letters), Letter)
-    messages = (each if isinstance(each, ready) else letter_message(each) for each in given)
+    return (each if isinstance(each, ready) else letter_message(each) for each in given)
+
+
+def _in_report_batches(
+    messages: Iterable[work_pb2.ReportedLetter],
+    send: Callable[[list[work_pb2.ReportedLetter]], Plan[Iterable[Single]]],
+) -> Plan[list[Single]]:
     return in_batches(
         messages, send, lambda letter: len(letter.earlier_failures), _MOST_EARLIER_FAILURES
     )

@@ -79,6 +79,10 @@ class _Run(Generic[Result]):
             self.result = end.value
             return None
 
+    def close(self) -> None:
+        self.replace_stream(None)
+        self._plan.close()
+
     def replace_stream(self, stream: Any) -> None:
         if self.stream is not None:
             self.stream.cancel()
@@ -129,7 +133,7 @@ class SyncTransport(Transport):
                     run.failure = failure
                     self.servers.recheck_next_call()
         finally:
-            run.replace_stream(None)
+            run.close()
 
 
 class AsyncTransport(Transport):
@@ -180,4 +184,4 @@ class AsyncTransport(Transport):
                     run.failure = failure
                     self.servers.recheck_next_call()
         finally:
-            run.replace_stream(None)
+            run.close()

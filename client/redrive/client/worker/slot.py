@@ -6,6 +6,7 @@ from contextlib import suppress
 from time import monotonic
 
 from redrive.client.errors import HandlerTimeout, NonRetryableError, RetryableError
+from redrive.client.tracing import record_failure
 from redrive.client.values.causes import members
 from redrive.client.values.delivery import Delivery
 from redrive.client.values.error_text import describe
@@ -56,7 +57,14 @@ class HandlerSlot:
                     post((job, [], 0.0, job.releases(), True))
                     break
                 batch = job.deliveries[start : splits[-1] if splits else start + step]
-                yield batch.copy() if batched else batch[0]
+                argument = batch.copy() if batched else batch[0]
+                if state.span_for is None:
+                    yield argument
+                else:
+                    with state.span_for(batch) as span:
+                        yield argument
+                        if self.raised is not None:
+                            record_failure(span, self.raised)
                 started, now = now, monotonic()
                 end, failures = start + len(batch), None
                 if self.raised is not None:

@@ -4,8 +4,11 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from queue import SimpleQueue
 from typing import Any, TypeAlias
+
+from opentelemetry.trace import Span
 
 from redrive.client.errors import HandlerTimeout
 from redrive.client.values.delivery import Delivery
@@ -24,8 +27,12 @@ JobResult: TypeAlias = tuple[Job, list[Delivery], float, list[Settlement] | None
 
 class WorkerState:
     def __init__(
-        self, batch_size: int | None, is_permanent: Callable[[BaseException], bool] | None
+        self,
+        batch_size: int | None,
+        is_permanent: Callable[[BaseException], bool] | None,
+        span_for: Callable[[list[Delivery]], AbstractContextManager[Span]] | None = None,
     ) -> None:
+        self.span_for = span_for
         self.batch_size = batch_size
         self.is_permanent = is_permanent
         self.ready: deque[Job] = deque()

@@ -5,8 +5,9 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from contextvars import Context, copy_context
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, TypeAlias
 
 from redrive.client.errors import HandlerTimeout
 from redrive.client.worker.endings import finish, finish_async
@@ -14,6 +15,8 @@ from redrive.client.worker.state import WorkerState
 
 # How long a cancelled handler has for its `finally` blocks.
 _CLEANUP_SECONDS = 5.0
+
+_Call: TypeAlias = tuple[object, Context]
 
 
 class TimedThread:
@@ -26,7 +29,7 @@ class TimedThread:
         self._start()
 
     def __call__(self, argument: object) -> None:
-        self._arguments.put(argument)
+        self._arguments.put((argument, copy_context()))  # With the current span.
         try:
             error = self._errors.get(timeout=self._limit)
         except Empty:
@@ -39,7 +42,7 @@ class TimedThread:
         self._arguments.put(None)
 
     def _start(self) -> None:
-        self._arguments: SimpleQueue[object] = SimpleQueue()
+        self._arguments: SimpleQueue[_Call | None] = SimpleQueue()
         self._errors: SimpleQueue[BaseException | None] = SimpleQueue()
         self._thread = threading.Thread(
             target=self._work,
@@ -50,11 +53,12 @@ class TimedThread:
         self._thread.start()
 
     def _work(
-        self, arguments: SimpleQueue[object], errors: SimpleQueue[BaseException | None]
+        self, arguments: SimpleQueue[_Call | None], errors: SimpleQueue[BaseException | None]
     ) -> None:
-        while (argument := arguments.get()) is not None:
+        while (call := arguments.get()) is not None:
+            argument, context = call
             try:
-                finish(self._handler(argument))
+                finish(context.run(self._handler, argument))
             except BaseException as error:
                 errors.put(error)
             else:

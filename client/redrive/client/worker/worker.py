@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, overload
 
+from redrive.client import tracing
 from redrive.client.api.client import AsyncClient, Client
 from redrive.client.calls.batches import MAX_ENTRIES
 from redrive.client.calls.settings import SILENCE_SECONDS
@@ -153,7 +155,10 @@ class Worker:
 
     @contextmanager
     def _new_state(self) -> Iterator[WorkerState]:
-        state = WorkerState(self._batch_size, self._is_permanent)
+        span_for = partial(tracing.processing, self._queue, self._settings.address)
+        state = WorkerState(
+            self._batch_size, self._is_permanent, span_for if tracing.is_on() else None
+        )
         self._states.append(state)
         if self._stopped:
             state.stop()

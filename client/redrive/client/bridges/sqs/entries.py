@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from redrive.client import tracing
 from redrive.client.bridges import frameworks, stamps
 from redrive.client.bridges.broker import Envelope, Outgoing, Restored, Undeliverable
 from redrive.client.bridges.sqs import nservicebus
@@ -95,11 +96,18 @@ def entry_for(item: Outgoing, destination: Destination) -> Entry:
         raise Undeliverable("InvalidMessageContents", "SQS takes only UTF-8 text") from None
     content: _Content = item.content
     attributes, group, trace = content.attributes, content.group, content.trace
+    size = content.size
+    if len(attributes) > _MAX_ATTRIBUTES or size > destination.max_message_size:
+        # Tracing adds these unasked, so they must never be why a message does not fit.
+        attributes = {
+            name: each for name, each in attributes.items() if name not in tracing.HEADERS
+        }
+        size = _size_of(attributes) + len(delivery.payload)
     if len(attributes) > _MAX_ATTRIBUTES:
         raise Undeliverable("TooManyAttributes", "SQS takes at most ten headers on a message")
 
     stamped: Attributes = {stamps.HEADER: {"DataType": "String", "StringValue": item.stamp}}
-    stamped_size = content.size + _size_of(stamped)
+    stamped_size = size + _size_of(stamped)
     has_room = len(attributes) < _MAX_ATTRIBUTES and stamped_size <= destination.max_message_size
 
     request: SendMessageBatchRequestEntryTypeDef = {
