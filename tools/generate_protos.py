@@ -11,6 +11,12 @@ from pathlib import Path
 
 PROTO_ROOT = Path(__file__).resolve().parent.parent / "proto"
 PACKAGE = Path("redrive/v1")
+# Generated code needs a protobuf and a grpcio as new as its generator, so this one sets their
+# floors. It pins an old protobuf, and so gets its own environment, on a Python it has wheels for.
+PROTOC = [
+    *(sys.executable, "-m", "uv", "run", "--quiet", "--isolated", "--no-project"),
+    *("--python=>=3.11,<3.13", "--with=grpcio-tools==1.62.3", "python", "-m", "grpc_tools.protoc"),
+]
 
 
 def generate(into: Path) -> dict[str, bytes]:
@@ -28,7 +34,7 @@ def generate(into: Path) -> dict[str, bytes]:
 def run_protoc(protos: list[Path], *options: str) -> None:
     plugins_first = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(
-        [sys.executable, "-m", "grpc_tools.protoc", f"-I{PROTO_ROOT}", *options, *protos],
+        [*PROTOC, f"-I{PROTO_ROOT}", *options, *protos],
         check=True,
         env={**os.environ, "PATH": plugins_first},
     )
