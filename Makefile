@@ -4,6 +4,9 @@ BIN := .venv/bin
 RELEASE := 7114564
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
+# The tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo practice demo-picture test test-full-size coverage bench chaos lint format proto
 
 run: .venv/.run

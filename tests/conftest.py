@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -17,6 +18,11 @@ settings.load_profile("seeded")
 def pytest_xdist_auto_num_workers():
     """Tests spend a third of their time waiting for servers and brokers."""
     return min((os.cpu_count() or 1) * 3 // 2, 6)
+
+
+def pytest_collection_finish():
+    """Otherwise the collector keeps walking every test and every library that they import."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", params=BACKENDS)

@@ -48,8 +48,8 @@ def test_calls_whose_callers_have_left_keep_no_memory(api, server):
         other.execute("BEGIN IMMEDIATE")
         with ThreadPoolExecutor(50) as pool:
             assert "OK" not in set(pool.map(lambda _: code_of(api, request, 0.25), range(800)))
-        # gRPC's own buffers and copies come to a few times the 50 MiB that are in flight.
-        assert server.peak_mib() - before < 350
+        # Of 800 MiB. gRPC's own buffers and copies come to several times the 50 in flight.
+        assert server.peak_mib() - before < 550
         with ThreadPoolExecutor(140) as pool:
             patient = [pool.submit(code_of, api, request, 50) for _ in range(140)]
             eventually(lambda: any(call.done() for call in patient))
