@@ -134,6 +134,12 @@ def test_a_bad_address_is_explained(admin, address, status, saying):
     assert (page.status, saying in page.text) == (status, True), page.text
 
 
+def test_a_slash_typed_after_a_page_leads_to_it(api, admin):
+    api.bury()
+    assert admin.get("letters/?queue=q").url == f"{admin.base}letters?queue=q"
+    assert admin.get("nowhere/").status == 404
+
+
 def test_a_download_is_exact_and_inert(api, admin):
     [id] = api.bury(payload=b"<script>\r\n\0\xff")
     page = admin.get(f"payload?id={id}")

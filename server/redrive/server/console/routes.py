@@ -52,7 +52,14 @@ def routes(parts: Parts) -> list[BaseRoute]:
             Route(path, partial(_guarded, console.answer), methods=["GET", "POST"])
             for path in ("/", "/{page}")
         ),
+        Route("/{page}/", partial(_guarded, _without_the_slash)),
     ]
+
+
+async def _without_the_slash(request: Request) -> Response:
+    if (page := request.path_params["page"]) not in SCREENS:
+        raise NotFound("page", page)
+    return RedirectResponse(f".{link(page, Fields.parse(request.scope['query_string']))}", 303)
 
 
 async def _guarded(answer: Callable[[Request], Awaitable[Response]], request: Request) -> Response:

@@ -108,7 +108,7 @@ async def _confirm(
     if not count:
         await require_queue(visit)
         return Page(f"Nothing to {verb}", lambda: [left_nothing(verb, back), shown])
-    discarded = ["--discarded"] * (verb == "erase" and query["state"] == "discarded")
+    discarded = ["--discarded"] if verb == "erase" and query["state"] == "discarded" else []
     words = [verb, *flags_or_all(query), *discarded]
     carried = forms.hidden(Fields().changed(token=token, shown=count))
     return Page(

@@ -108,7 +108,7 @@ def _top(visit: Visit) -> Node:
         values = query.all(name)
         return [
             forms.box(name, label, each, example=example)
-            for each in values + [""] * (repeats or not values)
+            for each in ([*values, ""] if repeats or not values else values)
         ]
 
     errors, payloads = visit.caller.sees_errors, visit.may("ExportDeadLetters")
@@ -161,7 +161,7 @@ def _results(visit: Visit, listed: pb.ListDeadLettersResponse, count: int | None
         )
     more = "Next page" if listed.dead_letters else "Keep searching"
     yield pager("letters", query, listed.next_page_token, more)
-    in_state = ["--state", state] if state in _WHEN else ["--discarded"] * bool(state)
+    in_state = ["--state", state] if state in _WHEN else ["--discarded"] if state else []
     yield command("list", *in_state, *flags(query))
 
 
@@ -198,7 +198,7 @@ def _choosable(
         )
         what = error_line(letter.error) if letter.HasField("error") else "No failure yet"
         return [
-            *[tick] * bool(changes),
+            *([tick] if changes else []),
             h.div(".what")[
                 h.a(href=link("letter", id=letter.id))[what],
                 h.p(".quiet")[
@@ -213,7 +213,7 @@ def _choosable(
             bool(getattr(letter, field).ByteSize()) and time(getattr(letter, field)),
         ]
 
-    titles = [*[""] * bool(changes), "Letter", "Queue", "#Attempts", when]
+    titles = [*([""] if changes else []), "Letter", "Queue", "#Attempts", when]
     rows = table("Letters", titles, ((each.id, cells(each)) for each in listed.dead_letters))
     if not changes:
         return rows

@@ -82,7 +82,7 @@ async def redrives(visit: Visit) -> Page:
             heading("Redrives", tabs("State", states)),
             task_list(listed.tasks) if listed.tasks else nothing,
             pager("redrives", query, listed.next_page_token, "Older"),
-            command("tasks", *["--state", query["state"]] * ("state" in query)),
+            command("tasks", *(["--state", query["state"]] if "state" in query else [])),
         ],
         "live",
     )

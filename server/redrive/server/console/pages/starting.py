@@ -95,7 +95,7 @@ def _view(visit: Visit, preview: pb.PreviewRedriveResponse, others: list[pb.Redr
         ]
     title = f"Redrive {counted(preview.count, 'letter')}"
     words = ["start", *flags_or_all(query), *flags(query, ("limit", "to_queue"))]
-    words += ["--include-parked"] * ("include_parked" in query)
+    words += ["--include-parked"] if "include_parked" in query else []
     how = h.details(open="rate" in form or "unguarded" in form)[
         h.summary["Pace and guard"],
         rate_box(form),
