@@ -7,6 +7,7 @@ import grimp
 
 PACKAGES = (
     "redrive.flags",
+    "redrive.limits",
     "redrive.spans",
     "redrive.text",
     "redrive.store",

@@ -1,49 +1,37 @@
 """The stated limits, and the checks that hold input to them."""
 
-import re
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Sequence, Sized
 
+from redrive.limits import MAX_NAME_BYTES as MAX_NAME_BYTES
+from redrive.limits import MAX_PAYLOAD_BYTES as MAX_PAYLOAD_BYTES
+from redrive.limits import Checks
+from redrive.limits import seconds_text as seconds_text
 from redrive.store.errors import InvalidArgument
-from redrive.store.values import SECOND, Content, Error, Micros
+from redrive.store.values import Content, Error
 
 KIB = 1024
 MIB = 1024 * KIB
 
 MAX_ENTRIES = 1_000
-MAX_NAME_BYTES = 255
 MAX_REQUEST_BYTES = 16 * MIB
-MAX_PAYLOAD_BYTES = MIB
 MAX_ENVELOPE_BYTES = 256 * KIB
-MAX_HEADERS = 100
-MAX_HEADER_BYTES = 64 * KIB
 MAX_TEXT_BYTES = 1_000
 MAX_MESSAGE_BYTES = 4 * KIB
 MAX_TRACE_BYTES = 16 * KIB
 
 # A stock gRPC client takes 4 MiB. The rest is room for framing and for the small fields.
 RESPONSE_BUDGET = 3 * MIB + 512 * KIB
-_FRAMING_PER_HEADER = 12
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _CUT_MARK = b" [... cut ...] "
 
-
-def check_bytes(field: str, size: int, most: int) -> None:
-    if size > most:
-        raise InvalidArgument(field, f"is {size:,} bytes; at most {most:,} are accepted")
-
-
-def check_text(field: str, text: str, most: int = MAX_NAME_BYTES) -> None:
-    check_bytes(field, len(text.encode()), most)
-
-
-def check_name(field: str, name: str) -> None:
-    """For the names of queues, sources, streams and the like, which end up in logs and shells."""
-    if not name:
-        raise InvalidArgument(field, f"is empty; give 1 to {MAX_NAME_BYTES} bytes")
-    check_text(field, name)
-    if _CONTROL_CHARACTER.search(name):
-        raise InvalidArgument(field, "holds a control character; give printable text")
+_checks = Checks(InvalidArgument)
+check_bytes = _checks.size
+check_text = _checks.text
+check_name = _checks.name
+check_source_to_append_to = _checks.source_to_append_to
+check_span = _checks.span
+check_delay = _checks.delay
+check_headers = _checks.headers
 
 
 def check_entries(field: str, entries: Sized) -> None:
@@ -64,38 +52,12 @@ def check_range(field: str, value: float, least: float, most: float) -> None:
         raise InvalidArgument(field, f"is {value:,}; give {least:,} to {most:,}")
 
 
-def check_span(field: str, span: Micros, least: Micros, most: Micros) -> None:
-    if not least <= span <= most:
-        raise InvalidArgument(
-            field, f"is {seconds_text(span)}; give {seconds_text(least)} to {seconds_text(most)}"
-        )
-
-
-def seconds_text(span: Micros) -> str:
-    return f"{span / SECOND:.6f}".rstrip("0").rstrip(".") + "s"
-
-
-def check_headers(field: str, headers: Mapping[str, str]) -> int:
-    """Returns their size in a response."""
-    if len(headers) > MAX_HEADERS:
-        raise InvalidArgument(field, f"has {len(headers):,} entries; at most {MAX_HEADERS} fit")
-    size = len("".join([*headers, *headers.values()]).encode())
-    check_bytes(field, size, MAX_HEADER_BYTES)
-    return size + _FRAMING_PER_HEADER * len(headers)
-
-
 def check_content(field: str, content: Content) -> int:
     """Returns its size in a response."""
-    size = len(content.payload) + len(content.envelope)
-    if size > MAX_ENVELOPE_BYTES:  # Less is within both limits.
-        check_bytes(f"{field}.payload", len(content.payload), MAX_PAYLOAD_BYTES)
+    size = _checks.content(f"{field}.", content)
+    if content.envelope:
         check_bytes(f"{field}.envelope", len(content.envelope), MAX_ENVELOPE_BYTES)
-    if content.name:
-        check_text(f"{field}.name", content.name)
-        size += len(content.name.encode())
-    if content.idempotency_key:
-        check_text(f"{field}.idempotency_key", content.idempotency_key)
-    return size + (check_headers(f"{field}.headers", content.headers) if content.headers else 0)
+    return size + len(content.envelope)
 
 
 def clip_error(error: Error) -> Error:

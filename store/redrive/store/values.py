@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeAlias
 
+from redrive.limits import NOTICES_SOURCE as NOTICES_SOURCE
+
 # Times count from the Unix epoch. Integers compare the same on every database and cannot overflow
 # as dates can.
 Micros: TypeAlias = int
@@ -14,8 +16,6 @@ SECOND: Micros = 1_000_000
 MINUTE: Micros = 60 * SECOND
 HOUR: Micros = 60 * MINUTE
 DAY: Micros = 24 * HOUR
-
-NOTICES_SOURCE = "redrive.notices"
 
 
 # The numbers of every enum in the store are stored, and are also the numbers on the wire.

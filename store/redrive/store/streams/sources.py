@@ -11,8 +11,14 @@ from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import events, sources, stream_is, streams
 from redrive.store.db.sql import among, constant
-from redrive.store.errors import InvalidArgument, NotFound
-from redrive.store.limits import check_content, check_entries, check_name, check_range
+from redrive.store.errors import NotFound
+from redrive.store.limits import (
+    check_content,
+    check_entries,
+    check_name,
+    check_range,
+    check_source_to_append_to,
+)
 from redrive.store.values import NOTICES_SOURCE, Content, Kind, Micros, StreamState
 
 MAX_POSITION = 2**62
@@ -50,9 +56,7 @@ def lock(tx: Transaction, names: Collection[str]) -> dict[str, Source]:
 @writes
 def append(tx: Transaction, caller: Caller, source: str, new: Sequence[Content]) -> int:
     """Returns the highest position among the events."""
-    check_name("source", source)
-    if source == NOTICES_SOURCE:
-        raise InvalidArgument("source", f"only the server appends to {source}; give another name")
+    check_source_to_append_to(source)
     check_entries("events", new)
     sizes = [check_content(f"events[{index}]", event) for index, event in enumerate(new)]
     caller.require(source_scope(source))

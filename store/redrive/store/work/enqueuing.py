@@ -7,11 +7,9 @@ from redrive.store import ids, topics
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, writes
 from redrive.store.items.intake import Draft, claim_keys, insert_items
-from redrive.store.limits import check_content, check_entries, check_name, check_span
+from redrive.store.limits import check_content, check_delay, check_entries, check_name
 from redrive.store.queues import settings as queue_settings
-from redrive.store.values import DAY, Content, ItemState, Kind, Micros
-
-_MAX_DELAY = 365 * DAY
+from redrive.store.values import Content, ItemState, Kind, Micros
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +25,7 @@ def enqueue(tx: Transaction, caller: Caller, queue: str, new: Sequence[NewItem])
     check_entries("items", new)
     sizes = [check_content(f"items[{index}]", item.content) for index, item in enumerate(new)]
     for index, item in enumerate(new):
-        check_span(f"items[{index}].delay", item.delay, 0, _MAX_DELAY)
+        check_delay(f"items[{index}].delay", item.delay)
     for kind in {item.kind for item in new} or caller.require_kinds(queue):
         caller.require(Scope(queue, kind))
     queue_settings.ensure(tx, [queue])

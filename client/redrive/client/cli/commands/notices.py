@@ -17,6 +17,7 @@ from redrive.client.cli.flags.times import parse_span
 from redrive.client.cli.session import Session
 from redrive.client.cli.times import local_time
 from redrive.client.errors import RedriveError
+from redrive.limits import NOTICES_SOURCE
 from redrive.text import safe
 from redrive.text.records import moment, record
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from redrive.client import Delivery
     from redrive.client.webhooks.handler import Webhook
 
-_SOURCE = "redrive.notices"
 _SHOWN_FIRST = 10
 # Slack takes one message a second.
 _SECONDS_BETWEEN_POSTS = 1.0
@@ -111,7 +111,7 @@ def notify(
     backoff = Backoff(2 * _SECONDS_BETWEEN_POSTS, _LONGEST_BACKOFF_SECONDS)
     with hook, _until_stopped():
         client = session.client
-        client.streams.subscribe(name, source=_SOURCE, queue=name, start_at_end=True)
+        client.streams.subscribe(name, source=NOTICES_SOURCE, queue=name, start_at_end=True)
         address = client.settings.address
         session.stderr.print(safe(f"Posting notices of {address} as stream {name}, {signing}."))
         while True:
