@@ -51,7 +51,7 @@ def test_the_command_drains_every_source_and_serves_its_figures(rabbit, server, 
 def test_a_source_that_cannot_be_read_fails_health_and_holds_every_watch(
     rabbit, server, client, bridging, monkeypatch
 ):
-    monkeypatch.setattr("redrive.client.bridges.core.status._DOWN_AFTER", 1)
+    monkeypatch.setattr("redrive.client.bridges.core.health._DOWN_AFTER", 1)
     second = rabbit.declare("second", dead_letter_to=None)
     rabbit.kill(bodies(1))
     with bridging(rabbit.broker(rabbit.dlq, second)) as bridge, rabbit.consumer(prefetch=1):

@@ -54,17 +54,3 @@ def test_the_manuals_code_runs(client, server, monkeypatch, capsys):
         exec(code, {"client": client})
     assert "gateway is back" in capsys.readouterr().out
     assert client.queues.get("payments").counts.done == 2
-
-
-def test_the_relay_adds_nothing_when_it_sends_a_row_twice(client, database, run_example):
-    run_example("outbox_relay.py")
-    rows = [(1, "ann", "Paid", b"a1"), (2, "bob", "Paid", b"b1"), (3, "ann", "Paid", b"a2")]
-    database.executemany("INSERT INTO outbox VALUES (?, ?, ?, ?)", rows[:2])
-    run_example("outbox_relay.py")
-    # As if the relay had died after appending the first two rows and before deleting them.
-    database.executemany("INSERT INTO outbox VALUES (?, ?, ?, ?)", rows)
-    run_example("outbox_relay.py")
-    assert database.execute("SELECT * FROM outbox").fetchall() == []
-    client.streams.subscribe("ann", source="ann", queue="check")
-    assert [each.payload for each in client.claim("check", max_deliveries=9)] == [b"a1", b"a2"]
-    assert client.streams.event("bob", 1).idempotency_key == "outbox-2"

@@ -5,7 +5,11 @@ Under --strict, an ignore comment that silences nothing is itself an error.
 
 from typing import assert_type
 
+from sqlalchemy.ext.asyncio import AsyncSession
+from sqlalchemy.orm import Session
+
 from redrive.client import AsyncClient, AsyncTask, Client, Delivery, Task, Worker, webhook
+from redrive.client.integrations.sqlalchemy import Outbox
 from redrive.v1.dead_letters_pb2 import DeadLetter
 
 
@@ -37,3 +41,10 @@ def workers(client: Client) -> None:
     Worker(client, "jobs", many, batch_size=10)
     Worker(client, "jobs", webhook("http://127.0.0.1/"))
     Worker(client, "jobs", many)  # type: ignore[arg-type]
+
+
+async def outboxes(outbox: Outbox, session: Session, async_session: AsyncSession) -> None:
+    outbox.enqueue(session, "jobs", b"", kind="effect")
+    outbox.enqueue(session, "jobs", b"", knid="effect")  # type: ignore[call-overload]
+    await outbox.append(async_session, "ann", [b""])
+    outbox.enqueue(async_session, "jobs", b"")  # type: ignore[unused-coroutine]

@@ -13,6 +13,7 @@ from redrive.client.values.entries import (
     Event,
     Item,
     Letter,
+    event_list,
     event_message,
     item_message,
     letter_message,
@@ -142,12 +143,9 @@ class Work(Resource[Mode]):
             )
             return [response.last_position]
 
-        if isinstance(events, Event | str | bytes):
-            events = [events]
-        elif isinstance(events, Mapping):
-            raise TypeError("a payload must be bytes or str; encode the mapping first")
+        messages = map(event_message, event_list(events))
         positions = yield from self._traced(
-            "append", source, map(event_message, events), lambda every: in_batches(every, send)
+            "append", source, messages, lambda every: in_batches(every, send)
         )
         if not positions:
             raise InvalidArgumentError("give at least one event", field="events")

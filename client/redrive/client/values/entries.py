@@ -1,6 +1,6 @@
 """What producers hand to the client, and how each goes on the wire."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 
@@ -92,6 +92,12 @@ def item_message(item: Item | Payload) -> work_pb2.NewItem:
         idempotency_key=item.idempotency_key,
         delay=duration(item.delay, "delay"),
     )
+
+
+def event_list(events: Event | Payload | Iterable[Event | Payload]) -> Iterable[Event | Payload]:
+    if isinstance(events, Mapping):
+        raise TypeError("a payload must be bytes or str; encode the mapping first")
+    return [events] if isinstance(events, Event | str | bytes) else events
 
 
 def event_message(event: Event | Payload) -> work_pb2.NewEvent:

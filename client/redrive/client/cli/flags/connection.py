@@ -41,7 +41,7 @@ class Connection:
     ] = None
     key_file: Annotated[str | None, _path_flag("Its key. Default: $REDRIVE_KEY_FILE.")] = None
 
-    def open(self) -> "Client":
+    def open(self, *, retry_for: float = 1) -> "Client":
         from redrive.client import Client
 
         # A mistyped address should be reported now, not after a long wait for it to come back.
@@ -51,7 +51,7 @@ class Connection:
             ca_file=self.ca_file,
             cert_file=self.cert_file,
             key_file=self.key_file,
-            retry_for=1,
+            retry_for=retry_for,
         )
 
     def words(self) -> list[str]:

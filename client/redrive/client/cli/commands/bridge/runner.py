@@ -1,9 +1,5 @@
 """Runs any broker's bridge as a command, until it is told to stop."""
 
-import json
-import logging
-import signal
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -11,13 +7,11 @@ from typing import TYPE_CHECKING
 from redrive.client.cli.commands.bridge.options import BridgeOptions
 from redrive.client.cli.exits import CommandError, UsageError
 from redrive.client.cli.flags.times import parse_span
+from redrive.client.cli.output.running import logging_to_stderr, stopping_on_signal
 from redrive.client.cli.session import Session
 
 if TYPE_CHECKING:
     from redrive.client.bridges.broker import Broker
-    from redrive.client.bridges.core.bridge import Bridge
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
@@ -56,53 +50,14 @@ def run_bridge(
         watch_for=watch_for,
         trust_watch=options.trust_watch,
     )
-    with _logging(as_json=session.json), ExitStack() as running:
+    with logging_to_stderr(as_json=session.json), ExitStack() as running:
         with setting_up(broker.name):
             bridge = Bridge(session.client, broker, settings)
             if options.metrics_listen:
                 url = running.enter_context(bridge.status.served_on(options.metrics_listen))
                 log.info("serving /health and /metrics at %s", url)
-        running.enter_context(_stopping_on_signal(bridge))
+        running.enter_context(stopping_on_signal(bridge.stop))
         try:
             bridge.run()
         except BrokerRefusal as refusal:
             raise CommandError(str(refusal)) from None
-
-
-class _JsonLines(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        time = self.formatTime(record, "%Y-%m-%dT%H:%M:%S%z")
-        return json.dumps(
-            {"time": time, "level": record.levelname.lower(), "event": record.getMessage()}
-        )
-
-
-@contextmanager
-def _logging(*, as_json: bool) -> Iterator[None]:
-    """The bridge's own log alone: a broker's library may log payloads."""
-    log = logging.getLogger("redrive.bridge")
-    handler = logging.StreamHandler()
-    plain = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
-    handler.setFormatter(_JsonLines() if as_json else plain)
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
-    try:
-        yield
-    finally:
-        log.removeHandler(handler)
-
-
-@contextmanager
-def _stopping_on_signal(bridge: "Bridge") -> Iterator[None]:
-    def stop(*_: object) -> None:
-        for number in _STOP_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)  # A second signal ends the process.
-        # This may have interrupted a holder of the lock that stopping takes.
-        threading.Thread(target=bridge.stop).start()
-
-    before = {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

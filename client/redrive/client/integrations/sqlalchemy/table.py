@@ -1,0 +1,46 @@
+"""The outbox's table. It lives in users' databases, so it is a stored format."""
+
+import time
+
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy.dialects import mysql
+
+from redrive.limits import MAX_NAME_BYTES
+
+DEFAULT_NAME = "redrive_outbox"
+REFUSAL_LENGTH = 255
+MARIADB = ("mysql", "mariadb")
+
+# MariaDB's default would take "Ann", "ann" and "ann " for one name, and its BLOB holds 64 KiB.
+_NAME = String(MAX_NAME_BYTES).with_variant(
+    mysql.VARCHAR(MAX_NAME_BYTES, collation="utf8mb4_nopad_bin"), *MARIADB
+)
+_BYTES = LargeBinary().with_variant(mysql.MEDIUMBLOB(), *MARIADB)
+
+
+def outbox_table(metadata: MetaData, name: str) -> Table:
+    """Times are in microseconds from the Unix epoch, and 0 means never."""
+    return Table(
+        name,
+        metadata,
+        # SQLite numbers only an INTEGER key.
+        Column("id", BigInteger().with_variant(Integer(), "sqlite"), primary_key=True),
+        # An id comes round again in another table, a recreated one, or an empty one on SQLite.
+        Column("token", String(32), nullable=False),
+        Column("queue", _NAME),
+        Column("source", _NAME),
+        Column("size", Integer, nullable=False),
+        Column("written_at", BigInteger, nullable=False),
+        Column("taken_at", BigInteger, nullable=False),
+        Column("refused_at", BigInteger, nullable=False),
+        Column("refusal", String(REFUSAL_LENGTH)),
+        # A NewItem or a NewEvent. It is last, so that SQLite reads the rest without it.
+        Column("message", _BYTES, nullable=False),
+        Index(f"ix_{name}_refused_at", "refused_at", "id"),
+        mysql_engine="InnoDB",
+        mariadb_engine="InnoDB",
+    )
+
+
+def now() -> int:
+    return time.time_ns() // 1_000

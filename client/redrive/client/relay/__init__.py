@@ -1,0 +1,1 @@
+"""`redrive relay`: moves the rows of an application's outbox to Redrive."""
