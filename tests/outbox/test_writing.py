@@ -9,6 +9,8 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
 from sqlalchemy.ext.asyncio import (
     AsyncSession,
     async_scoped_session,
@@ -155,6 +157,19 @@ def test_a_key_is_kept_and_a_delay_counts_from_the_write(app, new_relay, client,
     assert payloads(client, "jobs") == ["later"]
 
 
+@on_sqlite
+def test_a_trace_starts_in_the_application(app, new_relay, client, monkeypatch):
+    provider = TracerProvider(shutdown_on_exit=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(trace, "_TRACER_PROVIDER", provider)
+        with provider.get_tracer("shop").start_as_current_span("checkout") as span:
+            app.enqueue("jobs", "")
+            app.append("ann", "")
+    new_relay().run_until_idle()
+    for each in (client.claim("jobs")[0], client.streams.event("ann", 1)):
+        assert f"{span.get_span_context().span_id:016x}" in each.headers["traceparent"]
+
+
 def near(limit):
     lengths = st.sampled_from([limit - 2, limit - 1, limit])
     return st.builds(lambda length, end: "x" * length + end, lengths, st.text("aé", max_size=1))
@@ -192,6 +207,12 @@ def test_a_row_is_refused_exactly_when_the_server_would_refuse_it(app, client):
         st.fixed_dictionaries({}, optional=ITEM_OPTIONS),
     )
     @example("redrive.notices", 0, {}, {})
+    @example("jobs", 0, {"name": "é" * 128}, {})
+    @example("jobs", 0, {"idempotency_key": "é" * 128}, {})
+    @example("jobs", 0, {"headers": {"a": "x" * 65_536}}, {})
+    @example("jobs", MIB + 1, {}, {})
+    @example("jobs", 0, {}, {"delay": -1})
+    @example("jobs", 0, {}, {"kind": "letter"})
     def check(name, size, options, more):
         item, event = Item(bytes(size), **options, **more), Event(bytes(size), **options)
         with app.engine.connect() as db:

@@ -17,15 +17,12 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 
 from redrive.client.calls.plans import Plan, Result
 from redrive.client.values.delivery import Delivery
+from redrive.limits import MAX_HEADER_BYTES, MAX_HEADERS
 from redrive.v1.work_pb2 import NewEvent, NewItem, ReportedLetter
 
 Message = TypeVar("Message", NewItem, NewEvent, ReportedLetter)
 
 HEADERS = frozenset({"traceparent", "tracestate"})
-
-# The server's limits.
-_MAX_HEADERS = 100
-_MAX_HEADER_BYTES = 64 * 1024
 
 _W3C = TraceContextTextMapPropagator()
 _tracer = trace.get_tracer("redrive")
@@ -44,7 +41,7 @@ def add_trace_context(headers: MutableMapping[str, str], span: Span | None = Non
     added: dict[str, str] = {}
     _W3C.inject(added, trace.set_span_in_context(span) if span else None)
     texts = [*headers, *headers.values(), *added, *added.values()]
-    if len(texts) <= 2 * _MAX_HEADERS and len("".join(texts).encode()) <= _MAX_HEADER_BYTES:
+    if len(texts) <= 2 * MAX_HEADERS and len("".join(texts).encode()) <= MAX_HEADER_BYTES:
         headers.update(added)
 
 

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, scoped_session
 from redrive.client.errors import InvalidArgumentError
 from redrive.client.integrations.sqlalchemy import writing
 from redrive.client.integrations.sqlalchemy.table import DEFAULT_NAME, now, outbox_table
+from redrive.client.tracing import add_trace_context
 from redrive.client.values.entries import Event, Item, event_list, event_message, item_message
 from redrive.client.values.fields import Kind, Payload, Span
 from redrive.limits import Checks
@@ -97,6 +98,8 @@ class Outbox:
     def _write(
         self, session: Any, messages: Sequence[NewItem | NewEvent], **destination: str
     ) -> _ToAwait | None:
+        for message in messages:
+            add_trace_context(message.headers)
         shared = {**destination, "written_at": now(), "taken_at": 0, "refused_at": 0}
         rows = [
             {**shared, "token": secrets.token_hex(16), "size": len(body), "message": body}
