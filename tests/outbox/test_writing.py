@@ -78,15 +78,13 @@ def test_an_async_application_writes_and_relays_with_its_own_url(app, new_relay,
 @pytest.mark.parametrize("sort", ["session", "connection"])
 def test_a_forgotten_await_stops_the_commit(app, sort):
     async def body(engine):
-        def transaction():
-            return async_sessionmaker(engine).begin() if sort == "session" else engine.begin()
-
-        with pytest.raises(RuntimeError, match="not awaited"):
-            async with transaction() as db:
-                await db.execute(orders.insert().values(id=1))
-                outbox.enqueue(db, "jobs", "forgotten").close()
+        async with AsyncSession(engine) if sort == "session" else engine.connect() as db:
+            await db.execute(orders.insert().values(id=1))
+            outbox.enqueue(db, "jobs", "forgotten").close()
+            with pytest.raises(RuntimeError, match="not awaited"):
+                await db.commit()
         # The pool hands out the same connection, which must not still hold the first order.
-        async with transaction() as db:
+        async with engine.begin() as db:
             await db.execute(orders.insert().values(id=2))
 
     run_async(app, body)

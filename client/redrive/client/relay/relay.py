@@ -5,6 +5,7 @@ sends rare and prompt: relays take turns, and none sends rows that it read longe
 """
 
 import threading
+import time
 from collections import defaultdict
 
 from prometheus_client import Counter, Gauge
@@ -24,6 +25,7 @@ _LEASE = 10 * _SECOND
 _RETRY_REFUSED_AFTER = 30 * _SECOND
 _MEASURE_EVERY = 5 * _SECOND
 _POLL_SECONDS = 0.2
+_LONGEST_POLL_SECONDS = 5.0
 
 
 class MissingTable(Exception):
@@ -38,6 +40,7 @@ class Relay:
         self._stopping = threading.Event()
         self._started_at = now()
         self._measured_at = 0
+        self._pause = _POLL_SECONDS
         self._unrecorded: tuple[Head, Outcome] | None = None
         self.moved = 0
         self.health = Health("relay", ["relay"])
@@ -70,7 +73,7 @@ class Relay:
                 outage.end()
                 self.health.worked("relay")
                 if not busy:
-                    self._stopping.wait(_POLL_SECONDS)
+                    self._stopping.wait(self._pause)
 
     def run_until_idle(self) -> int:
         """Tries each row once, and returns how many stand refused. It raises in an outage."""
@@ -93,7 +96,12 @@ class Relay:
         """Returns whether more rows are likely to be waiting."""
         self._record()
         self._measure()
+        began = time.monotonic()
         batch = self._rows.new()
+        # Reading past many events that wait behind refusals must not keep the database busy.
+        self._pause = min(
+            max(_POLL_SECONDS, 10 * (time.monotonic() - began)), _LONGEST_POLL_SECONDS
+        )
         busy = self._move(batch) is not None and batch.is_full
         # A new relay may have a new token.
         start = max(self._started_at, now() - _RETRY_REFUSED_AFTER)
