@@ -75,8 +75,14 @@ class Operator(Caller):
 
     def unfinished_tasks(self) -> list[Task]:
         tasks = self.client.redrives
-        # Ending on "running" finds a task that was resumed between the two reads.
-        found = self.read(lambda: [*tasks.list(state="paused"), *tasks.list(state="running")])
+        # Between two reads the guard may pause a task, or a late call may resume one.
+        found = self.read(
+            lambda: [
+                *tasks.list(state="paused"),
+                *tasks.list(state="running"),
+                *tasks.list(state="paused"),
+            ]
+        )
         return list({task.id: self.note(task) for task in _by_people(found)}.values())
 
 

@@ -91,6 +91,21 @@ def test_a_server_that_stores_a_repeated_key_again_is_caught(run_folder, tmp_pat
     assert (kept / "producers.journal").exists()
 
 
+@pytest.mark.full_size
+@pytest.mark.parametrize(
+    "where",
+    [("items/tries.py", "TRIES + 1", "TRIES"), ("rules/streams.py", "_TRIES + 1", "_TRIES")],
+    ids=["letters", "streams"],
+)
+def test_rules_that_do_not_count_their_tries_are_caught(run_folder, tmp_path, where):
+    plant(tmp_path, "store", *where)
+    sizes = ["--faults", "1", "--items", "1500", "--rate", "40"]
+    with chaos(run_folder, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
+        output = process.communicate()[0]
+    print(output)
+    assert process.returncode == 1 and "FAIL  No letter exceeds" in output
+
+
 # By the kind of fault that shows each: where it goes, the other flags, and what is reported.
 PLANTS = {
     "FREEZE_SERVER": (
