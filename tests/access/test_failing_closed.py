@@ -29,7 +29,9 @@ def test_a_custom_policy_refuses_a_call_on_nothing_as_the_built_in_one_does(
     server, database_url, role
 ):
     expected = answers_to_empty_requests(server, role) | {"Discard": "PERMISSION_DENIED"}
-    with ThrowawayServer(database_url, policy=documented_policy) as custom:
+    with ThrowawayServer(
+        database_url, policy=documented_policy, http_listen="127.0.0.1:0"
+    ) as custom:
         assert answers_to_empty_requests(custom, role) == expected
 
 

@@ -69,7 +69,7 @@ def test_no_response_to_a_viewer_holds_the_marker(server, api, holder_of):
         ):
             shows_it.add(name)
     assert open_to_viewers - shows_it == {
-        *("GetQueue", "ListQueues", "ListAuditEvents", "WatchNotices"),
+        *("GetQueue", "ListQueues", "ListAuditEvents", "ListRules", "WatchNotices"),
         *("GetCaller", "CreateSignInLink"),
     }
 
