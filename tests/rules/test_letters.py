@@ -1,16 +1,20 @@
 """What a rule does about dead letters, and when."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from sqlalchemy import func, select
 
+from redrive.client import AsyncClient
 from redrive.store.db import schema
 from redrive.v1.rules_pb2 import PROBE_RESULT_FAILED, PROBE_RESULT_PASSED, PROBE_RESULT_UNKNOWN
 from tests.rules.world import BAD, DAY, HOUR, MINUTE
 from tests.support.api import CANCELLED, COMPLETED
+from tests.support.waiting import eventually
 
 SECONDS = timedelta(seconds=15)
+COUNTS = ("moved", "remaining", "failed_again", "taken_back", "leading_error_count")
 
 
 def test_the_wait_doubles_up_to_six_times_and_a_probe_is_one_attempt(world, api):
@@ -79,9 +83,46 @@ def test_a_rule_ends_its_held_task_and_untried_letters_keep_their_tries(world, a
     ended = api.task_when(task, state=CANCELLED, in_flight=0)
     assert (ended.started_by, ended.failed_again, ended.taken_back) == ("rule:r", 11, 9)
     spent = select(func.sum(schema.items.c.rule_tries))
-    assert world.server.database.run(lambda tx: tx.execute(spent).scalar(), write=False) == 12
+    assert world.read(spent) == [(12,)]
     world.wait(10 * MINUTE)
     assert (api.counts().done, world.tasks()[-1].state) == (40, COMPLETED)
+
+
+def test_what_a_rules_ended_task_stored_for_each_letter_is_deleted_in_time(world, api):
+    world.bury(40)
+    world.put(filter={"queue": "q", "error_contains": "gateway"})
+    task = world.probe_passes()
+    api.task_when(task, moved=20)
+    api.fail(api.claim(11), "the gateway is slow")
+    api.task_when(task, state=CANCELLED, in_flight=0)
+    world.wait(30 * MINUTE)
+    assert api.counts().done == 40
+    before = api.task(task)
+    world.skip(31 * DAY)
+    world.tidy()
+    world.delete_old_outcomes()
+    for table in (schema.outcomes, schema.task_letters):
+        assert world.read(select(table)) == []
+    after = api.task(task)
+    assert [getattr(after, name) for name in COUNTS] == [getattr(before, name) for name in COUNTS]
+
+
+def test_no_change_to_a_letter_or_a_rule_gives_it_new_tries(world, api):
+    [id] = world.bury()
+    changes = [
+        lambda: world.put(every=MINUTE),
+        lambda: (api.DeleteRule(name="r"), world.put("other")),
+        lambda: (api.Discard(ids=[id]), api.Restore(ids=[id])),
+        lambda: api.Edit(edits=[{"id": id, "payload": b"mended"}]),
+        lambda: api.Report(queue="q", letters=[{"id": id, "error": BAD}]),
+        lambda: (api.Retry(ids=[id]), api.fail(api.claim(), "a new error", non_retryable=True)),
+        lambda: (world.server.stop(), world.server.start(), eventually(api.is_up)),
+    ]
+    world.put()
+    for change in changes * 2:
+        change()
+        world.wait(2 * DAY, step=2 * DAY)
+    assert world.tries == {id: 3}
 
 
 def test_a_paused_queue_is_not_probed_and_a_probe_waits_for_a_worker(world, api):
@@ -130,7 +171,7 @@ def test_a_forwarded_probe_passes_only_on_evidence(world, api):
     assert (len(world.tasks()), world.rule.last_probe) == (1, PROBE_RESULT_PASSED)
     world.tidy()
     left = select(schema.outcomes).where(schema.outcomes.c.redrive < 0)
-    assert world.server.database.run(lambda tx: tx.execute(left).all(), write=False) == []
+    assert world.read(left) == []
 
 
 def test_a_search_takes_only_its_letters_and_new_causes_are_found(world, api):
@@ -162,3 +203,14 @@ def test_the_server_runs_rules_by_itself(api):
         deliveries = api.claim(wait=timedelta(seconds=30))
         assert deliveries
         api.finish(deliveries)
+
+
+def test_the_async_client_has_rules_too(server):
+    async def put_list_and_delete():
+        async with AsyncClient(server.address, token=server.token) as client:
+            await client.rules.put("a", all=True, every=60)
+            await client.rules.put_for_streams("b", all=True, max_tries=5)
+            await client.rules.delete("a")
+            return [(rule.name, rule.max_tries) async for rule in client.rules.list()]
+
+    assert asyncio.run(put_list_and_delete()) == [("b", 5)]

@@ -1,15 +1,18 @@
 """A rule never undoes what a person did, and does only what its maker still may."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from redrive.server.access import Action, Identity, Role, role_policy
+from redrive.server.background import rule_chores
 from redrive.server.testing import ThrowawayServer
 from redrive.store import tokens
 from redrive.store.callers import SUPERVISOR
+from redrive.store.redrives import off_limits
 from tests.rules.world import DAY, HOUR, MINUTE
-from tests.support.api import CANCELLED, PAUSED, Api, invalid, one_batch_of, refused
+from tests.support.api import CANCELLED, COMPLETED, PAUSED, Api, invalid, one_batch_of, refused
 
 
 @pytest.fixture
@@ -77,6 +80,60 @@ def test_a_persons_pause_and_cancel_of_the_rules_own_task_hold(world, api):
     assert is_left_alone(world, left)
 
 
+def test_a_cancel_that_comes_just_after_the_rule_ended_its_task_holds(world, api):
+    ids = world.bury(40)
+    world.put()
+    task = world.probe_passes()
+    left = set(ids) - set(world.tries)
+    api.task_when(task, moved=20)
+    api.fail(api.claim(11))
+    api.task_when(task, state=CANCELLED, in_flight=0)
+    for _ in range(2):
+        api.Cancel(id=task, reason="not now")
+    reasons = [row.reason for row in api.audit("redrive.cancel")]
+    assert reasons == ["Its letters still fail.", "not now"]
+    assert is_left_alone(world, left)
+
+
+def test_a_cancel_outlasts_the_tasks_outcomes(world, api):
+    ids = world.bury(4)
+    task = api.start(pace=one_batch_of(2), unguarded=True)
+    api.task_when(task, moved=2)
+    api.fail(api.claim(), non_retryable=True)
+    api.Cancel(id=task)
+    api.task_when(task, in_flight=0)
+    world.skip(31 * DAY)
+    world.delete_old_outcomes()
+    world.put()
+    assert is_left_alone(world, ids)
+
+
+def test_tasks_that_completed_while_paused_do_not_shut_rules_out(world, api, monkeypatch):
+    monkeypatch.setattr(off_limits, "_MOST_CONDITIONS", 0)
+    ids = world.bury(20)
+    task = api.start()
+    api.task_when(task, moved=20)
+    world.work()
+    api.task_when(task, state=PAUSED)
+    api.PauseRedrive(id=task)
+    api.Discard(ids=ids)
+    api.task_when(task, state=COMPLETED)
+    world.put()
+    world.tidy()
+    assert is_left_alone(world, [])
+
+
+def test_deleting_a_rule_does_not_take_back_a_probe_that_a_person_retried(world, api, monkeypatch):
+    monkeypatch.setattr(rule_chores, "letters", SimpleNamespace(tidy=lambda _: None))
+    ids = world.bury()
+    world.put()
+    world.skip(5 * MINUTE)
+    api.settle(api.claim(), release={})
+    api.Retry(ids=ids)
+    api.DeleteRule(name="r")
+    assert api.counts().pending == 1
+
+
 def test_a_pause_stops_a_rules_task_that_began_before_the_persons(world, api):
     world.bury(60)
     world.put()
@@ -110,6 +167,8 @@ def test_a_revoked_token_stops_the_rule_and_its_task_until_another_takes_over(wo
     assert api.task(task).state == CANCELLED
     world.wait(2 * HOUR, step=HOUR)
     assert (api.counts().done, len(api.audit("rule.stop"))) == (1, 1)
+    [told] = [each for each in world.notices() if each.type == "rule.stopped"]
+    assert (told.rules, told.queue) == (["r"], "q") and "'r' in queue 'q' stopped" in told.text
     assert not world.put().stopped
     world.wait(10 * MINUTE)
     assert api.counts().done == 30

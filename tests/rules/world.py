@@ -6,8 +6,10 @@ from types import SimpleNamespace
 
 from redrive.server.access import makers
 from redrive.server.background import rule_chores
-from redrive.store.redrives import off_limits, runner
+from redrive.store.redrives import off_limits, outcomes, runner
+from redrive.store.retention import Retention
 from redrive.store.rules import letters, running
+from tests.support import notices
 from tests.support.api import RUNNING
 from tests.support.waiting import eventually
 
@@ -22,6 +24,7 @@ class World:
         self.policy = server.settings.policy
         self.is_down = True
         self.poison_error = BAD
+        self.makes_notices = False
         self.calls = []
         """Every delivery, as its handler saw it."""
         self.elapsed = timedelta()
@@ -47,6 +50,9 @@ class World:
     def tasks(self):
         return self.api.all_of("ListRedrives")[::-1]
 
+    def read(self, query):
+        return self.server.database.run(lambda tx: tx.execute(query).all(), write=False)
+
     def run_rules(self):
         def may_run(identity, rule):
             return makers.missing_for(self.policy, identity, rule) is None
@@ -60,11 +66,21 @@ class World:
         while marking := off_limits.mark_some(self.server.database, marking):
             pass
 
+    def delete_old_outcomes(self):
+        while outcomes.delete_some(self.server.database, Retention()):
+            pass
+
+    def notices(self):
+        notices.make_due(self.server)
+        return notices.told(self.api)
+
     def skip(self, span):
         """Time passes, and rules run, with no worker."""
         self.elapsed += span
         self.server.advance(span)
         self.run_rules()
+        if self.makes_notices:
+            notices.look(self.server)
 
     def work(self):
         """Handles what can be claimed. Returns how much that was."""

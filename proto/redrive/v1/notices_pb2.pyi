@@ -63,7 +63,7 @@ class Notice(_message.Message):
     """Its position in the source "redrive.notices"."""
     type: _builtins.str
     """"cause.new", "cause.returned", "redrive.held", "redrive.finished", "stream.blocked",
-    "queue.unattended" or "rule.gave_up". More may be added.
+    "queue.unattended", "rule.gave_up" or "rule.stopped". More may be added.
     """
     text: _builtins.str
     """One sentence for a person, as plain text. It names an error by its type and codes alone."""

@@ -62,6 +62,11 @@ class DeadLetterFilter:
         headers = dict.fromkeys(self.headers, HIDDEN)
         return replace(self, **texts, headers=headers, payload_fields=paths)
 
+    def without_searches(self) -> "DeadLetterFilter":
+        """It matches more."""
+        texts: dict[str, Any] = dict.fromkeys(_SEARCHED_TEXTS)
+        return replace(self, **texts, headers={}, payload_fields={}, found=None)
+
     @property
     def scope(self) -> Scope:
         return Scope(self.queue, self.kind)

@@ -23,6 +23,7 @@ class NoticeType(StrEnum):
     REDRIVE_HELD = "redrive.held"
     REDRIVE_FINISHED = "redrive.finished"
     RULE_GAVE_UP = "rule.gave_up"
+    RULE_STOPPED = "rule.stopped"
 
 
 @dataclass(frozen=True, slots=True)

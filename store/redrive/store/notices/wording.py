@@ -69,7 +69,7 @@ def _sentence(
             what = "a cause is" if causes == 1 else f"{causes:,} causes are"
             text = f"{what} back{in_queues}{':' if causes == 1 else ', such as'} {error}"
         case NoticeType.STREAM_BLOCKED:
-            how = " by" if streams == 1 else ", one by"
+            how = " by" if streams == 1 else " by errors such as"
             text = f"{_some('stream', ids['streams'], streams)} got blocked{in_queues}{how} {error}"
         case NoticeType.QUEUE_UNATTENDED:
             minutes = unattended.AFTER // MINUTE
@@ -95,6 +95,9 @@ def _sentence(
             left = [f"{letters:,} dead letter{'s' * (letters != 1)}"] if letters else []
             left += [_some("stream", ids["streams"], streams)] if streams else []
             text = f"{_some('rule', ids['rules'])} gave up on {' and '.join(left)}{in_queues}"
+        case NoticeType.RULE_STOPPED:
+            which = _some("rule", ids["rules"], counts["rules"])
+            text = f"{which}{in_queues} stopped, because the maker's token or rights ended"
     return f"{text[0].upper()}{text[1:]}."
 
 

@@ -24,7 +24,7 @@ from redrive.store.errors import (
 from redrive.store.letters.previews import LetterRequest, select_previewed, select_requested
 from redrive.store.letters.selection import LeftOut, Selection, count_left_out, first_queue
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
-from redrive.store.redrives import found_letters, guard_rows, holding, planning, tasks
+from redrive.store.redrives import found_letters, guard_rows, holding, off_limits, planning, tasks
 from redrive.store.redrives.guard.state import Group
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace, Speed
@@ -105,8 +105,10 @@ def _cancel(tx: Transaction, caller: Caller, id: str, reason: str, met_lock: boo
         task.keeps_rules_off = True
         holding.give_up_all(tx, task)
         tasks.finish(tx, task, caller, RedriveState.CANCELLED, reason)
-    elif task.rule and task.state is RedriveState.CANCELLED:
+    elif task.rule and task.state is RedriveState.CANCELLED and not task.keeps_rules_off:
         task.keeps_rules_off = True  # Its rule ended it first, and would take the letters again.
+        off_limits.mark_taken_back(tx, task.selection)
+        tasks.announce(tx, task, caller, "redrive.cancel", reason)
     tasks.save(tx, task)
 
 

@@ -1,9 +1,10 @@
 """The letters that rules must leave alone, because they belong to somebody's task.
 
-They are found by the task's own selection. A cancelled task would add a condition for good, so its
+They are found by the task's own selection. An ended task would add a condition for good, so its
 letters are marked in the background, and then the marks stand in for it.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, exists, func, or_, select, true, union, update
@@ -16,6 +17,7 @@ from redrive.store.db.schema import (
     outcomes,
     redrives,
     rules,
+    task_letters,
 )
 from redrive.store.db.sql import among
 from redrive.store.letters.selection import Selection, next_batch
@@ -77,6 +79,24 @@ def mark_some(database: Transactions, marking: Marking | None) -> Marking | None
     return _next_to_mark(database)
 
 
+def mark_failed(tx: Transaction, task: int, after: int, most: int) -> int | None:
+    """The next letters that failed in the task. Returns the number of the last one."""
+    failed = select(outcomes.c.item, outcomes.c.failure).where(
+        *_failed_in(task), outcomes.c.item > after
+    )
+    if not (some := tx.execute(failed.order_by(outcomes.c.item).limit(most)).all()):
+        return None
+    numbers, failures = [row.item for row in some], [row.failure or 0 for row in some]
+    tx.execute(MARK.where(among(items.c.number, numbers), among(items.c.failure, failures)))
+    return int(numbers[-1])
+
+
+def mark_taken_back(tx: Transaction, selection: Selection) -> None:
+    """For a task that has let its letters go, which gave them death numbers beyond its cutoff."""
+    since = items.c.death > selection.cutoff, items.c.failure <= selection.cutoff
+    tx.execute(MARK.where(*_without_searches(selection).matching(), *since))
+
+
 def _tasks_in(tx: Transaction, queue: str | None) -> list[Any]:
     return [row for row in tx.execute(_OF_CONCERN) if not queue or _queue(row) in (None, queue)]
 
@@ -87,7 +107,16 @@ def _queue(row: Any) -> str | None:
 
 def _selection(tx: Transaction, row: Any) -> Selection:
     selection = Selection.from_json(row.selection)
+    if selection.listed_for and row.state == RedriveState.CANCELLED:
+        has_list = exists().where(task_letters.c.redrive == row.number)
+        if not tx.execute(select(has_list)).scalar():
+            # It began under 0.1.0, so what it searched for is forgotten: it may have been any.
+            return _without_searches(selection)
     return selection.cut_to_limit(tx, taken=row.moved) if row.unguarded else selection
+
+
+def _without_searches(selection: Selection) -> Selection:
+    return replace(selection, filter=selection.filter.without_searches(), listed_for=None)
 
 
 def _failed_in(*tasks: int) -> list[ColumnElement[bool]]:
@@ -109,7 +138,7 @@ def _letters_of(tx: Transaction, tasks: list[Any]) -> ColumnElement[bool]:
 def _next_to_mark(tx: Transaction) -> Marking | None:
     settled = _TASKS.where(
         TASK_KEEPS_RULES_OFF,
-        redrives.c.state == RedriveState.CANCELLED,
+        redrives.c.finished_at.is_not(None),
         ~exists().where(items.c.redrive == redrives.c.number),
         select(rules.c.name).exists(),
     )
@@ -123,13 +152,8 @@ def _mark_batch(tx: Transaction, marking: Marking) -> Marking | None:
         batch = next_batch(tx, marking.selection, marking.death, _MARKED_AT_ONCE)
         batch.run(tx, MARK)
         return marking._replace(death=batch.cursor)
-    failed = select(outcomes.c.item, outcomes.c.failure).where(
-        *_failed_in(marking.task), outcomes.c.item > marking.item
-    )
-    if some := tx.execute(failed.order_by(outcomes.c.item).limit(_MARKED_AT_ONCE)).all():
-        numbers, failures = [row.item for row in some], [row.failure or 0 for row in some]
-        tx.execute(MARK.where(among(items.c.number, numbers), among(items.c.failure, failures)))
-        return marking._replace(item=numbers[-1])
+    if last := mark_failed(tx, marking.task, marking.item, _MARKED_AT_ONCE):
+        return marking._replace(item=last)
     its_row = redrives.c.number == marking.task
     tx.execute(update(redrives).where(its_row).values(keeps_rules_off=False))
     return None

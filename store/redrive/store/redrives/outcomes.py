@@ -11,7 +11,7 @@ from redrive.store.db.schema import TASK_HAS_OUTCOMES, failures, items, outcomes
 from redrive.store.errors import FailedPrecondition
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest
-from redrive.store.redrives import task_errors, tasks
+from redrive.store.redrives import found_letters, off_limits, task_errors, tasks
 from redrive.store.retention import Retention
 from redrive.store.values import Error, Micros, OutcomesState, RedriveResult
 
@@ -108,15 +108,20 @@ def _overdue(tx: Transaction, retention: Retention) -> tuple[int, list[Any] | No
 @writes
 def _delete_batch(tx: Transaction, task: int, leading_failure: list[Any] | None) -> bool:
     its_row = redrives.c.number == task
-    free = select(redrives.c.outcomes_state).where(its_row).with_for_update(skip_locked=True)
-    if (state := tx.execute(free).scalar()) is None:
+    columns = (redrives.c.outcomes_state, redrives.c.rule, redrives.c.keeps_rules_off)
+    free = select(*columns).where(its_row).with_for_update(skip_locked=True)
+    if (row := tx.execute(free).first()) is None:
         return False
+    if row.keeps_rules_off:  # Until it is marked, only its outcomes say which letters failed in it.
+        off_limits.mark_failed(tx, task, 0, _DELETED_AT_ONCE)
+    elif row.rule and found_letters.forget_some(tx, task):
+        return True
     its_own = outcomes.c.redrive == task
     in_order = select(outcomes.c.item).where(its_own).order_by(outcomes.c.item)
     beyond = tx.execute(in_order.offset(_DELETED_AT_ONCE).limit(1)).scalar()
     tx.execute(delete(outcomes).where(its_own, outcomes.c.item < beyond if beyond else true()))
     change = update(redrives).where(its_row)
-    if state < OutcomesState.BEING_DELETED:
+    if row.outcomes_state < OutcomesState.BEING_DELETED:
         change = change.values(leading_failure=leading_failure)
     reached = OutcomesState.BEING_DELETED if beyond else OutcomesState.DELETED
     tx.execute(change.values(outcomes_state=reached))

@@ -129,7 +129,9 @@ def take_back(tx: Transaction, probing: Sequence[Cause]) -> None:
     """Probes that no worker has yet are dead again."""
     marks = {cause.probe["item"]: cause.probe["mark"] for cause in probing}
     waiting = locking.SELECT_ITEMS.where(
-        among(items.c.number, list(marks)), item_is(ItemState.PENDING)
+        among(items.c.number, list(marks)),
+        item_is(ItemState.PENDING),
+        items.c.redriven,  # Not what a person retried.
     )
     found = map(locking.Item._make, tx.execute(waiting.with_for_update(skip_locked=True)))
     pending = [item for item in found if item.redrive == marks[item.number]]

@@ -14,6 +14,7 @@ from redrive.store.db.schema import redrives, rule_causes, rules
 from redrive.store.errors import RowLocked, quoted
 from redrive.store.letters.filter_text import IDS_AUDITED
 from redrive.store.notices import facts
+from redrive.store.notices.facts import Fact, NoticeType
 from redrive.store.rules import managing, rows
 from redrive.store.rules.letters import Letters
 from redrive.store.rules.managing import MayRun
@@ -96,6 +97,8 @@ def _take(tx: Transaction) -> tuple[Rule, Grant | None] | None:
 def _stop_or_go_on(tx: Transaction, rule: Rule, why: str) -> None:
     if why and not rule.stopped:
         managing.wind_down(tx, rule, "Its rule has stopped.")
+        stopped = Fact(rule.scope, {"rules": 1}, {"rules": [rule.name]})
+        facts.tell(tx, NoticeType.RULE_STOPPED, stopped)
     if bool(why) != bool(rule.stopped):
         action = "rule.stop" if why else "rule.resume"
         audit.record(tx, managing.audit_row(tx, rule.caller, action, rule, why))
