@@ -38,6 +38,8 @@ def last_probe(of: "Rule | RuleCause") -> str:
 
 
 def next_probe(of: "Rule | RuleCause") -> str:
+    if choice(of, "last_probe") == "under_way" and not getattr(of, "stopped", False):
+        return "after this one"
     if not of.HasField("next_probe_at"):
         return "none due"
     return f"in {_rounded(moment(of.next_probe_at) - datetime.now(UTC))}"

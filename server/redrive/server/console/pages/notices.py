@@ -29,6 +29,7 @@ _LOOKS: dict[str, tuple[str, Tone]] = {
     "redrive.held": ("held", "bad"),
     "redrive.finished": ("finished", "plain"),
     "rule.gave_up": ("gave up", "warn"),
+    "rule.stopped": ("rule stopped", "bad"),
 }
 
 
@@ -54,21 +55,23 @@ async def notices(visit: Visit) -> Page:
 
 
 def _cells(notice: pb.Notice) -> list[Node]:
-    links = (h.span[h.a(href=href)[h.code[stored(text)]], " "] for text, href in _places(notice))
+    links = (h.a(href=href)[f"{what} ", stored(name)] for what, name, href in _places(notice))
     return [
         time(notice.made_at),
         badge(*_LOOKS.get(notice.type, (notice.type, "plain"))),
-        h.div(".what")[stored(notice.text), h.p[links]],
+        h.div(".what")[stored(notice.text), h.p(".places")[links]],
     ]
 
 
-def _places(notice: pb.Notice) -> Iterator[tuple[str, str]]:
+def _places(notice: pb.Notice) -> Iterator[tuple[str, str, str]]:
     for cause in notice.fingerprints[:_LINKS_SHOWN]:
-        yield cause, link("letters", queue=notice.queue or None, group=cause)
+        yield "Cause", cause, link("letters", queue=notice.queue or None, group=cause)
     for page, field, names in (
         ("redrive", "id", notice.task_ids),
+        ("rule", "rule", notice.rules),
+        ("letter", "id", notice.letter_ids),
         ("stream", "name", notice.streams),
         ("queue", "queue", notice.queues),
     ):
         for name in names[:_LINKS_SHOWN]:
-            yield name, link(page, **{field: name})
+            yield page.capitalize(), name, link(page, **{field: name})

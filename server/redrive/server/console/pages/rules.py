@@ -1,9 +1,12 @@
 """Rules: the list, and one with its causes."""
 
+from contextlib import suppress
+
 import htpy as h
 from htpy import Node
 
 from redrive.server.console.address import Fields, link
+from redrive.server.console.filters import letter_filter
 from redrive.server.console.views.parts import (
     argument,
     badge,
@@ -21,9 +24,10 @@ from redrive.server.console.views.parts import (
     time,
 )
 from redrive.server.console.visit import Page, Visit, screen
-from redrive.store.errors import NotFound
+from redrive.store.errors import InvalidArgument, NotFound
 from redrive.text.rules import last_probe, looks_after, next_probe, rule_flags, terms
 from redrive.v1 import rules_pb2 as pb
+from redrive.v1.dead_letters_pb2 import DeadLetterFilter
 
 _TITLES = ("Last probe", "Next probe", "#To try", "#Gave up on")
 _WHAT_FOR = "A rule probes what has failed, and brings it back once a probe passes."
@@ -82,12 +86,21 @@ def _cells(of: pb.Rule | pb.RuleCause, *about: Node) -> list[Node]:
     return [what, last_probe(of), next_probe(of), of.to_try, of.given_up]
 
 
+def _is_whole_in(address: Fields, rule: pb.Rule) -> bool:
+    """An address cannot carry every filter, and a form must not save a wider one."""
+    if rule.HasField("stream_filter"):
+        return not rule.stream_filter.stream
+    with suppress(InvalidArgument):
+        carried = letter_filter(address)
+        carried.MergeFrom(DeadLetterFilter(all=rule.filter.all or None))
+        return carried == rule.filter and not rule.filter_hidden
+    return False
+
+
 def _one(rule: pb.Rule) -> Node:
     of_streams, flags = rule.HasField("stream_filter"), rule_flags(rule)
     named = Fields().changed(rule=rule.name)
     same = named.changed(**flags, of="streams" if of_streams else None)
-    # The form could not carry these filters, and would widen them.
-    is_editable = not rule.filter_hidden and not flags.get("stream")
     change = link("put-rule", same, all=None if any(flags.values()) else 1)
 
     def cells(cause: pb.RuleCause) -> list[Node]:
@@ -102,7 +115,7 @@ def _one(rule: pb.Rule) -> Node:
     return [
         heading(
             ["Rule ", stored(rule.name)],
-            rule.may_change and is_editable and button("Change…", change),
+            rule.may_change and _is_whole_in(same, rule) and button("Change…", change),
             rule.may_change and button("Delete…", link("delete-rule", named)),
         ),
         rule.stopped and notice(["It has stopped. ", sentence(rule.detail)], "bad"),
