@@ -9,6 +9,7 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message_factory import GetMessageClass
 from sqlalchemy import select
 
+from redrive.fields import is_repeated
 from redrive.store.db import schema
 from tests.support import notices
 from tests.support.api import BROADCAST, EFFECT, MESSAGE, METHODS, PAUSED
@@ -58,7 +59,7 @@ class Generator:
     def _fill(self, message, oddness):
         for field in message.DESCRIPTOR.fields:
             likely = field.name in ("queue", "source", "id", "ids", "receipt", "position", "done")
-            likely |= field.is_repeated and field.name not in MAPS
+            likely |= is_repeated(field) and field.name not in MAPS
             likely &= field.name != "ids" or "Filter" not in message.DESCRIPTOR.name
             likely |= field.name == "fingerprint" and "Note" in message.DESCRIPTOR.name
             likely |= field.name == "name" and "Filter" not in message.DESCRIPTOR.name
@@ -71,7 +72,7 @@ class Generator:
         target = getattr(message, field.name)
         if field.name in MAPS:
             target[self.random.choice(["k", *ODD_TEXT])] = self.random.choice(["v", *ODD_TEXT])
-        elif field.is_repeated:
+        elif is_repeated(field):
             for _ in range(self.random.randint(1, 2)):
                 if field.message_type:
                     self._fill(target.add(), oddness)

@@ -7,11 +7,10 @@ from datetime import timedelta
 import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
-from google.protobuf.message_factory import GetMessageClass
 from grpc_status import rpc_status
 
 from tests.support import notices, web
-from tests.support.api import METHODS, PAUSED, Api
+from tests.support.api import METHODS, PAUSED, Api, request_for
 
 HOUR = timedelta(hours=1)
 ERROR = {"type": "Declined", "message": "HTTP 502 for order 7", "trace": "at pay()"}
@@ -139,7 +138,7 @@ def test_both_transports_give_the_same_answers_and_audit_rows(server, api, role,
         else:
             token = "rdv_made_up" if role == "stranger" else server.create_token(f"a {role}", role)
         answers = [
-            [name, send(server, token, name, GetMessageClass(METHODS[name].input_type)(**fields))]
+            [name, send(server, token, name, request_for(name, fields))]
             for name, fields in calls_in(server, api)
         ]
         return steady([*answers, ["audit", [MessageToDict(row) for row in api.audit()]]], {})

@@ -1,11 +1,13 @@
 """The wire API with nothing in between, as grpcurl sees it: `api.Retry(ids=[...])`."""
 
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import grpc
 import pytest
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.timestamp_pb2 import Timestamp
 from google.rpc import error_details_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_status import rpc_status
@@ -32,6 +34,26 @@ def one_batch_of(size):
     return {"batch_size": size, "batch_pause": timedelta(hours=1)}
 
 
+def request_for(name, fields):
+    return GetMessageClass(METHODS[name].input_type)(**_with_messages_for_times(fields))
+
+
+def _with_messages_for_times(value):
+    """The oldest protobuf that we support does not convert them itself."""
+    match value:
+        case dict():
+            return {name: _with_messages_for_times(each) for name, each in value.items()}
+        case list():
+            return [*map(_with_messages_for_times, value)]
+        case timedelta():
+            (message := Duration()).FromTimedelta(value)
+            return message
+        case datetime():
+            (message := Timestamp()).FromDatetime(value)
+            return message
+    return value
+
+
 class Api:
     def __init__(self, address, token):
         self.address = address
@@ -54,8 +76,7 @@ class Api:
     def __getattr__(self, name):
         if name not in METHODS:
             raise AttributeError(name)
-        request_type = GetMessageClass(METHODS[name].input_type)
-        return lambda **fields: self.send(name, request_type(**fields).SerializeToString())
+        return lambda **fields: self.send(name, request_for(name, fields).SerializeToString())
 
     def send(self, name, request, timeout=90):
         method = METHODS[name]

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from redrive.fields import is_repeated
+
 if TYPE_CHECKING:
     from google.protobuf.message import Message
 
@@ -24,6 +26,6 @@ def holds_hidden(message: "Message") -> bool:
         if field.name in ("hidden", "headers_hidden"):
             return True
         is_nested = field.message_type and not field.message_type.GetOptions().map_entry
-        if is_nested and any(map(holds_hidden, value if field.is_repeated else [value])):
+        if is_nested and any(map(holds_hidden, value if is_repeated(field) else [value])):
             return True
     return False

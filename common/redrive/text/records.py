@@ -9,6 +9,8 @@ from collections.abc import Container
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from redrive.fields import is_repeated
+
 if TYPE_CHECKING:
     from google.protobuf.message import Message
     from google.protobuf.timestamp_pb2 import Timestamp
@@ -26,7 +28,7 @@ def record(message: "Message", *, without: Container[str] = ()) -> dict[str, Any
             fields[name] = None
         elif field.message_type and field.message_type.GetOptions().map_entry:
             fields[name] = dict(sorted(value.items()))
-        elif field.is_repeated:
+        elif is_repeated(field):
             fields[name] = [_plain(field, each) for each in value]
         else:
             fields[name] = _plain(field, value)

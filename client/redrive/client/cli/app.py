@@ -42,6 +42,8 @@ In an incident:
   redrive streams unblock    get stopped streams going
 """
 _LAST_THREADS_SECONDS = 1.0
+# Click's UsageError, which Typer does not name, whether it depends on Click or has its own copy.
+_BadCommandLine: Any = typer.BadParameter.__base__
 _PANELS = {
     "See what broke": [queues.status, letters.groups, letters.list_letters, letters.show],
     "Redrive many letters": [
@@ -83,7 +85,7 @@ def run(arguments: Sequence[str]) -> int:
         return _parser().main(arguments, "redrive", standalone_mode=False) or ExitCode.OK
     except CommandError as error:
         return _fail(str(error), error.exit_code)
-    except typer.TyperException as error:
+    except _BadCommandLine as error:
         context = getattr(error, "ctx", None)
         problem = " ".join(error.format_message().split())
         return _fail(

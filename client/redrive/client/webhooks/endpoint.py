@@ -1,5 +1,6 @@
 """Pooled connections to one URL that a slow receiver cannot hold and a log cannot reveal."""
 
+import base64
 import http.client
 import io
 import socket
@@ -25,13 +26,8 @@ class Endpoint:
         assert parts.host is not None
         secure = parts.scheme == "https"
         user, _, password = (parts.auth or "").partition(":")
-        self._credentials = (
-            urllib3.make_headers(
-                basic_auth=unquote(f"{user}:{password}"), basic_auth_encoding="utf-8"
-            )
-            if parts.auth
-            else {}
-        )
+        basic = base64.b64encode(unquote(f"{user}:{password}").encode()).decode()
+        self._credentials = {"authorization": f"Basic {basic}"} if parts.auth else {}
         pool_class = _HTTPSPool if secure else _HTTPPool
         options: dict[str, Any] = {"ca_certs": ca_file} if secure else {}
         self._pool = pool_class(

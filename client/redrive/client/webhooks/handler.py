@@ -27,7 +27,10 @@ _RESERVED_HEADER = re.compile(
     r"|idempotency-key|webhook-.*|redrive-.*"
 )
 _HEADER_SAFE = string.punctuation + " "
-_RETRY_AFTER = urllib3.Retry(retry_after_max=86_400)
+_LONGEST_RETRY_AFTER = 86_400
+_RETRY_AFTER = urllib3.Retry()
+# Newer versions of urllib3 would stop at 6 hours, and older ones do not take this as an argument.
+_RETRY_AFTER.retry_after_max = _LONGEST_RETRY_AFTER
 
 
 class WebhookError(RetryableError):
@@ -188,7 +191,8 @@ def _judge(response: urllib3.BaseHTTPResponse) -> None:
 
 def _retry_after(response: urllib3.BaseHTTPResponse) -> timedelta | None:
     with suppress(urllib3.exceptions.InvalidHeader, KeyError, ValueError, OverflowError):
-        return timedelta(seconds=_RETRY_AFTER.parse_retry_after(response.headers["retry-after"]))
+        wait = _RETRY_AFTER.parse_retry_after(response.headers["retry-after"])
+        return timedelta(seconds=min(wait, _LONGEST_RETRY_AFTER))
     return None
 
 

@@ -10,6 +10,7 @@ from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
+from redrive.fields import is_repeated
 from redrive.server.errors import TooLarge
 from redrive.server.wire import field_count
 from redrive.store.errors import InvalidArgument
@@ -67,7 +68,7 @@ def _check(fields: Any, type: Descriptor, path: str) -> None:
         seen.add(field.name)
         inner = field.message_type
         is_ours = inner is not None and inner.file.package == type.file.package
-        is_list = field.is_repeated and isinstance(given, list)
+        is_list = is_repeated(field) and isinstance(given, list)
         for index, value in enumerate(given if is_list else [given]):
             place = f"{path}{field.name}[{index}]" if is_list else path + field.name
             if value is None:

@@ -51,7 +51,6 @@ async def listening(
     prefix = urlsplit(settings.console_url or "").path.rstrip("/")
     router = Router(routes, redirect_slashes=False)
     app = _under(prefix, router) if prefix else router
-    tls = settings.tls
     config = uvicorn.Config(
         _logging_bugs(app),
         http=_Connection,
@@ -62,9 +61,10 @@ async def listening(
         proxy_headers=False,
         server_header=False,
         headers=list(_ALWAYS_SENT.items()),
-        ssl_context_factory=(lambda *_: tls.context()) if tls else None,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
+    config.load()
+    config.ssl = settings.tls.context() if settings.tls else None
     server = _Server(config)
     serving = asyncio.create_task(server.serve([port]))
 

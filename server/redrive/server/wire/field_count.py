@@ -8,6 +8,7 @@ import functools
 
 from google.protobuf.descriptor import Descriptor
 
+from redrive.fields import is_repeated
 from redrive.store.errors import InvalidArgument
 from redrive.store.limits import MIB
 
@@ -55,7 +56,7 @@ def _parts_with_lists(type: Descriptor) -> dict[int, Descriptor]:
     return {
         field.number: inner
         for field in type.fields
-        if (inner := field.message_type) and any(each.is_repeated for each in inner.fields)
+        if (inner := field.message_type) and any(is_repeated(each) for each in inner.fields)
     }
 
 
