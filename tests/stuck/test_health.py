@@ -9,6 +9,7 @@ from redrive.server.testing import ThrowawayServer
 from redrive.store.work import expiry
 from tests.support.api import COMPLETED, refused
 from tests.support.waiting import eventually
+from tests.support.web import Visitor
 
 
 @pytest.fixture
@@ -41,6 +42,16 @@ def test_nothing_is_acknowledged_once_the_sqlite_file_is_gone(api, server, caplo
     eventually(lambda: api.health() == "NOT_SERVING")
     [record] = [each for each in caplog.records if each.message == "not serving"]
     assert "was deleted" in record.cause
+
+
+def test_the_http_port_tells_readiness_from_liveness(tmp_path):
+    with ThrowawayServer(home=tmp_path / "home", http_listen="127.0.0.1:0") as server:
+        visitor = Visitor(f"http://{server.settings.http_listen}/")
+        assert (visitor.get("health").status, visitor.get("health").text) == (200, "SERVING")
+        shutil.rmtree(server.settings.home)
+        eventually(lambda: visitor.get("health").status == 503)
+        assert visitor.get("health").text == "NOT_SERVING"
+        assert visitor.get("health/liveness").status == 200
 
 
 def test_stalled_background_work_shows_in_health_and_stops_no_redrive(api, monkeypatch, caplog):

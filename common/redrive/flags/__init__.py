@@ -1,9 +1,23 @@
 """What `redrive` and `redrive-server` both ask of their flags."""
 
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
 
 import typer
+
+
+def _print_version(context: typer.Context, is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version  # Slow to import.
+
+        print(context.info_name, version("redrive"))
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version."),
+]
 
 
 def refuse_repeats(command: Any) -> None:

@@ -11,6 +11,7 @@ from redrive.server.access.reach import Reach
 from redrive.server.api.calls import Parts
 from redrive.server.background.supervisor import Supervisor
 from redrive.server.executors import Executors
+from redrive.server.grpc.health import Health
 from redrive.server.grpc.listener import listening
 from redrive.server.metrics import Metrics
 from redrive.server.settings import GRACE_SECONDS, Settings
@@ -55,6 +56,7 @@ class Server:
             # Imported only here, so that a server without HTTP starts sooner.
             from redrive.server.console.routes import routes as console_routes
             from redrive.server.http import listener as http
+            from redrive.server.http.health import routes as health_routes
             from redrive.server.http.routes import routes as api_routes
 
             http_port = undo.enter_context(http.bind(settings.http_listen))
@@ -91,12 +93,16 @@ class Server:
         if not self._passive:
             self.supervisor.start()
             undo.push_async_callback(asyncio.to_thread, self.supervisor.stop)
+        health = Health(database, (lambda: None) if self._passive else self.supervisor.stall)
         if settings.http_listen:
-            routes = [*api_routes(self.parts), *console_routes(self.parts)]
+            routes = [
+                *health_routes(health.is_ready),
+                *api_routes(self.parts),
+                *console_routes(self.parts),
+            ]
             serving_http = http.listening(http_port, settings, routes)
             self._begin_closing_http = await undo.enter_async_context(serving_http)
-        stall = (lambda: None) if self._passive else self.supervisor.stall
-        listener = listening(self.parts, stall, self._end_open_calls)
+        listener = listening(self.parts, health, self._end_open_calls)
         self.address = await undo.enter_async_context(listener)
 
     def _end_open_calls(self) -> None:

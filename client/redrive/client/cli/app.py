@@ -70,7 +70,7 @@ _PANELS = {
     "Files": [transfer.import_letters, transfer.export_letters],
 }
 
-app = group(_HELP)
+app = group(_HELP, is_root=True)
 for panel, commands in _PANELS.items():
     for each in commands:
         app.command(each.__name__.removesuffix("_letters"), rich_help_panel=panel)(each)

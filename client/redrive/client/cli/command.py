@@ -23,7 +23,7 @@ from redrive.client.cli.failures.explain import explain
 from redrive.client.cli.flags.connection import PANEL, Connection
 from redrive.client.cli.session import Session
 from redrive.client.errors import RedriveError
-from redrive.flags import given_twice
+from redrive.flags import Version, given_twice
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")]
@@ -34,6 +34,7 @@ HELP_FLAGS = ["--help", "-h"]
 
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _CONTEXT = inspect.Parameter("context", _KEYWORD, annotation=typer.Context)
+_VERSION = inspect.Parameter("version", _KEYWORD, annotation=Version, default=False)
 _SHARED = [
     *inspect.signature(Connection).parameters.values(),
     inspect.Parameter("json", _KEYWORD, annotation=_Json, default=False),
@@ -81,7 +82,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     return _with_parameters(run, [each for flags in spread for each in flags])
 
 
-def group(help: str, default: str | None = None) -> typer.Typer:
+def group(help: str, default: str | None = None, *, is_root: bool = False) -> typer.Typer:
     """A set of commands that also accepts their shared flags before the command's name."""
 
     def remember(context: typer.Context, **values: Any) -> None:
@@ -94,7 +95,7 @@ def group(help: str, default: str | None = None) -> typer.Typer:
 
     return typer.Typer(
         help=help,
-        callback=_with_parameters(remember, []),
+        callback=_with_parameters(remember, [_VERSION] if is_root else []),
         invoke_without_command=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from redrive.flags import refuse_repeats
+from redrive.flags import Version, refuse_repeats
 from redrive.server.cli import doctor, serve, token
 from redrive.store.errors import StoreError
 
@@ -18,6 +18,11 @@ app.command()(serve.serve)
 app.command()(serve.migrate)
 app.command()(doctor.doctor)
 app.add_typer(token.app, name="token")
+
+
+@app.callback()
+def _before_any_command(version: Version = False) -> None:
+    pass
 
 
 def main() -> None:

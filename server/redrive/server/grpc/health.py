@@ -21,22 +21,25 @@ _PROBE_TIMEOUT_SECONDS = 3.0
 
 
 class Health:
-    def __init__(
-        self, database: Database, stall: Callable[[], str | None], services: Sequence[str]
-    ) -> None:
+    def __init__(self, database: Database, stall: Callable[[], str | None]) -> None:
         self._stall = stall
         self._database = database
-        self._services = ["", *services]
+        self._is_open = False
         self.servicer = aio.HealthServicer()
         self._thread = ThreadPoolExecutor(1, "redrive-health")
         self._trouble: str | None = None
 
-    async def start(self) -> None:
+    def is_ready(self) -> bool:
+        return self._is_open and not self._trouble
+
+    async def start(self, services: Sequence[str]) -> None:
+        self._services, self._is_open = ["", *services], True
         for service in (LIVENESS, *self._services):
             await self.servicer.set(service, health_pb2.HealthCheckResponse.SERVING)
         self._probing = asyncio.create_task(self._keep_probing())
 
     async def stop(self) -> None:
+        self._is_open = False
         self._probing.cancel()
         await self.servicer.enter_graceful_shutdown()
 

@@ -35,7 +35,7 @@ _GRPC_OPTIONS = (
 
 @asynccontextmanager
 async def listening(
-    parts: Parts, stall: Callable[[], str | None], end_open_calls: Callable[[], None]
+    parts: Parts, checks: Health, end_open_calls: Callable[[], None]
 ) -> AsyncIterator[str]:
     """Yields the address. On the way out, calls under way get time to finish."""
     names = [service.full_name for service in SERVICES]
@@ -43,11 +43,10 @@ async def listening(
         handlers=[*routes.handlers(parts), *reflection.handlers([*names, health.SERVICE_NAME])],
         options=_GRPC_OPTIONS,
     )
-    checks = Health(parts.database, stall, names)
     health_pb2_grpc.add_HealthServicer_to_server(checks.servicer, server)
     port = _bind(server, parts.settings)
     await server.start()
-    await checks.start()
+    await checks.start(names)
     try:
         yield f"{host_of('listen', parts.settings.listen)}:{port}"
     finally:
