@@ -2,12 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 # 0.1.0, whose clients must keep working.
 RELEASE := 7114564
+EXTRAS := celery,kafka,postgres,rabbitmq,sqs
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 # The tests start hundreds of processes, and each would compile the source anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo practice demo-picture test test-full-size coverage bench chaos lint format proto
+.PHONY: run demo practice demo-picture test test-full-size test-lowest test-lowest-quick coverage bench chaos lint format proto
 
 run: .venv/.run
 	@REDRIVE_HTTP_LISTEN="$${REDRIVE_HTTP_LISTEN-127.0.0.1:8051}" $(BIN)/redrive-server serve
@@ -26,6 +27,13 @@ test: .venv/.test
 
 test-full-size: .venv/.test
 	$(BIN)/pytest -m full_size $(PYTEST_FLAGS)
+
+# Old libraries use what their own dependencies have since deprecated.
+test-lowest: .venv/.lowest
+	.venv/lowest/bin/pytest --numprocesses=auto -W ignore::DeprecationWarning $(PYTEST_FLAGS)
+
+test-lowest-quick: .venv/.lowest
+	.venv/lowest/bin/pytest -W ignore::DeprecationWarning @tests/every_dependency.txt $(PYTEST_FLAGS)
 
 coverage: .venv/.test
 	$(BIN)/pytest --numprocesses=auto --cov $(PYTEST_FLAGS)
@@ -65,7 +73,14 @@ proto: .venv/.lint
 	@touch $@
 
 .venv/.run: pyproject.toml | .venv/.pip
-	$(INSTALL) --editable '.[celery,kafka,postgres,rabbitmq,sqs]'
+	$(INSTALL) --editable '.[$(EXTRAS)]'
+	@touch $@
+
+.venv/.lowest: .venv/.uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --only-binary :all: \
+		--editable '.[$(EXTRAS)]' --group test
+	.venv/lowest/bin/python tools/check_floors.py
 	@touch $@
 
 .venv/.%: .venv/.run

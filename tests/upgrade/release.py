@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,8 @@ def missing(what):
 
 
 def unpack(folder):
+    if int(version("protobuf").partition(".")[0]) < 7:
+        pytest.skip("the release's generated code needs protobuf 7")
     try:
         archive = subprocess.check_output(
             ["git", "archive", COMMIT, *_FOLDERS, "tests/support"], cwd=ROOT

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, get_args
 from redrive.client.transfer.exact_json import Json, Number, compact, inside
 from redrive.client.transfer.problems import BadRecord, quoted
 from redrive.client.values.error_text import encodable
-from redrive.client.values.fields import Kind
+from redrive.client.values.fields import Kind, timestamp
 from redrive.v1.dead_letters_pb2 import Failure
 
 _Readers: TypeAlias = Mapping[str, Callable[[str, Json], Any]]
@@ -54,7 +54,8 @@ def _failure(entry: Json, read_time: TimeReader) -> Failure:
     fields = _members("earlier_failures[]", entry, {**_OF_A_FAILURE, "attempt": _count})
     if not fields.get("failed_at"):
         raise BadRecord('each of earlier_failures needs a "failed_at"')
-    fields["failed_at"] = read_time("earlier_failures[].failed_at", fields["failed_at"])
+    moment = read_time("earlier_failures[].failed_at", fields["failed_at"])
+    fields["failed_at"] = timestamp(moment, "failed_at")
     return Failure(**fields)
 
 

@@ -6,9 +6,15 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 
+class QuietProgress(Progress):
+    def stop(self) -> None:
+        if not self.disable:  # Before 14.3, rich would print an empty line.
+            super().stop()
+
+
 def progress_bar(console: Console, *, shown: bool = True) -> Progress:
     """Drawn only on a terminal, and gone when the command ends."""
-    return Progress(
+    return QuietProgress(
         BarColumn(bar_width=20),
         TaskProgressColumn(),
         TimeRemainingColumn(compact=True),

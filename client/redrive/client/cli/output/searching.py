@@ -4,8 +4,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from redrive.client.cli.output.progress_bar import QuietProgress
 from redrive.client.cli.session import Session
 
 
@@ -13,7 +14,7 @@ from redrive.client.cli.session import Session
 def searching(session: Session, shown: bool = True, doing: str = "Searching") -> Iterator[None]:
     """Print nothing for people inside it: the spinner would tear the lines."""
     json_on_screen = session.json and sys.stdout.isatty()
-    with Progress(
+    with QuietProgress(
         SpinnerColumn("line"),
         TimeElapsedColumn(),
         TextColumn(f"{doing}. Ctrl-C stops."),
