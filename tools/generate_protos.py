@@ -11,6 +11,8 @@ from pathlib import Path
 
 PROTO_ROOT = Path(__file__).resolve().parent.parent / "proto"
 PACKAGE = Path("redrive/v1")
+COMMON_ROOT = PROTO_ROOT.parent / "common"
+STANDARD = COMMON_ROOT / "redrive/standard"
 # Generated code needs a protobuf and a grpcio as new as its generator, so this one sets their
 # floors. It pins an old protobuf, and so gets its own environment, on a Python it has wheels for.
 PROTOC = [
@@ -19,7 +21,7 @@ PROTOC = [
 ]
 
 
-def generate(into: Path) -> dict[str, bytes]:
+def generate(into: Path) -> dict[Path, bytes]:
     (into / PACKAGE).mkdir(parents=True)
     protos = sorted((PROTO_ROOT / PACKAGE).glob("*.proto"))
     with_services = [proto for proto in protos if "\nservice " in proto.read_text()]
@@ -28,7 +30,12 @@ def generate(into: Path) -> dict[str, bytes]:
     run_protoc(with_services, f"--grpc_python_out={into}", f"--mypy_grpc_out=quiet:{into}")
     # Source info carries the comments, which reflection serves to `grpcurl describe`.
     run_protoc(protos, f"--descriptor_set_out={descriptors}", "--include_source_info")
-    return {path.name: path.read_bytes() for path in (into / PACKAGE).iterdir()}
+    standard = into / "standard.binpb"
+    options = (f"-I{COMMON_ROOT}", f"--descriptor_set_out={standard}", "--include_imports")
+    run_protoc(sorted(STANDARD.glob("*.proto")), *options)
+    made = {PROTO_ROOT / PACKAGE / path.name: path for path in (into / PACKAGE).iterdir()}
+    made[STANDARD / "descriptors.binpb"] = standard
+    return {target: path.read_bytes() for target, path in made.items()}
 
 
 def run_protoc(protos: list[Path], *options: str) -> None:
@@ -43,16 +50,16 @@ def run_protoc(protos: list[Path], *options: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         wanted = generate(Path(scratch))
-    package = PROTO_ROOT / PACKAGE
-    present = {path.name: path.read_bytes() for path in package.glob("*pb*") if path.is_file()}
-    stale = sorted(name for name in {*wanted, *present} if wanted.get(name) != present.get(name))
+    committed = [*(PROTO_ROOT / PACKAGE).glob("*pb*"), *STANDARD.glob("*.binpb")]
+    present = {path: path.read_bytes() for path in committed}
+    stale = sorted(path for path in {*wanted, *present} if wanted.get(path) != present.get(path))
     if stale and "--check" in sys.argv:
-        sys.exit(f"Out of date, run `make proto`: {', '.join(stale)}")
-    for name in stale:
-        if name in wanted:
-            (package / name).write_bytes(wanted[name])
+        sys.exit(f"Out of date, run `make proto`: {', '.join(path.name for path in stale)}")
+    for path in stale:
+        if path in wanted:
+            path.write_bytes(wanted[path])
         else:
-            (package / name).unlink()
+            path.unlink()
 
 
 if __name__ == "__main__":

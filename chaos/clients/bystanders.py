@@ -10,17 +10,15 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import grpc
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
-from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from chaos.clients.caller import Caller, in_thread
 from chaos.journal import Journal
 from chaos.plan import Plan
 from chaos.records import BYSTANDER, Failed, Flowed
 from redrive.client import Client, Worker, settlements
+from redrive.standard import HealthCheckRequest, HealthCheckResponse, health_check
 
 _ROUND_SECONDS = 1.0
 _CALL_SECONDS = 3.0
@@ -52,12 +50,12 @@ def probe(server: str, address: str, fed: list[str], plan: Plan, journal: Journa
 def check_health(server: str, address: str, journal: Journal) -> None:
     """A server can go on answering while silent connections have stopped its background work."""
     options = [("grpc.enable_http_proxy", 0), ("grpc.max_reconnect_backoff_ms", 1_000)]
-    health: Any = HealthStub(grpc.insecure_channel(address, options))
+    check = health_check(grpc.insecure_channel(address, options))
     journal.write(Flowed("health check", server))
     while True:
         time.sleep(_ROUND_SECONDS)
         with suppress(grpc.RpcError):
-            answer = health.Check(HealthCheckRequest(), timeout=_CALL_SECONDS)
+            answer = check(HealthCheckRequest(), timeout=_CALL_SECONDS)
             if answer.status == HealthCheckResponse.SERVING:
                 journal.write(Flowed("health check", server))
 

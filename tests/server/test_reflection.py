@@ -1,6 +1,10 @@
 import grpc
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest, ServerReflectionResponse
 
 
@@ -21,3 +25,16 @@ def test_reflection_needs_no_token_and_carries_the_comments(server, version):
     assert "redrive.v1.WorkService" in [
         each.name for each in listing.list_services_response.service
     ]
+
+
+def test_a_client_can_build_every_listed_service_from_reflection_alone(server):
+    with grpc.insecure_channel(server.address) as channel:
+        database = ProtoReflectionDescriptorDatabase(channel)
+        pool, names = DescriptorPool(database), database.get_services()
+        assert len(names) == 5
+        assert all(pool.FindServiceByName(name).methods for name in names)
+        assert pool.FindFileByName("google/protobuf/duration.proto").package == "google.protobuf"
+        assert list(database.FindAllExtensionNumbers("redrive.v1.Delivery")) == []
+        for find in (database.FindFileContainingSymbol, database.FindAllExtensionNumbers):
+            with pytest.raises(KeyError):
+                find("redrive.v1.Nothing")

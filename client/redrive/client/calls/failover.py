@@ -4,10 +4,8 @@ import time
 from collections.abc import Generator, Sequence
 from typing import Any
 
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
-from grpc_health.v1.health_pb2_grpc import HealthStub
-
 from redrive.client.calls.settings import SILENCE_SECONDS
+from redrive.standard import HealthCheckRequest, HealthCheckResponse, health_check
 
 _RECHECK_SECONDS = 1.0
 
@@ -42,8 +40,7 @@ class Servers:
                     yield (first + step) % count
 
     def check(self, index: int) -> Any:
-        stub: Any = HealthStub(self.channels[index])
-        return stub.Check(HealthCheckRequest(), timeout=self._check_timeout)
+        return health_check(self.channels[index])(HealthCheckRequest(), timeout=self._check_timeout)
 
     def accept(self, index: int, answer: HealthCheckResponse) -> None:
         if answer.status == HealthCheckResponse.SERVING:

@@ -1,12 +1,11 @@
 """Turns gRPC statuses into typed errors."""
 
-from typing import cast
+from typing import Any, cast
 
 import grpc
-from google.rpc import error_details_pb2
-from grpc_status import rpc_status
 
 from redrive.client import errors
+from redrive.standard import STATUS_TRAILER, BadRequest, ErrorInfo, Status
 
 _ERROR_CLASSES: dict[str, type[errors.RedriveError]] = {
     error_class.code: error_class
@@ -31,10 +30,11 @@ def typed_error(failure: grpc.RpcError) -> errors.RedriveError:
     if code == "CANCELLED":
         # The client never reads a call that it cancelled, so this is a server shutting down.
         code = "UNAVAILABLE"
-    info = error_details_pb2.ErrorInfo()
-    bad_request = error_details_pb2.BadRequest()
-    status = rpc_status.from_call(call)
-    for detail in status.details if status else ():
+    info = ErrorInfo()
+    bad_request = BadRequest()
+    trailers: Any = call.trailing_metadata() or ()
+    status = next((value for name, value in trailers if name == STATUS_TRAILER), b"")
+    for detail in Status.FromString(status).details:
         if not detail.Unpack(info):
             detail.Unpack(bad_request)
     if info.domain != "redrive":

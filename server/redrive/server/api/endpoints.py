@@ -18,7 +18,6 @@ from typing import Any, cast
 
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
-from google.rpc import code_pb2
 
 from redrive.server.access import Action, Credentials, Resource, refusals
 from redrive.server.access.rules import Rule
@@ -26,13 +25,14 @@ from redrive.server.api import handlers  # noqa: F401 - importing them fills HAN
 from redrive.server.api.calls import HANDLERS, Call, Parts
 from redrive.server.api.status import CallFailed, status_of
 from redrive.server.executors import Executors, Threads, WritingThreads
+from redrive.standard import Code
 from redrive.store import errors
 from redrive.store.callers import Forbidden
 from redrive.v1 import queues_pb2, recovery_pb2, work_pb2
 
 log = logging.getLogger(__name__)
 
-_REFUSALS = (code_pb2.UNAUTHENTICATED, code_pb2.PERMISSION_DENIED)
+_REFUSALS = (Code.UNAUTHENTICATED, Code.PERMISSION_DENIED)
 _ABOUT_THE_REQUEST = (
     Forbidden,
     errors.InvalidArgument,
@@ -118,7 +118,7 @@ class Endpoint:
 
     @asynccontextmanager
     async def _open(self, credentials: Credentials, request: Request) -> AsyncIterator[Call]:
-        began, code = time.perf_counter(), code_pb2.CANCELLED
+        began, code = time.perf_counter(), Code.CANCELLED
         call = Call(self._parts, credentials, self._rule)
         try:
             try:
@@ -137,7 +137,7 @@ class Endpoint:
                     identity = call.rights.identity
                     raise refusals.of_scope(identity, self._rule.action, error.scope) from None
                 raise
-            code = code_pb2.OK
+            code = Code.OK
         except Exception as error:
             status = status_of(error, self._name)
             code = status.code
@@ -145,11 +145,11 @@ class Endpoint:
         finally:
             if code in _REFUSALS or call.caller.was_refused:
                 self._note_refusal(code, credentials, call.caller.identity or None)
-            timer = self._parts.metrics.rpc_seconds.labels(self._name, code_pb2.Code.Name(code))
+            timer = self._parts.metrics.rpc_seconds.labels(self._name, Code(code).name)
             timer.observe(time.perf_counter() - began)
 
     def _note_refusal(self, code: int, credentials: Credentials, who: str | None) -> None:
-        reason = "unauthenticated" if code == code_pb2.UNAUTHENTICATED else "permission_denied"
+        reason = "unauthenticated" if code == Code.UNAUTHENTICATED else "permission_denied"
         self._parts.metrics.refusals.labels(self._name, reason).inc()
         facts = {"method": self._name, "reason": reason, "identity": who}
         log.warning("call refused", extra={**facts, "peer": credentials.peer})

@@ -6,7 +6,6 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable
 from contextlib import aclosing, suppress
 from functools import partial
 
-from google.rpc import code_pb2, status_pb2
 from htpy import fragment
 from markupsafe import Markup
 from starlette.requests import Request
@@ -29,6 +28,7 @@ from redrive.server.console.views.parts import notice, problem
 from redrive.server.console.visit import SCREENS, Follow, Page, Screen, Visit
 from redrive.server.errors import OtherOrigin
 from redrive.server.http import exchange
+from redrive.standard import Code, Status
 from redrive.store.errors import NotFound
 from redrive.store.limits import MIB
 from redrive.v1.callers_pb2 import GetCallerRequest
@@ -95,7 +95,7 @@ class _Console:
         try:
             visit.caller = await visit.recovery.GetCaller(asking)
         except CallFailed as failure:
-            if failure.status.code != code_pb2.UNAUTHENTICATED:
+            if failure.status.code != Code.UNAUTHENTICATED:
                 raise
             return _ask_to_sign_in(request, link(path, visit.query, done=None))
         if request.method == "POST":
@@ -122,7 +122,7 @@ class _Console:
             return await self._show(request, visit, path, status_of(error, "console"))
 
     async def _show(
-        self, request: Request, visit: Visit, path: str, refusal: status_pb2.Status | None = None
+        self, request: Request, visit: Visit, path: str, refusal: Status | None = None
     ) -> Response:
         screen, began = SCREENS[path], time.monotonic()
         banner = None

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from google.protobuf.message import Message
-from google.rpc import code_pb2
 from htpy import Node
 from starlette.responses import Response
 
@@ -14,6 +13,7 @@ from redrive.server.access.refusals import PermissionDenied
 from redrive.server.api.endpoints import Endpoint, Request
 from redrive.server.api.status import CallFailed
 from redrive.server.console.address import NOTHING
+from redrive.standard import Code
 from redrive.v1.callers_pb2 import GetCallerRequest, GetCallerResponse
 from redrive.v1.common_pb2 import KIND_MESSAGE
 
@@ -76,7 +76,7 @@ async def if_allowed(call: Awaitable[T]) -> T | None:
     try:
         return await call
     except CallFailed as failure:
-        if failure.status.code in (code_pb2.PERMISSION_DENIED, code_pb2.NOT_FOUND):
+        if failure.status.code in (Code.PERMISSION_DENIED, Code.NOT_FOUND):
             return None
         raise
 

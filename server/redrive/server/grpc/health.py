@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
-from grpc_health.v1 import health_pb2
-from grpc_health.v1.health import aio
+import grpc
 
+from redrive.standard import HEALTH_SERVICE, HealthCheckRequest, HealthCheckResponse
 from redrive.store.db.database import Database
 from redrive.store.db.probe import probe
 from redrive.store.errors import StoreError
@@ -25,26 +26,60 @@ class Health:
         self._stall = stall
         self._database = database
         self._is_open = False
-        self.servicer = aio.HealthServicer()
+        self._services: Sequence[str] = ()
+        self._changed = asyncio.Event()
         self._thread = ThreadPoolExecutor(1, "redrive-health")
         self._trouble: str | None = None
 
     def is_ready(self) -> bool:
         return self._is_open and not self._trouble
 
-    async def start(self, services: Sequence[str]) -> None:
-        self._services, self._is_open = ["", *services], True
-        for service in (LIVENESS, *self._services):
-            await self.servicer.set(service, health_pb2.HealthCheckResponse.SERVING)
+    def handler(self) -> grpc.GenericRpcHandler:
+        codecs = (HealthCheckRequest.FromString, HealthCheckResponse.SerializeToString)
+        methods = {
+            "Check": grpc.unary_unary_rpc_method_handler(self._check, *codecs),
+            "Watch": grpc.unary_stream_rpc_method_handler(self._watch, *codecs),
+        }
+        return grpc.method_handlers_generic_handler(HEALTH_SERVICE, methods)
+
+    def start(self, services: Sequence[str]) -> None:
+        self._services, self._is_open = ["", LIVENESS, *services], True
         self._probing = asyncio.create_task(self._keep_probing())
 
-    async def stop(self) -> None:
+    def stop(self) -> None:
         self._is_open = False
         self._probing.cancel()
-        await self.servicer.enter_graceful_shutdown()
+        self._wake_watchers()
 
     async def finish(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
+
+    def _status(self, service: str) -> str:
+        if service not in self._services:
+            return "SERVICE_UNKNOWN"
+        is_serving = self._is_open if service == LIVENESS else self.is_ready()
+        return "SERVING" if is_serving else "NOT_SERVING"
+
+    async def _check(self, request: HealthCheckRequest, context: Any) -> HealthCheckResponse:
+        if request.service not in self._services:
+            await context.abort(grpc.StatusCode.NOT_FOUND)
+        return HealthCheckResponse(status=self._status(request.service))
+
+    async def _watch(
+        self, request: HealthCheckRequest, _: object
+    ) -> AsyncIterator[HealthCheckResponse]:
+        sent = None
+        while True:
+            if (status := self._status(request.service)) != sent:
+                yield HealthCheckResponse(status=(sent := status))
+            elif self._is_open:
+                await self._changed.wait()
+            else:
+                return
+
+    def _wake_watchers(self) -> None:
+        self._changed.set()
+        self._changed.clear()
 
     async def _keep_probing(self) -> None:
         while True:
@@ -52,8 +87,8 @@ class Health:
             probing = asyncio.wrap_future(self._thread.submit(self._probe))
             await asyncio.wait([probing], timeout=_PROBE_TIMEOUT_SECONDS)
             if not probing.done():
-                await self._report("the database does not answer")
-            await self._report(await probing)
+                self._report("the database does not answer")
+            self._report(await probing)
 
     def _probe(self) -> str | None:
         try:
@@ -62,14 +97,12 @@ class Health:
             return str(error)
         return self._stall()
 
-    async def _report(self, trouble: str | None) -> None:
+    def _report(self, trouble: str | None) -> None:
         if trouble == self._trouble:
             return
         self._trouble = trouble
-        statuses = health_pb2.HealthCheckResponse
         if trouble:
             log.error("not serving", extra={"cause": trouble})
         else:
             log.info("serving again")
-        for service in self._services:
-            await self.servicer.set(service, statuses.NOT_SERVING if trouble else statuses.SERVING)
+        self._wake_watchers()

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import grpc
-from grpc_health.v1 import health, health_pb2_grpc
 
 from redrive.server.api.calls import Parts
 from redrive.server.api.endpoints import SERVICES
@@ -13,6 +12,7 @@ from redrive.server.grpc.health import Health
 from redrive.server.settings import GRACE_SECONDS, Settings, host_of
 from redrive.server.waiting.long_polls import MOST_LONG_POLLS
 from redrive.server.waiting.watching import MOST_WATCHERS
+from redrive.standard import HEALTH_SERVICE
 from redrive.store.errors import InvalidArgument, quoted
 from redrive.store.limits import MAX_REQUEST_BYTES
 
@@ -40,17 +40,20 @@ async def listening(
     """Yields the address. On the way out, calls under way get time to finish."""
     names = [service.full_name for service in SERVICES]
     server = grpc.aio.server(
-        handlers=[*routes.handlers(parts), *reflection.handlers([*names, health.SERVICE_NAME])],
+        handlers=[
+            *routes.handlers(parts),
+            checks.handler(),
+            *reflection.handlers([*names, HEALTH_SERVICE]),
+        ],
         options=_GRPC_OPTIONS,
     )
-    health_pb2_grpc.add_HealthServicer_to_server(checks.servicer, server)
     port = _bind(server, parts.settings)
-    await server.start()
-    await checks.start(names)
+    checks.start(names)
     try:
+        await server.start()
         yield f"{host_of('listen', parts.settings.listen)}:{port}"
     finally:
-        await checks.stop()
+        checks.stop()
         end_open_calls()
         await server.stop(GRACE_SECONDS)
         await checks.finish()

@@ -7,13 +7,13 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
-from grpc_status import rpc_status
 
 from redrive.server.access import Credentials
 from redrive.server.api.calls import Parts
 from redrive.server.api.endpoints import SERVICES, Endpoint, Request
 from redrive.server.api.status import CallFailed
 from redrive.server.wire import field_count
+from redrive.standard import STATUS_TRAILER, Code
 from redrive.store.errors import InvalidArgument
 
 
@@ -83,4 +83,6 @@ class _Route:
 
 async def _abort(context: Any, failure: CallFailed) -> None:
     if not context.done():
-        await context.abort_with_status(rpc_status.to_status(failure.status))
+        status = failure.status
+        details = ((STATUS_TRAILER, status.SerializeToString()),)
+        await context.abort(grpc.StatusCode[Code(status.code).name], status.message, details)

@@ -6,13 +6,13 @@ from contextlib import aclosing, suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from google.rpc import code_pb2
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from redrive.server.access import Credentials
 from redrive.server.errors import CallerLeft, TooLarge
+from redrive.standard import Code
 from redrive.store.errors import InvalidArgument
 
 T = TypeVar("T")
@@ -20,16 +20,16 @@ T = TypeVar("T")
 _SECONDS_FOR_A_BODY = 60
 # As google/rpc/code.proto maps them. Any other is 500.
 _HTTP_STATUSES = {
-    code_pb2.CANCELLED: 499,
-    code_pb2.INVALID_ARGUMENT: 400,
-    code_pb2.FAILED_PRECONDITION: 400,
-    code_pb2.UNAUTHENTICATED: 401,
-    code_pb2.PERMISSION_DENIED: 403,
-    code_pb2.NOT_FOUND: 404,
-    code_pb2.ALREADY_EXISTS: 409,
-    code_pb2.RESOURCE_EXHAUSTED: 429,
-    code_pb2.UNIMPLEMENTED: 501,
-    code_pb2.UNAVAILABLE: 503,
+    Code.CANCELLED: 499,
+    Code.INVALID_ARGUMENT: 400,
+    Code.FAILED_PRECONDITION: 400,
+    Code.UNAUTHENTICATED: 401,
+    Code.PERMISSION_DENIED: 403,
+    Code.NOT_FOUND: 404,
+    Code.ALREADY_EXISTS: 409,
+    Code.RESOURCE_EXHAUSTED: 429,
+    Code.UNIMPLEMENTED: 501,
+    Code.UNAVAILABLE: 503,
 }
 
 

@@ -6,7 +6,6 @@ from contextlib import aclosing
 
 from google.protobuf.json_format import MessageToDict, MessageToJson
 from google.protobuf.message import Message
-from google.rpc import status_pb2
 from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.routing import Route
@@ -16,6 +15,7 @@ from redrive.server.api.endpoints import SERVICES, Endpoint, Request
 from redrive.server.api.status import status_of
 from redrive.server.errors import NoSuchMethod, OtherOrigin
 from redrive.server.http import exchange, json_requests
+from redrive.standard import POOL, Status
 from redrive.store.errors import quoted
 
 
@@ -69,11 +69,13 @@ class _Api:
                 async for answer in answers:
                     yield await self._parts.executors.render(_one_line, answer)
             except Exception as error:
-                yield json.dumps({"error": MessageToDict(status_of(error, "http"))})
+                yield json.dumps(
+                    {"error": MessageToDict(status_of(error, "http"), descriptor_pool=POOL)}
+                )
 
 
-def _indented(message: Message | status_pb2.Status) -> str:
-    return f"{MessageToJson(message)}\n"
+def _indented(message: Message | Status) -> str:
+    return f"{MessageToJson(message, descriptor_pool=POOL)}\n"
 
 
 def _one_line(message: Message) -> str:

@@ -1,7 +1,6 @@
 """What is shown in place of a page that could not be made."""
 
 import htpy as h
-from google.rpc import code_pb2, error_details_pb2, status_pb2
 from htpy import Node
 from starlette.responses import RedirectResponse, Response
 
@@ -10,20 +9,21 @@ from redrive.server.console.views import forms
 from redrive.server.console.views.parts import button, empty, heading, problem, stored, table
 from redrive.server.console.visit import SCREENS, Page, Visit, if_allowed
 from redrive.server.http.exchange import http_status
+from redrive.standard import Code, ErrorInfo, Status
 from redrive.text import safe
 from redrive.v1.common_pb2 import Kind
 from redrive.v1.queues_pb2 import ListQueuesRequest
 
 _TITLES = {
-    code_pb2.NOT_FOUND: "Not found",
-    code_pb2.PERMISSION_DENIED: "Your token may not do this",
-    code_pb2.INVALID_ARGUMENT: "That is not understood",
+    Code.NOT_FOUND: "Not found",
+    Code.PERMISSION_DENIED: "Your token may not do this",
+    Code.INVALID_ARGUMENT: "That is not understood",
 }
-_IN_DOUBT = (code_pb2.UNAVAILABLE, code_pb2.INTERNAL)
+_IN_DOUBT = (Code.UNAVAILABLE, Code.INTERNAL)
 
 
-async def explain(visit: Visit, path: str, status: status_pb2.Status) -> Page | Response:
-    info = error_details_pb2.ErrorInfo()
+async def explain(visit: Visit, path: str, status: Status) -> Page | Response:
+    info = ErrorInfo()
     status.details[0].Unpack(info)
     if path in ("", "letters", "streams") and info.metadata.get("refused") == "scope":
         narrower = await _narrower_scopes(visit, path)
@@ -39,7 +39,7 @@ async def explain(visit: Visit, path: str, status: status_pb2.Status) -> Page | 
     )
 
 
-def of_a_change(status: status_pb2.Status) -> str:
+def of_a_change(status: Status) -> str:
     if status.code in _IN_DOUBT:
         return f"{status.message}. Some or all of it may have been done; the audit trail shows what"
     return f"nothing was changed: {status.message}"

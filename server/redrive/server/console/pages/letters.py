@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterator
 
 import htpy as h
-from google.rpc import code_pb2
 from htpy import Node
 
 from redrive.server.api.status import CallFailed, status_of
@@ -33,6 +32,7 @@ from redrive.server.console.views.parts import (
 )
 from redrive.server.console.visit import Page, Visit, screen
 from redrive.server.http.exchange import http_status
+from redrive.standard import Code
 from redrive.store.errors import InvalidArgument
 from redrive.text import counted
 from redrive.text.records import choice
@@ -60,7 +60,7 @@ async def letters(visit: Visit) -> Page:
         listed, count = await _fetch(visit)
     except (InvalidArgument, CallFailed) as error:
         status = status_of(error, "console")
-        if status.code not in (code_pb2.INVALID_ARGUMENT, code_pb2.NOT_FOUND):
+        if status.code not in (Code.INVALID_ARGUMENT, Code.NOT_FOUND):
             raise
         return Page(
             "Letters",
