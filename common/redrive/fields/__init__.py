@@ -1,11 +1,8 @@
 """What both the server and the client ask of protobuf's descriptors."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from google.protobuf.descriptor import FieldDescriptor
+from typing import Any
 
 
-def is_repeated(field: "FieldDescriptor") -> bool:
+def is_repeated(field: Any) -> bool:
     """Older protobufs have no `is_repeated`, and newer ones no `label`."""
     return isinstance(field.default_value, list)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _SECONDS_FOR_A_BODY = 60
 # As google/rpc/code.proto maps them. Any other is 500.
-_HTTP_STATUSES = {
+_HTTP_STATUSES: dict[int, int] = {
     Code.CANCELLED: 499,
     Code.INVALID_ARGUMENT: 400,
     Code.FAILED_PRECONDITION: 400,
