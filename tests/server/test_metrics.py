@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from redrive.server import logs
 from redrive.server.testing import ThrowawayServer
 from tests.support.api import COMPLETED, EFFECT, Api
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 ODD_QUEUE = 'a"b\\c'
@@ -41,6 +42,8 @@ def test_a_scrape_shows_the_backlog_the_results_and_the_calls(database_url):
         api.fail(api.claim(), non_retryable=True)
         api.task_when(task, state=COMPLETED)
         stranger.code_of("Retry")
+        # The totals take in a task's last results at its next step.
+        eventually(lambda: scrape(server)["redrive_results_total", "failed_again"])
         samples = scrape(server)
     wanted = {
         ("redrive_dead_letters", "effect", ODD_QUEUE): 3,
