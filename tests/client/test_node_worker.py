@@ -16,6 +16,13 @@ from tests.support.processes import clean_environment
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
+# For a test that comes between the worker and the server.
+PRELUDE = """
+    import { connect, work } from "./worker.js";
+    const call = connect(process.env.REDRIVE_ADDRESS, process.env.REDRIVE_TOKEN);
+    const stop = new AbortController();
+    const options = { leaseSeconds: Number(process.env.LEASE_SECONDS), stop: stop.signal };
+"""
 pytestmark = ONLY_ON_SQLITE
 
 
@@ -38,16 +45,17 @@ def example(tmp_path_factory):
 def start_worker(example, server, tmp_path):
     started = []
 
-    def start_worker(lease=30, token=None):
+    def start_worker(lease=30, token=None, code=None):
         environment = clean_environment(
             REDRIVE_ADDRESS=server.address,
             REDRIVE_TOKEN=token or server.create_token("node", "worker", ["invoices"]),
             LEASE_SECONDS=lease,
         )
         log = tmp_path / "worker.log"
+        program = ["--input-type=module", "--eval", PRELUDE + code] if code else ["main.js"]
         with log.open("w") as output:
             process = subprocess.Popen(
-                ["node", "main.js"], cwd=example, env=environment, stdout=output, stderr=output
+                ["node", *program], cwd=example, env=environment, stdout=output, stderr=output
             )
         started.append(process)
         return process, log.read_text
@@ -114,6 +122,51 @@ def test_it_settles_once_the_server_is_back(client, server, start_worker):
     server.start()
     eventually(lambda: counts(client).done)
     assert log().count(f"sent {id}") == 1
+
+
+def test_it_renews_until_its_settlement_is_answered(client, start_worker):
+    code = """
+        let renewed = false;
+        const flaky = async (method, ...rest) => {
+          if (method === "Settle" && !renewed) throw { code: 14, message: "unavailable" };
+          renewed ||= method === "Extend";
+          return call(method, ...rest);
+        };
+        await work(flaky, "invoices", () => stop.abort(), options);
+    """
+    client.enqueue("invoices", invoice())
+    assert start_worker(lease=2, code=code)[0].wait(20) == 0
+    assert counts(client).done == 1
+
+
+def test_unanswered_renewals_stop_the_handler_and_report_no_failure(client, start_worker):
+    code = """
+        const deaf = async (method, ...rest) => {
+          console.log(method);
+          if (method === "Extend") throw { code: 14 };
+          return call(method, ...rest);
+        };
+        const handler = (_, lost) => {
+          stop.abort();
+          return new Promise((_, reject) => lost.addEventListener("abort", reject));
+        };
+        await work(deaf, "invoices", handler, options);
+    """
+    id = client.enqueue("invoices", invoice())
+    worker, log = start_worker(lease=1, code=code)
+    assert worker.wait(20) == 0
+    assert f"lost the lease on {id}" in log()
+    assert "Settle" not in log()
+
+
+def test_it_releases_what_a_claim_brings_after_the_stop(client, start_worker):
+    code = """
+        const stopping = (...request) => (stop.abort(), call(...request));
+        await work(stopping, "invoices", () => {}, options);
+    """
+    client.enqueue("invoices", invoice())
+    assert start_worker(code=code)[0].wait(20) == 0
+    assert [each.attempt for each in client.claim("invoices")] == [1]
 
 
 def test_a_wrong_token_ends_it(start_worker):
