@@ -8,10 +8,8 @@ import pytest
 from sqlalchemy import make_url
 
 from redrive.client.cli.app import run
-from tests.support.outbox import drained, events, payloads, start_relay
+from tests.support.outbox import drained, events, on_sqlite, payloads, start_relay
 from tests.support.waiting import eventually
-
-on_sqlite = pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from sqlalchemy import MetaData, make_url, select
+from sqlalchemy import MetaData, event, make_url, select
 
 from redrive.client import UnauthenticatedError
 from redrive.client.integrations.sqlalchemy import Outbox
@@ -13,6 +13,7 @@ from tests.support.outbox import (
     assert_exactly_the_committed_arrived,
     drained,
     events,
+    on_sqlite,
     outbox,
     payloads,
     place_orders,
@@ -20,7 +21,6 @@ from tests.support.outbox import (
 from tests.support.proxy import Proxy
 from tests.support.waiting import eventually
 
-on_sqlite = pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 with_several_writers = pytest.mark.parametrize("app", ["postgres", "mariadb"], indirect=True)
 
 
@@ -188,6 +188,44 @@ def test_refused_rows_stay_and_hold_up_only_their_own_source(app, new_relay, cli
     assert new_relay().run_until_idle() == 0
     assert events(client, "Ann") == [str(number) for number in range(1, 601)]
     assert payloads(client, "Jobs") + payloads(client, "jobs") == ["another queue", "another kind"]
+
+
+@on_sqlite
+def test_a_read_does_not_pass_over_the_events_behind_a_refusal(app, new_relay, server):
+    def steps_of_a_read(backlog):
+        app.append("bob", ["waits"] * backlog)
+        relay.run_until_idle()
+        steps.clear()
+        relay.step()
+        return len(steps)
+
+    def count_steps(connection, _):
+        connection.set_progress_handler(lambda: steps.append(1), 10)
+
+    steps = []
+    relay = new_relay(token=server.create_token("shop", "worker", ["jobs"], ["ann"]))
+    event.listen(relay._rows._database._link._engine, "connect", count_steps)
+    steps_of_a_read(1)
+    few = steps_of_a_read(600)
+    assert 0 < steps_of_a_read(3_000) < 2 * few
+
+
+def test_events_keep_their_order_when_the_refused_one_is_deleted(
+    app, new_relay, client, server, monkeypatch
+):
+    monkeypatch.setattr("redrive.client.relay.rows._BATCH_ROWS", 3)
+    for source in ("ann", "bob", "cy"):
+        app.append(source, list("12345"))
+    assert new_relay(token=server.create_token("shop", "worker", ["jobs"])).run_until_idle() == 3
+    with app.begin() as db:
+        c = outbox.table.c
+        db.execute(outbox.table.delete().where(c.refusal.is_not(None), c.source != "ann"))
+        outbox.append(db, "cy", "6")
+    relay = new_relay(token=server.create_token("more", "worker", ["jobs"], ["bob", "cy"]))
+    while relay.step():
+        pass
+    assert (events(client, "bob"), events(client, "cy")) == (list("2345"), list("23456"))
+    assert app.count() == 5
 
 
 @on_sqlite

@@ -15,27 +15,23 @@ from sqlalchemy.ext.asyncio import (
     AsyncSession,
     async_scoped_session,
     async_sessionmaker,
-    create_async_engine,
 )
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
 
 from redrive.client import Event, InvalidArgumentError, Item
-from tests.support.outbox import claim_all, events, metadata, orders, outbox, payloads
+from tests.support.outbox import (
+    claim_all,
+    events,
+    metadata,
+    on_sqlite,
+    orders,
+    outbox,
+    payloads,
+    run_async,
+)
 
-on_sqlite = pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 MIB = 1024 * 1024
 YEAR = 365 * 86_400
-
-
-def run_async(app, body):
-    async def main():
-        engine = create_async_engine(app.async_url)
-        try:
-            await body(engine)
-        finally:
-            await engine.dispose()
-
-    asyncio.run(main())
 
 
 def test_only_what_commits_arrives(app, new_relay, client):

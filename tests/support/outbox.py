@@ -1,12 +1,15 @@
 """An application with orders and an outbox, and relays for it."""
 
+import asyncio
 import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import pytest
 from sqlalchemy import Column, Integer, MetaData, Table, create_engine, func, make_url, select
+from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import Session
 
 from redrive.client import settlements
@@ -22,6 +25,8 @@ _DRIVERS = {
     "mariadb": ("mariadb+pymysql", "mysql+asyncmy"),
 }
 _ACCOUNTS = 10
+
+on_sqlite = pytest.mark.parametrize("app", ["sqlite"], indirect=True)
 
 metadata = MetaData()
 outbox = Outbox(metadata)
@@ -67,6 +72,17 @@ def new_app(database):
             yield app
         finally:
             app.engine.dispose()
+
+
+def run_async(app, body):
+    async def main():
+        engine = create_async_engine(app.async_url)
+        try:
+            await body(engine)
+        finally:
+            await engine.dispose()
+
+    asyncio.run(main())
 
 
 def claim_all(client, queue):

@@ -5,7 +5,6 @@ sends rare and prompt: relays take turns, and none sends rows that it read longe
 """
 
 import threading
-import time
 from collections import defaultdict
 
 from prometheus_client import Counter, Gauge
@@ -17,7 +16,7 @@ from redrive.client.bridges.core.outages import Outage
 from redrive.client.calls.retries import Retry, when_to_retry
 from redrive.client.integrations.sqlalchemy.table import now
 from redrive.client.relay.database import DatabaseOutage
-from redrive.client.relay.rows import Batch, Head, OutboxRow, Rows
+from redrive.client.relay.rows import Batch, Cursor, Head, OutboxRow, Rows
 from redrive.client.relay.sending import Outcome, send
 
 _SECOND = 1_000_000
@@ -25,7 +24,6 @@ _LEASE = 10 * _SECOND
 _RETRY_REFUSED_AFTER = 30 * _SECOND
 _MEASURE_EVERY = 5 * _SECOND
 _POLL_SECONDS = 0.2
-_LONGEST_POLL_SECONDS = 5.0
 
 
 class MissingTable(Exception):
@@ -40,7 +38,8 @@ class Relay:
         self._stopping = threading.Event()
         self._started_at = now()
         self._measured_at = 0
-        self._pause = _POLL_SECONDS
+        self._freed_at = 0
+        self._freeing: Cursor | None = None
         self._unrecorded: tuple[Head, Outcome] | None = None
         self.moved = 0
         self.health = Health("relay", ["relay"])
@@ -73,19 +72,23 @@ class Relay:
                 outage.end()
                 self.health.worked("relay")
                 if not busy:
-                    self._stopping.wait(self._pause)
+                    self._stopping.wait(_POLL_SECONDS)
 
     def run_until_idle(self) -> int:
         """Tries each row once, and returns how many stand refused. It raises in an outage."""
         self._start()
+        cursor: Cursor | None = Cursor()
         while not self._stopping.is_set():
             batch = self._rows.new()
-            if not batch.heads:
+            if not (batch.heads or batch.is_full):
                 batch = self._rows.refused_outside(self._started_at, now() + _RETRY_REFUSED_AFTER)
-            if not batch.heads:
-                break
-            if self._move(batch) is None:
-                self._stopping.wait(_POLL_SECONDS)
+            if batch.heads:
+                if self._move(batch) is None:
+                    self._stopping.wait(_POLL_SECONDS)
+            elif not batch.is_full:
+                if cursor is None:
+                    break
+                cursor = self._rows.free_waiting(cursor)
             self.health.worked("relay")
         return self._rows.backlog().refused
 
@@ -96,17 +99,24 @@ class Relay:
         """Returns whether more rows are likely to be waiting."""
         self._record()
         self._measure()
-        began = time.monotonic()
+        freeing = self._free_waiting()
         batch = self._rows.new()
-        # Reading past many events that wait behind refusals must not keep the database busy.
-        self._pause = min(
-            max(_POLL_SECONDS, 10 * (time.monotonic() - began)), _LONGEST_POLL_SECONDS
-        )
-        busy = self._move(batch) is not None and batch.is_full
+        busy = (not batch.heads or self._move(batch) is not None) and batch.is_full
         # A new relay may have a new token.
         start = max(self._started_at, now() - _RETRY_REFUSED_AFTER)
         again = self._move(self._rows.refused_outside(start, now() + _RETRY_REFUSED_AFTER))
-        return busy or bool(again and again.sent)
+        if again and again.sent:
+            self._freed_at = 0
+            return True
+        return busy or freeing
+
+    def _free_waiting(self) -> bool:
+        """On a timer too, since anyone may delete a refused row. Returns whether there is more."""
+        if self._freeing is None and abs(now() - self._freed_at) >= _RETRY_REFUSED_AFTER:
+            self._freeing, self._freed_at = Cursor(), now()
+        if self._freeing is not None:
+            self._freeing = self._rows.free_waiting(self._freeing)
+        return self._freeing is not None
 
     def _start(self) -> None:
         if not self._rows.exist():

@@ -2,6 +2,7 @@
 
 No position is remembered: each read starts at the table's first row. So a late commit is found,
 and an event is never read without the earlier ones of its source that are still to be sent.
+A refused row and the events behind it are marked as held, so that reads need not pass over them.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Executable, MetaData, func, inspect, select
 
-from redrive.client.integrations.sqlalchemy.table import REFUSAL_LENGTH, now, outbox_table
+from redrive.client.integrations.sqlalchemy.table import (
+    NOT_HELD,
+    REFUSAL_LENGTH,
+    WAITING,
+    now,
+    outbox_table,
+)
 from redrive.client.relay.database import Database
 
 # MariaDB turns an IN of 1,000 values into a join, and a batch must fit in one call to Redrive.
@@ -43,6 +50,11 @@ class OutboxRow:
     message: bytes = field(repr=False)
 
 
+class Cursor(NamedTuple):
+    source: str = ""
+    is_included: bool = True
+
+
 class Backlog(NamedTuple):
     refused: int
     oldest_written_at: int | None
@@ -62,17 +74,45 @@ class Rows:
         return self._database.run(lambda db: inspect(db).has_table(table.name, table.schema))
 
     def new(self) -> Batch:
-        """The first rows, but for refused ones and the events that wait behind those."""
+        """The first rows that are not held. Events behind a held one are held now, and left out."""
         c, other = self._c, self._table.alias().c
-        stopped = select(other.source).where(other.refused_at > 0, other.source.is_not(None))
-        query = self._heads.where(c.refused_at == 0, c.source.is_(None) | c.source.not_in(stopped))
-        return self._batch(query.order_by(c.id), _BATCH_ROWS)
+        first_held = select(other.held_id).where(other.source == c.source).order_by(other.held_id)
+        query = self._heads.add_columns(first_held.limit(1).scalar_subquery())
+        # With `= 0`, PostgreSQL might walk the primary key past every held row.
+        query = query.where(c.refused_at.between(0, 0)).order_by(c.refused_at, c.id)
+        found = self._read(query.limit(_BATCH_ROWS))
+        free: list[Head] = []
+        behind: list[Head] = []
+        for *head, held_id in found:
+            (behind if held_id is not None and held_id < head[0] else free).append(Head(*head))
+        if behind:
+            self._update(behind, refused_at=WAITING, held_id=c.id)
+        return _batch(free, is_full=len(found) == _BATCH_ROWS)
 
     def refused_outside(self, start: int, end: int) -> Batch:
         """A refusal after `end` was timed by a clock that is wrong."""
         at = self._c.refused_at
-        query = self._heads.where(at.between(1, start) | (at > end))
-        return self._batch(query.order_by(at, self._c.id), _REFUSED_BATCH_ROWS)
+        query = self._heads.order_by(at, self._c.id).limit(_REFUSED_BATCH_ROWS)
+        found = self._read(query.where(at.between(1, start))) or self._read(query.where(at > end))
+        return _batch([Head(*row) for row in found], is_full=len(found) == _REFUSED_BATCH_ROWS)
+
+    def free_waiting(self, cursor: Cursor) -> Cursor | None:
+        """Frees one page of events whose refused one has gone. Returns where the next page is."""
+        c = self._c
+        onward = c.source >= cursor.source if cursor.is_included else c.source > cursor.source
+        query = self._heads.add_columns(c.source, c.refused_at).where(onward, c.held_id < NOT_HELD)
+        found = self._read(query.order_by(c.source, c.held_id).limit(_BATCH_ROWS))
+        stopped, freed = set(), []
+        for *head, source, refused_at in found:
+            if refused_at > 0:
+                stopped.add(source)
+            elif source not in stopped:
+                freed.append(Head(*head))
+        if freed:
+            self._update(freed, refused_at=0, held_id=NOT_HELD)
+        if len(found) < _BATCH_ROWS:
+            return None
+        return Cursor(found[-1].source, is_included=found[-1].source not in stopped)
 
     def take(self, head: Head) -> bool:
         """Of the relays that read it at the same time, one gets True."""
@@ -81,7 +121,7 @@ class Rows:
         return self._write(take) == 1
 
     def give_back(self, head: Head) -> None:
-        self._write(self._table.update().where(*self._only([head])).values(taken_at=0))
+        self._update([head], taken_at=0)
 
     def read(self, heads: Sequence[Head]) -> list[OutboxRow]:
         query = select(*(self._c[name] for name in OutboxRow.__match_args__))
@@ -94,8 +134,7 @@ class Rows:
     def mark_refused(self, rows: Sequence[OutboxRow], refusal: str) -> None:
         # The column has the database's own character set.
         text = refusal.encode("ascii", "backslashreplace").decode()[:REFUSAL_LENGTH]
-        mark = self._table.update().where(*self._only(rows))
-        self._write(mark.values(refused_at=now(), refusal=text))
+        self._update(rows, refused_at=now(), held_id=self._c.id, refusal=text)
 
     def backlog(self) -> Backlog:
         refused = select(func.count()).where(self._c.refused_at > 0)
@@ -109,17 +148,19 @@ class Rows:
             self._c.token.in_([row.token for row in rows]),
         ]
 
-    def _batch(self, query: Any, most: int) -> Batch:
-        heads: list[Head] = []
-        room = _BATCH_BYTES
-        for head in (Head(*row) for row in self._read(query.limit(most))):
-            if (room := room - head.size) < 0 and heads:
-                return Batch(heads, is_full=True)
-            heads.append(head)
-        return Batch(heads, is_full=len(heads) == most)
+    def _update(self, rows: Sequence[Head | OutboxRow], **values: Any) -> None:
+        self._write(self._table.update().where(*self._only(rows)).values(values))
 
     def _read(self, query: Executable) -> Sequence[Any]:
         return self._database.run(lambda db: db.execute(query).all())
 
     def _write(self, statement: Executable) -> int:
         return self._database.run(lambda db: db.execute(statement).rowcount)
+
+
+def _batch(heads: list[Head], *, is_full: bool) -> Batch:
+    room = _BATCH_BYTES
+    for index, head in enumerate(heads):
+        if (room := room - head.size) < 0 and index:
+            return Batch(heads[:index], is_full=True)
+    return Batch(heads, is_full)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, MetaData
 from sqlalchemy.orm import Session, scoped_session
 
 from redrive.client.errors import InvalidArgumentError
-from redrive.client.integrations.sqlalchemy import writing
+from redrive.client.integrations.sqlalchemy import transactions, writing
 from redrive.client.integrations.sqlalchemy.table import DEFAULT_NAME, now, outbox_table
 from redrive.client.tracing import add_trace_context
 from redrive.client.values.entries import Event, Item, event_list, event_message, item_message
@@ -100,7 +100,7 @@ class Outbox:
     ) -> _ToAwait | None:
         for message in messages:
             add_trace_context(message.headers)
-        shared = {**destination, "written_at": now(), "taken_at": 0, "refused_at": 0}
+        shared = {**destination, "written_at": now()}
         rows = [
             {**shared, "token": secrets.token_hex(16), "size": len(body), "message": body}
             for body in (message.SerializeToString() for message in messages)
@@ -108,6 +108,6 @@ class Outbox:
 
         def write(to: Session | Connection) -> None:
             if rows:
-                to.execute(self.table.insert(), rows)
+                transactions.join(to, self.table).execute(self.table.insert(), rows)
 
         return writing.run(session, write)

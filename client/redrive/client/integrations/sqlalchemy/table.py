@@ -10,6 +10,9 @@ from redrive.limits import MAX_NAME_BYTES
 DEFAULT_NAME = "redrive_outbox"
 REFUSAL_LENGTH = 255
 MARIADB = ("mysql", "mariadb")
+WAITING = -1
+"""The `refused_at` of an event that is behind a refused one."""
+NOT_HELD = 2**63 - 1
 
 # MariaDB's default would take "Ann", "ann" and "ann " for one name, and its BLOB holds 64 KiB.
 _NAME = String(MAX_NAME_BYTES).with_variant(
@@ -31,12 +34,16 @@ def outbox_table(metadata: MetaData, name: str) -> Table:
         Column("source", _NAME),
         Column("size", Integer, nullable=False),
         Column("written_at", BigInteger, nullable=False),
-        Column("taken_at", BigInteger, nullable=False),
-        Column("refused_at", BigInteger, nullable=False),
+        Column("taken_at", BigInteger, nullable=False, default=0),
+        Column("refused_at", BigInteger, nullable=False, default=0),
+        # The row's own id while it is refused or waiting. No other index is in this order, so no
+        # planner is tempted to find a source's first such row by a scan.
+        Column("held_id", BigInteger, nullable=False, default=NOT_HELD),
         Column("refusal", String(REFUSAL_LENGTH)),
         # A NewItem or a NewEvent. It is last, so that SQLite reads the rest without it.
         Column("message", _BYTES, nullable=False),
         Index(f"ix_{name}_refused_at", "refused_at", "id"),
+        Index(f"ix_{name}_source", "source", "held_id"),
         mysql_engine="InnoDB",
         mariadb_engine="InnoDB",
     )
