@@ -14,6 +14,7 @@ _SECOND = 1_000_000
 _MAX_DELAY = 365 * 86_400 * _SECOND
 _FRAMING_PER_HEADER = 12
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_OUTBOX_KEY = re.compile(r"outbox-[0-9a-f]{32}")
 
 
 class Content(Protocol):
@@ -25,6 +26,15 @@ class Content(Protocol):
     def idempotency_key(self) -> str: ...
     @property
     def headers(self) -> Mapping[str, str]: ...
+
+
+def outbox_key(token: str) -> str:
+    return f"outbox-{token}"
+
+
+def is_outbox_key(key: str) -> bool:
+    """Such a key is random, so it can outlast a trim or an erasure and tell nothing."""
+    return bool(_OUTBOX_KEY.fullmatch(key))
 
 
 def seconds_text(micros: int) -> str:

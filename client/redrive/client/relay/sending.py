@@ -14,6 +14,7 @@ from redrive.client import Client, Event, Item, RedriveError
 from redrive.client.integrations.sqlalchemy.table import now
 from redrive.client.relay.rows import OutboxRow
 from redrive.client.values.fields import KINDS
+from redrive.limits import outbox_key
 from redrive.v1.common_pb2 import KIND_MESSAGE
 from redrive.v1.work_pb2 import NewEvent, NewItem
 
@@ -100,5 +101,5 @@ def _content(message: NewItem | NewEvent, row: OutboxRow) -> dict[str, Any]:
         "payload": message.payload,
         "name": message.name,
         "headers": dict(message.headers),
-        "idempotency_key": message.idempotency_key or f"outbox-{row.token}",
+        "idempotency_key": message.idempotency_key or outbox_key(row.token),
     }

@@ -16,6 +16,7 @@ from redrive.store.errors import StoreError
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.notices import making, trimming
 from redrive.store.redrives import outcomes, runner
+from redrive.store.streams import trimmed_keys
 from redrive.store.values import SECOND, ItemState
 from redrive.store.work import expiry
 
@@ -126,7 +127,10 @@ class Supervisor:
     def _delete_old_records(self) -> float:
         began, rules = time.monotonic(), self._settings.retention
         found_outcomes = outcomes.delete_some(self._database, rules)
-        found_any = trimming.trim_some(self._database, rules.notices) or found_outcomes
+        found_keys = trimmed_keys.forget_some(self._database, rules.finished)
+        found_any = (
+            trimming.trim_some(self._database, rules.notices) or found_outcomes or found_keys
+        )
         return time.monotonic() - began if found_any else _RETENTION_EVERY_SECONDS
 
     def _make_notices(self) -> float:

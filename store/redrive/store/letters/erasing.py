@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import delete, exists, select, update
 
+from redrive.limits import is_outbox_key
 from redrive.store import audit, spent_keys
 from redrive.store.callers import Caller, Scope
 from redrive.store.db import schema
@@ -187,7 +188,8 @@ def _destroy(tx: Transaction, taken: Sequence[locking.Item]) -> None:
     numbers = [item.number for item in taken]
     chosen = among(items.c.number, numbers)
     spent_keys.remember(tx, chosen, with_ids=chosen)
-    for table in (schema.item_keys, schema.edits, schema.failures):
+    _forget_keys(tx, numbers)
+    for table in (schema.edits, schema.failures):
         tx.execute(delete(table).where(among(table.c.item, numbers)))
     blank = {"name": "", "idempotency_key": "", "envelope": b"", "payload": b""}
     unset = dict.fromkeys(("headers", "stream", "position"))
@@ -197,3 +199,13 @@ def _destroy(tx: Transaction, taken: Sequence[locking.Item]) -> None:
     )
     gone = {"state": ItemState.ERASED, "due_at": tx.now, "size": 0, "held": False}
     tx.execute(update(items).where(chosen).values(gone | unset))
+
+
+def _forget_keys(tx: Transaction, numbers: Sequence[int]) -> None:
+    """But for an outbox's own, or its relay could bring back what was erased."""
+    keys = schema.item_keys
+    enqueued = select(keys.c.item, keys.c.key).where(among(keys.c.item, numbers), ~keys.c.reported)
+    kept = {number for number, key in tx.execute(enqueued) if is_outbox_key(key)}
+    tx.execute(
+        delete(keys).where(among(keys.c.item, [each for each in numbers if each not in kept]))
+    )

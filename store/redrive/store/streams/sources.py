@@ -19,6 +19,7 @@ from redrive.store.limits import (
     check_range,
     check_source_to_append_to,
 )
+from redrive.store.streams import trimmed_keys
 from redrive.store.values import NOTICES_SOURCE, Content, Kind, Micros, StreamState
 
 MAX_POSITION = 2**62
@@ -67,8 +68,11 @@ def add_events(tx: Transaction, source: str, new: Sequence[Content], sizes: Sequ
     """Appends to one source take turns on its row, so positions commit in order and no reader can
     pass over a late one.
     """
-    head = lock(tx, [source])[source].head
-    by_key = _positions_of(tx, source, {event.idempotency_key for event in new} - {""})
+    _, head, trimmed_through = lock(tx, [source])[source]
+    keys = {event.idempotency_key for event in new} - {""}
+    by_key = _positions_of(tx, source, keys)
+    if trimmed_through:
+        by_key |= trimmed_keys.positions_of(tx, source, keys)
     rows = []
     positions = []
     for event, size in zip(new, sizes, strict=True):

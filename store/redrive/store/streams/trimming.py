@@ -10,6 +10,7 @@ from redrive.store.db.database import Transaction, Transactions, writes
 from redrive.store.db.schema import events, sources, streams
 from redrive.store.errors import NotFound
 from redrive.store.limits import MAX_ENTRIES, check_name, check_range
+from redrive.store.streams import trimmed_keys
 from redrive.store.streams.sources import MAX_POSITION, Source, source_scope
 
 
@@ -65,6 +66,7 @@ def delete_events(tx: Transaction, source: Source, through: int) -> int:
     last = min(through, source.head, source.trimmed_through + MAX_ENTRIES, *watermarks)
     last = max(last, source.trimmed_through)
     doomed = events.c.position.between(source.trimmed_through + 1, last)
+    trimmed_keys.remember(tx, source.name, doomed)
     tx.execute(delete(events).where(events.c.source == source.name, doomed))
     tx.execute(update(sources).where(sources.c.name == source.name).values(trimmed_through=last))
     return last

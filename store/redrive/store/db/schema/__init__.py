@@ -12,7 +12,7 @@ from redrive.store.db.schema.notices import (
     notice_memory,
     notices,
 )
-from redrive.store.db.schema.ordered import events, sources, stream_is, streams
+from redrive.store.db.schema.ordered import events, sources, stream_is, streams, trimmed_keys
 from redrive.store.db.schema.records import (
     audit_events,
     installation,
@@ -96,4 +96,5 @@ __all__ = [
     "task_letters",
     "task_queues",
     "tokens",
+    "trimmed_keys",
 ]

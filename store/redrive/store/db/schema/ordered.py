@@ -42,6 +42,16 @@ index(
     unique=True,
 )
 
+trimmed_keys = Table(
+    "redrive_trimmed_keys",
+    metadata,
+    key("key", AnyText),
+    key("source", Name),
+    required("position", BigInteger),
+    required("trimmed_at", BigInteger),
+)
+index("trimmed_keys_by_age", trimmed_keys.c.trimmed_at)
+
 streams = Table(
     "redrive_streams",
     metadata,
