@@ -75,6 +75,9 @@ def test_a_missing_table_is_named(app, relay):
         ("oracle://shop:hunter2@127.0.0.1/shop", "SQLite, PostgreSQL or MariaDB"),
         ("sqlite:///missing.db", "no SQLite file"),
         ("sqlite://", "no SQLite file"),
+        ("postgresql+a+b://shop:hunter2@127.0.0.1/shop", "unknown driver"),
+        ("mysql+pymysql://shop:hunter2@127.0.0.1/shop?connect_timeout=x", "--from has an option"),
+        ("postgresql+psycopg://shop:hunter2@/shop?host=127.0.0.1&port=x", "--from has an option"),
     ],
 )
 def test_a_url_that_cannot_work_is_refused_without_its_password(relay, url, problem):

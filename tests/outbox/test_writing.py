@@ -11,6 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.ext.asyncio import (
     AsyncSession,
     async_scoped_session,
@@ -243,3 +244,17 @@ def test_only_the_outbox_loads_sqlalchemy_and_it_needs_no_greenlet():
         import redrive.client.integrations.sqlalchemy
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("app", ["mariadb"], indirect=True)
+def test_a_mysql_url_works_with_mariadb_and_mysql_itself_is_named(app, monkeypatch):
+    engine = create_engine(app.url.replace("mariadb+", "mysql+"), poolclass=NullPool)
+    outbox.table.drop(engine)
+    with monkeypatch.context() as patch:
+        patch.setattr(engine.dialect, "is_mariadb", False)
+        with pytest.raises(RuntimeError, match="MariaDB, and this server is MySQL"):
+            metadata.create_all(engine)
+    metadata.create_all(engine)
+    with engine.begin() as db:
+        outbox.enqueue(db, "📦", bytes(MIB))
+    assert app.count() == 1

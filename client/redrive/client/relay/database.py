@@ -29,7 +29,12 @@ class Database:
     def __init__(self, url: str) -> None:
         """Raises ValueError if the URL cannot work, and ImportError if its driver is missing."""
         self._url = _parse(url)
-        self._link = _Link(self._url)
+        try:
+            self._link = _Link(self._url)
+        except (ArgumentError, ValueError) as error:
+            raise ValueError(
+                f"--from has an option that is wrong: {self._describe(error)}"
+            ) from None
         self._abandoned: list[Future[Any]] = []
         self.name = self._url.set(query={}).render_as_string(hide_password=True)
 
@@ -133,6 +138,6 @@ def _parse(text: str) -> URL:
         raise ValueError("--from has a second @; in a password, write it as %40")
     try:
         url.get_dialect()
-    except ArgumentError:
+    except (ArgumentError, ValueError):
         raise ValueError(f"--from names an unknown driver, {url.drivername}") from None
     return url

@@ -1,8 +1,19 @@
 """The outbox's table. It lives in users' databases, so it is a stored format."""
 
 import time
+from typing import Any
 
-from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
 from sqlalchemy.dialects import mysql
 
 from redrive.limits import MAX_NAME_BYTES
@@ -46,7 +57,16 @@ def outbox_table(metadata: MetaData, name: str) -> Table:
         Index(f"ix_{name}_source", "source", "held_id"),
         mysql_engine="InnoDB",
         mariadb_engine="InnoDB",
+        listeners=[("before_create", _refuse_mysql)],
     )
+
+
+def _refuse_mysql(_: Table, connection: Connection, **__: Any) -> None:
+    dialect = connection.dialect
+    if dialect.name == "mysql" and not getattr(dialect, "is_mariadb", False):
+        raise RuntimeError(
+            "the outbox takes SQLite, PostgreSQL or MariaDB, and this server is MySQL"
+        )
 
 
 def now() -> int:
