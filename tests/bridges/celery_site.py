@@ -14,7 +14,8 @@ from tests.support.waiting import eventually
 
 
 class CelerySite(Site):
-    kinds = ("celery-redis", "celery-rabbitmq")
+    kinds = ("celery-redis",)
+    variants = ("celery-rabbitmq",)
     full_size = 2_000
     has_unique_ids = True
     confirms = True

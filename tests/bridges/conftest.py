@@ -8,7 +8,7 @@ from redrive.client import Client
 from redrive.client.bridges.core.bridge import Bridge
 from redrive.client.bridges.core.settings import Settings
 from redrive.server.testing import ThrowawayServer
-from tests.bridges.processes import meddle
+from tests.bridges.processes import DEFAULT_SETTINGS, meddle
 from tests.bridges.sites import all_sites
 from tests.bridges.sqs_site import AWS_ENVIRONMENT
 from tests.bridges.watching import WATCH, bodies, reaches
@@ -19,6 +19,13 @@ def dummy_aws_account(monkeypatch):
     monkeypatch.delenv("AWS_PROFILE", raising=False)
     for name, value in AWS_ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(autouse=True)
+def short_polls(request, monkeypatch):
+    """A command's bridge would take two seconds to stop."""
+    if not request.node.get_closest_marker("full_size"):
+        monkeypatch.setitem(DEFAULT_SETTINGS, "poll", 0.05)
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +56,7 @@ def shared():
 
 @pytest.fixture
 def open_site(shared):
-    sites = {kind: site for site in all_sites() for kind in site.kinds + site.full_size_kinds}
+    sites = {kind: site for site in all_sites() for kind in site.kinds + site.variants}
     with ExitStack() as cleanup:
         yield lambda kind: cleanup.enter_context(sites[kind](kind, shared))
 

@@ -164,6 +164,15 @@ class KafkaSite(Site):
     def refused(self):
         return self._lag(self._consumer, f"{self.source}.refused")
 
+    def forget_dead_bridges(self):
+        """A new group with the same offsets has no dead member. `full_size` waits for one."""
+        with closing(self._bridges) as old:
+            offsets = [e for e in old.committed(self._partitions(self.source), 30) if e.offset >= 0]
+        self.bridge_group += "-next"
+        self._bridges = self._new_consumer(self.bridge_group)
+        if offsets:
+            self._bridges.commit(offsets=offsets, asynchronous=False)
+
     def go_down(self):
         self.cluster.cut_off_bridges()
 

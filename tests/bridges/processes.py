@@ -8,8 +8,11 @@ import sys
 from contextlib import contextmanager
 
 from redrive.client import Client, bridges
+from redrive.client.bridges.core.settings import Settings
 from redrive.client.cli.app import run
 from tests.support.processes import clean_environment
+
+DEFAULT_SETTINGS = Settings.__init__.__kwdefaults__
 
 # Forked from a clean process that has done the imports, which would take a second each time.
 _FORKS = multiprocessing.get_context("forkserver")
@@ -43,7 +46,8 @@ class _Process(_FORKS.Process):
         os.kill(self.pid, number)
 
 
-def _run(arguments, environment, log_path, dies):
+def _run(arguments, environment, log_path, dies, settings):
+    DEFAULT_SETTINGS.update(settings)
     os.environ.clear()
     os.environ.update(environment)
     log = os.open(log_path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -59,10 +63,8 @@ def bridge_process(server, log_path, *arguments, dies=None, **environment):
     """With `dies`, such as "before report", it SIGKILLs itself at that point."""
     environment = {"REDRIVE_ADDRESS": server.address, "REDRIVE_TOKEN": server.token} | environment
     queue = [] if "--queue" in arguments else ["--queue", "q"]
-    process = _Process(
-        target=_run,
-        args=(["bridge", *arguments, *queue], clean_environment(**environment), log_path, dies),
-    )
+    command, environment = ["bridge", *arguments, *queue], clean_environment(**environment)
+    process = _Process(target=_run, args=(command, environment, log_path, dies, DEFAULT_SETTINGS))
     process.start()
     try:
         yield process

@@ -17,7 +17,7 @@ from tests.support.proxy import Proxy
 
 class RabbitSite(Site):
     kinds = ("quorum",)
-    full_size_kinds = ("classic",)
+    variants = ("classic",)
 
     def __init__(self, kind, shared):
         self.url = service_url("REDRIVE_TEST_RABBITMQ_URL")

@@ -18,8 +18,8 @@ class Site:
 
     kinds = ()
     """The sorts of queue to test. Each name is unique among all sites."""
-    full_size_kinds = ()
-    """More sorts, which are tested only under `full_size`."""
+    variants = ()
+    """More sorts. They are tested under `full_size`, and where a test names them in `also_on`."""
     full_size = 10_000
     """How many messages a large incident has."""
 
@@ -33,8 +33,6 @@ class Site:
     """The broker shows when nobody is consuming."""
     takes_plain_messages = True
     """Any body and headers can be put in the source, and sent to the work queue."""
-    shares_a_broker = True
-    """One bridge can serve the queues of two sites."""
 
     work: str
     """As `--to` takes it."""
@@ -83,6 +81,9 @@ class Site:
 
     def come_back(self):
         self.proxy.come_back()
+
+    def forget_dead_bridges(self):
+        """Skips any time that the broker would wait for a bridge that was killed."""
 
     def kill_oversize(self):
         """Puts a message in the source that Redrive will refuse."""

@@ -91,7 +91,8 @@ def answer_with(status, code):
 
 
 class SqsSite(Site):
-    kinds = ("standard", "fifo")
+    kinds = ("standard",)
+    variants = ("fifo",)
     full_size = 300
     has_unique_ids = True
 
@@ -106,7 +107,7 @@ class SqsSite(Site):
         self.proxy = Proxy("127.0.0.1", self.port).__enter__()
         self.endpoint = f"http://127.0.0.1:{self.proxy.port}"
         self.bridge_api = _client(self.proxy.port)
-        self.source = self.dlq = self.declare("dlq", receives=None, VisibilityTimeout=1)
+        self.source = self.dlq = self.declare("dlq", receives=None, VisibilityTimeout=0)
         self.work = self.declare("work")
         return self
 

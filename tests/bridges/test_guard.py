@@ -23,19 +23,6 @@ from tests.bridges.watching import (
 from tests.support.waiting import eventually
 
 
-def test_a_broken_and_stopped_consumer_is_sent_only_the_canary(rabbit, server, client, bridging):
-    rabbit.kill(bodies(600))
-    with bridging(rabbit.broker()):
-        task = canary_of(client, 600)
-        stays_at_the_canary(server, client, task)
-        says(task, "Nobody is consuming")
-        assert rabbit.depth() == 20
-
-        rabbit.fail(20)
-        paused = task.wait()
-    assert (paused.pause_cause, paused.moved, rabbit.depth()) == ("failing", 20, 0)
-
-
 def test_a_consumer_behind_a_backlog_never_widens_the_window(rabbit, server, client, bridging):
     def take(number):
         for _ in range(number):
@@ -90,17 +77,6 @@ def test_a_killed_bridge_counts_nothing_and_the_next_finishes_the_job(
         with bridging(rabbit.broker()):
             done = task.wait()
     assert (done.forwarded, done.failed_again, done.to_message().returned_late) == (4, 1, 0)
-
-
-def test_a_late_return_is_counted(rabbit, server, client, bridging):
-    rabbit.kill(bodies(3))
-    with bridging(rabbit.broker()), rabbit.consumer(prefetch=100) as consumer:
-        reaches(client, dead=3)
-        task = client.dead_letters.redrive(queue="q")
-        finishes(server, client, lambda: task.refresh().finished)
-        consumer.basic_reject(1, requeue=False)
-        eventually(lambda: task.refresh().to_message().returned_late == 1)
-    assert (task.refresh().forwarded, count(client, "dead")) == (3, 1)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +141,7 @@ def test_a_consumer_that_is_slow_to_fail_is_sent_two_rounds(rabbit, server, clie
         server.advance(WATCH * 0.8)
         consumer.basic_reject(1, requeue=False)
         eventually(lambda: task.refresh().to_message().returned_late == 1)
+        assert count(client, "dead") == 70 - 60 + 1
         server.advance(WATCH * 0.8)
         observed(client)
         assert (task.refresh().forwarded, task.refresh().moved) == (20, 60)

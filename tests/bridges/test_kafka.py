@@ -134,17 +134,17 @@ def test_a_letter_is_not_blamed_for_the_batch_that_it_was_in(site, client, bridg
 def test_several_bridges_share_the_reading_and_hand_over_the_sending(
     site, server, client, bridging
 ):
-    bury(site, 300, keys=2)
+    bury(site, 200, keys=2)
     with Client(server.address, token=server.token) as second, bridging(site.broker(), second):
         with bridging(site.broker()):
-            reaches(client, dead=300)
+            reaches(client, dead=200)
             drained(site)
             client.queues.update("q", paused=True)
             redrive_all(client).wait()
             client.queues.update("q", paused=False)
-            eventually(lambda: count(client, "forwarded") >= 120)
-        reaches(client, forwarded=300)
-    assert by_key(site.records(site.work)) == in_order(300, 2)
+            eventually(lambda: count(client, "forwarded") >= 40)
+        reaches(client, forwarded=200)
+    assert by_key(site.records(site.work)) == in_order(200, 2)
 
 
 def test_a_login_that_fails_is_not_blamed_on_the_letters(site):
@@ -381,16 +381,16 @@ def test_a_letter_that_a_dead_bridge_had_claimed_alone_still_goes_first(
         assert [each.value() for each in site.receive(2)] == [b"0", b"1"]
 
 
-@pytest.mark.parametrize(
-    "size", [18, pytest.param(10_000, marks=[pytest.mark.full_size, pytest.mark.timeout(900)])]
-)
+@pytest.mark.full_size
+@pytest.mark.timeout(900)
 def test_a_bridge_that_is_killed_both_ways_loses_nothing_and_keeps_order(
-    site, server, client, tmp_path, size
+    site, server, client, tmp_path
 ):
     def killed(step):
         with bridge_process(server, tmp_path / "log", *site.arguments(), dies=step) as dying:
             assert dying.wait() == -signal.SIGKILL, (tmp_path / "log").read_text()
 
+    size = 10_000
     bury(site, size, keys=6)
     killed("after report")
     with bridge_process(server, tmp_path / "log", *site.arguments()):

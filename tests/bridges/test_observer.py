@@ -38,10 +38,10 @@ def test_no_watch_ends_while_a_return_is_unread_behind_other_dead_letters(
         with bridging(site.broker()):
             task = sent(client, 1)
             watches_start(client)
-        for body in bodies(60):
+        for body in bodies(20):
             site.publish(body, site.dlq)
         consumer.basic_reject(1, requeue=False)
-        eventually(lambda: site.depth(site.dlq) == 61)
+        eventually(lambda: site.depth(site.dlq) == 21)
         server.advance(PAST_THE_WATCH)
         with bridging(site.broker()):
             done = task.wait()

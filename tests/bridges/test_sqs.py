@@ -1,6 +1,5 @@
 """Against moto. What moto never does by itself is added to its answers by botocore's hooks."""
 
-import time
 from datetime import timedelta
 
 import pytest
@@ -195,18 +194,15 @@ def test_a_partly_failed_batch_keeps_fifo_order_and_uses_no_attempt(fifo, client
     assert sorted(arrived, key=lambda body: body[0]) == ["a1", "a2", "a3", "b1", "b2"]
 
 
-@pytest.mark.parametrize(
-    ("status", "code"), [(400, "RequestThrottled"), (403, "ExpiredToken"), (503, "Whatever")]
-)
-def test_throttling_and_stale_credentials_use_no_attempt(
-    sqs, client, send_back, caplog, status, code
-):
+def test_throttling_and_stale_credentials_use_no_attempt(sqs, client, send_back, caplog):
     client.queues.update("q", max_attempts=1)
     sqs.kill([b"order"])
-    answers = [answer_with(status, code)]
+    statuses = {"RequestThrottled": 400, "ExpiredToken": 403, "Whatever": 503}
+    answers = [answer_with(status, code) for code, status in statuses.items()]
     on(sqs, "before-send", "SendMessageBatch", lambda **_: answers.pop() if answers else None)
     send_back(sqs.broker(), 1)
-    assert code in caplog.text and "dummy-session-token" not in caplog.text
+    assert all(code in caplog.text for code in statuses)
+    assert "dummy-session-token" not in caplog.text
 
 
 def test_each_redrive_has_a_deduplication_id_of_its_own(fifo, send_back):
@@ -254,22 +250,18 @@ def test_a_fifo_redrive_inside_the_deduplication_window_arrives(fifo, client, br
     assert groups == ["other", "customer-7"]
 
 
-@pytest.mark.parametrize(
-    "error",
-    [
+def test_a_failed_refresh_of_credentials_uses_no_attempt(sqs, client, send_back, caplog):
+    def refresh(**_):
+        if errors:
+            raise errors.pop()
+
+    errors = [
         ClientError(DENIED, "AssumeRoleWithWebIdentity"),
         ClientError(DENIED, "GetRoleCredentials"),
         RuntimeError(
             "Credentials were refreshed, but the refreshed credentials are still expired."
         ),
-    ],
-)
-def test_a_failed_refresh_of_credentials_uses_no_attempt(sqs, client, send_back, caplog, error):
-    def refresh(**_):
-        if errors:
-            raise errors.pop()
-
-    errors = [error]
+    ]
     client.queues.update("q", max_attempts=1)
     sqs.kill([b"order"])
     on(sqs, "before-sign", "SendMessageBatch", refresh)
@@ -283,13 +275,11 @@ def test_no_watch_ends_while_a_slow_consumer_has_the_letters_in_flight(
     sqs.kill(bodies(2))
     with bridging(sqs.broker()):
         reaches(client, dead=2)
-        hidden_until = time.monotonic() + 1  # A new bridge waits out the source's visibility.
         task = client.dead_letters.redrive(queue="q")
         reaches(client, forwarded=2)
         held = sqs.api.receive_message(
             QueueUrl=sqs.work, MaxNumberOfMessages=2, VisibilityTimeout=3_600
         )["Messages"]
-        eventually(lambda: time.monotonic() > hidden_until)
         for _ in range(4):
             server.advance(PAST_THE_WATCH)
             observed(client, unless=lambda: task.refresh().forwarded)

@@ -94,10 +94,12 @@ def test_a_frameworks_cause_and_queue_are_read_and_not_sent_back(sqs, client, br
     )
 
 
-@pytest.mark.parametrize("packed", ["{", "[]", '{"NServiceBus.FailedQ": 7}', '{"\\ud800": "x"}'])
-def test_packed_headers_that_make_no_sense_go_back_as_they_were(sqs, client, bridging, packed):
-    sqs.kill([b"order"], {PACKED: packed})
+def test_packed_headers_that_make_no_sense_go_back_as_they_were(sqs, client, bridging):
+    senseless = {"{", "[]", '{"NServiceBus.FailedQ": 7}', '{"\\ud800": "x"}'}
+    for packed in senseless:
+        sqs.produce([b"order"], {PACKED: packed})
+    sqs.fail(4)
     with bridging(sqs.broker()):
-        reaches(client, dead=1)
+        reaches(client, dead=4)
         redrive_all(client)
-        assert sqs.consume(1, {PACKED: packed}) == [b"order"]
+        assert {headers[PACKED] for _, headers in sqs.take(4)} == senseless

@@ -1,9 +1,11 @@
 """Ways to wait for what a bridge does to the Redrive queue "q"."""
 
 import re
+import threading
 from datetime import timedelta
 
 from redrive.client import NotFoundError
+from redrive.v1.queues_pb2 import Queue
 from tests.support.waiting import eventually
 
 WATCH = timedelta(seconds=100)
@@ -11,21 +13,29 @@ WATCH = timedelta(seconds=100)
 PAST_THE_WATCH = timedelta(minutes=2)
 
 
-def count(client, state):
+def _counts(client):
     try:
-        return getattr(client.queues.get("q").counts, state)
+        return client.queues.get("q").counts
     except NotFoundError:
-        return 0
+        return Queue().counts
 
 
-def reaches(client, timeout=30, **counts):
-    eventually(lambda: all(count(client, state) == n for state, n in counts.items()), timeout)
+def count(client, state):
+    return getattr(_counts(client), state)
+
+
+def reaches(client, timeout=30, **wanted):
+    def reached():
+        counts = _counts(client)
+        return all(getattr(counts, state) == number for state, number in wanted.items())
+
+    eventually(reached, timeout)
 
 
 def dead_letters(client, expected):
     """Whole letters, oldest first, once there are that many."""
     reaches(client, dead=expected)
-    return [client.dead_letters.get(each.id) for each in client.dead_letters.list(queue="q")]
+    return list(client.dead_letters.export(queue="q"))
 
 
 def redrive_all(client):
@@ -38,16 +48,18 @@ def bodies(number):
 
 def observed(client, rounds=4, such_that=bool, unless=lambda: False):
     """Waits for the bridge that shares this client to report that often. Returns what it said."""
-    real, seen = client.observe_broker, []
+    real, seen, enough = client.observe_broker, [], threading.Event()
 
     def observe(queue, observations=(), **options):
         answer = real(queue, observations, **options)
         seen.extend(filter(such_that, observations))
+        if len(seen) >= rounds:
+            enough.set()
         return answer
 
     client.observe_broker = observe
     try:
-        eventually(lambda: len(seen) >= rounds or unless())
+        eventually(lambda: enough.wait(0.1) or unless())
     finally:
         client.observe_broker = real
     return seen
@@ -72,11 +84,11 @@ def finishes(server, client, condition, timeout=30):
         observed(client, 3, unless=condition)
         if condition():
             return True
-        counts = client.queues.get("q").counts
+        counts = _counts(client)
         if counts.due or counts.processing:
             return False  # A jump now would end the bridge's leases, and it would send those twice.
         server.advance(PAST_THE_WATCH)
-        return condition()
+        return False
 
     eventually(a_watch_later, timeout)
 

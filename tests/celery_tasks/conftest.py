@@ -1,9 +1,27 @@
 import pytest
 
-from tests.bridges.conftest import bridging, client, open_site, server, shared, site, sqlite_server
+from tests.bridges.conftest import (
+    bridging,
+    client,
+    open_site,
+    server,
+    shared,
+    short_polls,
+    site,
+    sqlite_server,
+)
 from tests.celery_tasks.deployment import BROKERS, Shop
 
-__all__ = ["bridging", "client", "open_site", "server", "shared", "site", "sqlite_server"]
+__all__ = [
+    "bridging",
+    "client",
+    "open_site",
+    "server",
+    "shared",
+    "short_polls",
+    "site",
+    "sqlite_server",
+]
 
 
 @pytest.fixture(scope="session", params=BROKERS)

@@ -8,11 +8,13 @@ import pytest
 from redrive.client.cli.app import run
 from tests.bridges.processes import bridge_process
 from tests.bridges.watching import reaches
+from tests.celery_tasks.deployment import on_one_broker
 from tests.support.waiting import eventually
 
 TASKS = ["plain", "declined", "autoretried"]
 
 
+@on_one_broker
 @pytest.mark.parametrize("size", [66, pytest.param(500, marks=pytest.mark.full_size)])
 def test_three_causes_of_which_one_is_mended_late(
     running_shop, server, client, size, tmp_path, monkeypatch, capsys

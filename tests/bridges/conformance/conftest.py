@@ -4,16 +4,15 @@ import pytest
 
 from tests.bridges.sites import all_sites
 
-KINDS = [kind for site in all_sites() for kind in site.kinds] + [
-    pytest.param(kind, marks=pytest.mark.full_size)
-    for site in all_sites()
-    for kind in site.full_size_kinds
-]
 
-
-@pytest.fixture(params=KINDS)
-def kind(request):
-    return request.param
+def pytest_generate_tests(metafunc):
+    named = [kind for mark in metafunc.definition.iter_markers("also_on") for kind in mark.args]
+    kinds = [kind for site in all_sites() for kind in site.kinds] + [
+        kind if kind in named else pytest.param(kind, marks=pytest.mark.full_size)
+        for site in all_sites()
+        for kind in site.variants
+    ]
+    metafunc.parametrize("kind", kinds)
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ def killed(site, server, tmp_path):
     def killed(step):
         with bridge_process(server, tmp_path / "log", *site.arguments(), dies=step) as dying:
             assert dying.wait() == -signal.SIGKILL, (tmp_path / "log").read_text()
+        site.forget_dead_bridges()
 
     return killed
 
@@ -35,6 +36,7 @@ def all_stored(site, client):
     return bodies_in(client.dead_letters.export(queue="q"))
 
 
+@pytest.mark.also_on("celery-rabbitmq")
 def test_kills_on_either_side_of_report(site, client, bridging, killed):
     site.kill(bodies(3))
     killed("before report")
@@ -47,6 +49,7 @@ def test_kills_on_either_side_of_report(site, client, bridging, killed):
     assert len(stored) <= (3 if site.has_unique_ids else 6)
 
 
+@pytest.mark.also_on("fifo")
 def test_kills_on_either_side_of_the_send(site, server, client, bridging, killed, stored):
     stored(site, 3)
     redrive_all(client).wait()
@@ -61,6 +64,7 @@ def test_kills_on_either_side_of_the_send(site, server, client, bridging, killed
     assert len(arrived) <= (3 if site.drops_resends else 6)
 
 
+@pytest.mark.also_on("fifo")
 def test_a_return_that_comes_while_its_unsettled_letter_is_pending(
     site, server, client, bridging, killed, stored
 ):
@@ -81,6 +85,7 @@ def test_a_return_that_comes_while_its_unsettled_letter_is_pending(
         assert bodies_in(dead_letters(client, 1)) == bodies(1)
 
 
+@pytest.mark.also_on("celery-rabbitmq")
 def test_a_cut_between_report_and_acknowledgement(site, client, bridging, meddled, caplog):
     site.kill(bodies(3))
     with bridging(site.broker(), meddled("after", "report", site.go_down)):
@@ -91,6 +96,7 @@ def test_a_cut_between_report_and_acknowledgement(site, client, bridging, meddle
     assert len(stored) <= (3 if site.has_unique_ids else 6)
 
 
+@pytest.mark.also_on("celery-rabbitmq")
 def test_a_cut_before_the_send_uses_no_attempt(site, client, bridging, meddled, stored, caplog):
     client.queues.update("q", max_attempts=1)
     stored(site, 3)

@@ -107,6 +107,7 @@ def test_a_foreign_envelope_fails_only_its_letter(plain_site, client, bridging):
         assert {each.error.type for each in dead_letters(client, 5)} == {"BadEnvelope"}
 
 
+@pytest.mark.also_on("fifo", "celery-rabbitmq")
 def test_a_refused_message_is_kept_and_the_rest_flow(site, client, bridging):
     site.kill([b"order 0"])
     site.kill_oversize()
@@ -117,8 +118,6 @@ def test_a_refused_message_is_kept_and_the_rest_flow(site, client, bridging):
 
 
 def test_one_bridge_serves_several_sources(site, kind, open_site, client, bridging):
-    if not site.shares_a_broker:
-        pytest.skip("each site has a broker of its own")
     other = open_site(kind)
     site.kill([b"order 0"])
     other.kill([b"order 1"])
