@@ -87,10 +87,10 @@ def bridging(client):
     """Runs a bridge to the Redrive queue "q" for the length of a `with`."""
 
     @contextmanager
-    def bridging(broker, client=client, watch_for=WATCH, **options):
-        bridge = Bridge(
-            client, broker, Settings(queue="q", watch_for=watch_for, poll=0.05, **options)
-        )
+    def bridging(broker, client=client, **options):
+        # A jump of the server's clock must not end a lease, or its letter would be sent twice.
+        options = {"watch_for": WATCH, "lease": 600, "poll": 0.05} | options
+        bridge = Bridge(client, broker, Settings(queue="q", **options))
         thread = threading.Thread(target=bridge.run)
         thread.start()
         try:

@@ -369,7 +369,7 @@ def test_a_letter_that_a_dead_bridge_had_claimed_alone_still_goes_first(
     site, server, client, bridging
 ):
     bury(site, 2, keys=1)
-    with bridging(site.broker()):
+    with bridging(site.broker(), lease=30):
         first, second = dead_letters(client, 2)
         client.settle = lambda *_, **__: []  # As if it died with the first in hand.
         client.dead_letters.retry(first.id)

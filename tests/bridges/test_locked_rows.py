@@ -21,7 +21,7 @@ def test_a_locked_row_holds_up_only_its_letter(rabbit, server, client, bridging,
     redrive_all(client).wait()
     with (
         psycopg.connect(server.settings.database_url) as operator,
-        bridging(rabbit.broker(), meddled("after", "claim", lock_one), lease=300),
+        bridging(rabbit.broker(), meddled("after", "claim", lock_one)),
     ):
         reaches(client, forwarded=29)
         assert count(client, "processing") == 1

@@ -47,7 +47,7 @@ def test_a_small_negotiated_frame_fails_only_the_letter_that_does_not_fit(
     with bridging(rabbit.broker()):
         reaches(client, dead=2)
         redrive_all(client)
-        reaches(client, 10, forwarded=1)
+        reaches(client, forwarded=1)
         assert dead_letters(client, 1)[0].error.type == "HeadersTooLarge"
     assert rabbit.consume(1) == [b"order 1"]
 
@@ -67,7 +67,7 @@ def test_a_delivery_limit_drops_nothing_while_redrive_is_away(
 ):
     monkeypatch.setattr("redrive.client.bridges.rabbitmq.receiver._LONGEST_HOLD", 0)
     with bridging(strict.broker(), meddled("before", "report", server.stop)):
-        eventually(lambda: server._thread is None and strict.unread() == 3, 10)
+        eventually(lambda: server._thread is None and strict.unread() == 3)
         strict.proxy.cut()  # As the consumer timeout would.
         server.start()
         with Client(server.address, token=server.token) as client:
@@ -78,4 +78,4 @@ def test_a_delivery_limit_drops_nothing_when_a_bridge_is_stopped(strict, server,
     client = meddled("before", "report", lambda: (server.stop(), bridge.stop()))
     bridge = Bridge(client, strict.broker(), Settings(queue="q", poll=0.05))
     bridge.run()
-    eventually(lambda: strict.unread() == 3, 10)
+    eventually(lambda: strict.unread() == 3)

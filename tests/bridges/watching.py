@@ -86,7 +86,7 @@ def finishes(server, client, condition, timeout=30):
             return True
         counts = _counts(client)
         if counts.due or counts.processing:
-            return False  # A jump now would end the bridge's leases, and it would send those twice.
+            return False  # Jumps would add up to a silence, and the task would pause.
         server.advance(PAST_THE_WATCH)
         return False
 

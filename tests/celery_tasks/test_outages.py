@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.bridges.watching import dead_letters
+from tests.bridges.watching import dead_letters, reaches
 from tests.celery_tasks.deployment import kill
 from tests.support.waiting import eventually
 
@@ -73,3 +73,22 @@ def test_a_late_acknowledgement_waits_for_the_spool(idle_shop):
         eventually(lambda: len(shop.runs("failed")) == 2)
         time.sleep(2)  # Time enough to acknowledge, and less than a worker waits for its spool.
     eventually(lambda: shop.depth(shop.work) == 1)
+
+
+@pytest.mark.full_size
+def test_a_redriven_task_that_dies_with_its_worker_can_be_sent_again(idle_shop, client, bridging):
+    shop = idle_shop
+    with bridging(shop.broker()):
+        with shop.worker():
+            shop["sleeps"].apply_async(expires=-1)
+            [letter] = dead_letters(client, 1)
+            task = client.dead_letters.redrive(queue="q")
+            eventually(lambda: shop.runs("failed"))
+            time.sleep(2)  # For the acknowledgement.
+        reaches(client, forwarded=1)
+        assert client.dead_letters.mark_lost(letter.id) == [letter.id]
+        assert task.wait().failed_again == 1
+        shop.mend("sleeps")
+        with shop.worker():
+            assert client.dead_letters.redrive(queue="q").wait().recovered == 1
+    assert len(shop.runs("passed")) == 1
