@@ -131,6 +131,15 @@ def test_a_relay_that_wakes_after_the_keys_are_forgotten_sends_nothing(
     assert events(client, "ann") == []
 
 
+@on_sqlite
+def test_a_row_that_two_relays_send_is_counted_once(app, new_relay, interrupt, wait_a_minute):
+    app.enqueue("jobs", "1")
+    slow, quick = new_relay(), new_relay()
+    interrupt("delete", lambda: wait_a_minute() or quick.step(), before=True)
+    slow.step()
+    assert (slow.moved, quick.moved) == (0, 1)
+
+
 def test_a_recreated_table_shares_neither_keys_nor_rows_with_the_old(
     app, new_relay, client, interrupt
 ):

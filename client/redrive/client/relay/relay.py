@@ -149,7 +149,10 @@ class Relay:
             return
         first, outcome = self._unrecorded
         if outcome.sent:
-            self._rows.delete(outcome.sent)
+            # Of two relays that sent a row, one deletes it.
+            deleted = self._rows.delete(outcome.sent)
+            self.moved += deleted
+            self._moved.inc(deleted)
         by_refusal: dict[str, list[OutboxRow]] = defaultdict(list)
         for rows, refusal in outcome.refused:
             by_refusal[refusal].extend(rows)
@@ -162,8 +165,6 @@ class Relay:
             if row := next((row for row in rows if row.refusal is None), None):
                 where = f"queue {row.queue!r}" if row.source is None else f"source {row.source!r}"
                 log.warning("row %d for %s stays in the outbox: %r", row.id, where, refusal)
-        self.moved += len(outcome.sent)
-        self._moved.inc(len(outcome.sent))
 
     def _measure(self) -> None:
         if abs(now() - self._measured_at) >= _MEASURE_EVERY:

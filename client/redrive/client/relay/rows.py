@@ -128,8 +128,8 @@ class Rows:
         found = self._read(query.where(*self._only(heads)))
         return sorted((OutboxRow(*row) for row in found), key=lambda row: row.id)
 
-    def delete(self, rows: Sequence[OutboxRow]) -> None:
-        self._write(self._table.delete().where(*self._only(rows)))
+    def delete(self, rows: Sequence[OutboxRow]) -> int:
+        return self._write(self._table.delete().where(*self._only(rows)))
 
     def mark_refused(self, rows: Sequence[OutboxRow], refusal: str) -> None:
         # The column has the database's own character set.
