@@ -1,3 +1,5 @@
+import re
+
 from tests.support.waiting import eventually
 
 
@@ -17,7 +19,7 @@ def test_rules_are_put_shown_and_deleted(redrive, client, bury, block):
     assert [each["to_try"] for each in redrive("rules", "--json").records] == [1, 3]
     listed = redrive("rules")
     assert "letters --queue jobs" in listed.out and "in 1h" in listed.out
-    assert "in ledger" in redrive(*listed.suggestions[0]).out
+    assert re.search(r"ledger\n.+\(cause \w+\)", redrive(*listed.suggestions[0]).out)
     assert "It replaces the rule" in redrive("rules", "put", "jobs", "--all", "--yes").out
 
     assert redrive("rules", "delete", "jobs").code == 0

@@ -229,6 +229,18 @@ def test_rules_are_confined_and_keep_searched_values_from_viewers(world, api, se
         assert viewer.ListRules(name="secret").rules[0].filter_hidden
 
 
+def test_a_rule_names_its_causes_as_a_viewer_may_see_them(world, api):
+    world.bury(error={"type": "Declined", "message": "HTTP 502 for ana@example.com"})
+    api.subscribe(events=1)
+    api.fail(api.claim(), "HTTP 503 for ana@example.com", non_retryable=True)
+    world.put("a")
+    world.put("b", stream_filter={"all": True})
+    world.run_rules()
+    [letters], [streams] = (rule.causes for rule in api.ListRules().rules)
+    assert letters.error == f"Declined 502 (cause {letters.fingerprint})"
+    assert streams.error == f"Boom 503 (cause {streams.fingerprint})"
+
+
 def test_bad_rules_are_refused(api):
     everything = {"filter": {"all": True}}
     for field, request in [

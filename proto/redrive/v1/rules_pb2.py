@@ -18,29 +18,29 @@ from redrive.v1 import dead_letters_pb2 as redrive_dot_v1_dot_dead__letters__pb2
 from redrive.v1 import streams_pb2 as redrive_dot_v1_dot_streams__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16redrive/v1/rules.proto\x12\nredrive.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dredrive/v1/dead_letters.proto\x1a\x18redrive/v1/streams.proto\"\xcf\x04\n\x04Rule\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12/\n\rstream_filter\x18\x03 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x15\n\rfilter_hidden\x18\x04 \x01(\x08\x12(\n\x05\x65very\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x11\n\tmax_tries\x18\x06 \x01(\x05\x12\x0f\n\x07made_by\x18\x07 \x01(\t\x12+\n\x07made_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06reason\x18\t \x01(\t\x12\x0f\n\x07stopped\x18\n \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x0b \x01(\t\x12\x31\n\rlast_probe_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nlast_probe\x18\r \x01(\x0e\x32\x17.redrive.v1.ProbeResult\x12\x31\n\rnext_probe_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06to_try\x18\x0f \x01(\x05\x12\x10\n\x08given_up\x18\x10 \x01(\x05\x12\x12\n\nleft_alone\x18\x11 \x01(\x05\x12%\n\x06\x63\x61uses\x18\x12 \x03(\x0b\x32\x15.redrive.v1.RuleCause\x12\x13\n\x0b\x63\x61use_count\x18\x13 \x01(\x05\x12\x12\n\nmay_change\x18\x14 \x01(\x08\"\x99\x02\n\tRuleCause\x12\r\n\x05queue\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x31\n\rlast_probe_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nlast_probe\x18\x05 \x01(\x0e\x32\x17.redrive.v1.ProbeResult\x12\x31\n\rnext_probe_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06to_try\x18\x07 \x01(\x05\x12\x10\n\x08given_up\x18\x08 \x01(\x05\x12\x12\n\nleft_alone\x18\t \x01(\x05\x12\x0f\n\x07task_id\x18\n \x01(\t\"\xdd\x01\n\x0ePutRuleRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12/\n\rstream_filter\x18\x03 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12(\n\x05\x65very\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\tmax_tries\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x06 \x01(\tB\x0c\n\n_max_tries\"1\n\x0fPutRuleResponse\x12\x1e\n\x04rule\x18\x01 \x01(\x0b\x32\x10.redrive.v1.Rule\"U\n\x10ListRulesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"M\n\x11ListRulesResponse\x12\x1f\n\x05rules\x18\x01 \x03(\x0b\x32\x10.redrive.v1.Rule\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x44\x65leteRuleRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x14\n\x12\x44\x65leteRuleResponse*\x93\x01\n\x0bProbeResult\x12\x1c\n\x18PROBE_RESULT_UNSPECIFIED\x10\x00\x12\x1a\n\x16PROBE_RESULT_UNDER_WAY\x10\x01\x12\x17\n\x13PROBE_RESULT_PASSED\x10\x02\x12\x17\n\x13PROBE_RESULT_FAILED\x10\x03\x12\x18\n\x14PROBE_RESULT_UNKNOWN\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16redrive/v1/rules.proto\x12\nredrive.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dredrive/v1/dead_letters.proto\x1a\x18redrive/v1/streams.proto\"\xcf\x04\n\x04Rule\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12/\n\rstream_filter\x18\x03 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12\x15\n\rfilter_hidden\x18\x04 \x01(\x08\x12(\n\x05\x65very\x18\x05 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x11\n\tmax_tries\x18\x06 \x01(\x05\x12\x0f\n\x07made_by\x18\x07 \x01(\t\x12+\n\x07made_at\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06reason\x18\t \x01(\t\x12\x0f\n\x07stopped\x18\n \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x0b \x01(\t\x12\x31\n\rlast_probe_at\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nlast_probe\x18\r \x01(\x0e\x32\x17.redrive.v1.ProbeResult\x12\x31\n\rnext_probe_at\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06to_try\x18\x0f \x01(\x05\x12\x10\n\x08given_up\x18\x10 \x01(\x05\x12\x12\n\nleft_alone\x18\x11 \x01(\x05\x12%\n\x06\x63\x61uses\x18\x12 \x03(\x0b\x32\x15.redrive.v1.RuleCause\x12\x13\n\x0b\x63\x61use_count\x18\x13 \x01(\x05\x12\x12\n\nmay_change\x18\x14 \x01(\x08\"\xa8\x02\n\tRuleCause\x12\r\n\x05queue\x18\x01 \x01(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\x12\x31\n\rlast_probe_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nlast_probe\x18\x05 \x01(\x0e\x32\x17.redrive.v1.ProbeResult\x12\x31\n\rnext_probe_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06to_try\x18\x07 \x01(\x05\x12\x10\n\x08given_up\x18\x08 \x01(\x05\x12\x12\n\nleft_alone\x18\t \x01(\x05\x12\x0f\n\x07task_id\x18\n \x01(\t\x12\r\n\x05\x65rror\x18\x0b \x01(\t\"\xdd\x01\n\x0ePutRuleRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12,\n\x06\x66ilter\x18\x02 \x01(\x0b\x32\x1c.redrive.v1.DeadLetterFilter\x12/\n\rstream_filter\x18\x03 \x01(\x0b\x32\x18.redrive.v1.StreamFilter\x12(\n\x05\x65very\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x16\n\tmax_tries\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06reason\x18\x06 \x01(\tB\x0c\n\n_max_tries\"1\n\x0fPutRuleResponse\x12\x1e\n\x04rule\x18\x01 \x01(\x0b\x32\x10.redrive.v1.Rule\"U\n\x10ListRulesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x11\n\x04name\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_name\"M\n\x11ListRulesResponse\x12\x1f\n\x05rules\x18\x01 \x03(\x0b\x32\x10.redrive.v1.Rule\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x11\x44\x65leteRuleRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x14\n\x12\x44\x65leteRuleResponse*\x93\x01\n\x0bProbeResult\x12\x1c\n\x18PROBE_RESULT_UNSPECIFIED\x10\x00\x12\x1a\n\x16PROBE_RESULT_UNDER_WAY\x10\x01\x12\x17\n\x13PROBE_RESULT_PASSED\x10\x02\x12\x17\n\x13PROBE_RESULT_FAILED\x10\x03\x12\x18\n\x14PROBE_RESULT_UNKNOWN\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'redrive.v1.rules_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_PROBERESULT']._serialized_start=1553
-  _globals['_PROBERESULT']._serialized_end=1700
+  _globals['_PROBERESULT']._serialized_start=1568
+  _globals['_PROBERESULT']._serialized_end=1715
   _globals['_RULE']._serialized_start=161
   _globals['_RULE']._serialized_end=752
   _globals['_RULECAUSE']._serialized_start=755
-  _globals['_RULECAUSE']._serialized_end=1036
-  _globals['_PUTRULEREQUEST']._serialized_start=1039
-  _globals['_PUTRULEREQUEST']._serialized_end=1260
-  _globals['_PUTRULERESPONSE']._serialized_start=1262
-  _globals['_PUTRULERESPONSE']._serialized_end=1311
-  _globals['_LISTRULESREQUEST']._serialized_start=1313
-  _globals['_LISTRULESREQUEST']._serialized_end=1398
-  _globals['_LISTRULESRESPONSE']._serialized_start=1400
-  _globals['_LISTRULESRESPONSE']._serialized_end=1477
-  _globals['_DELETERULEREQUEST']._serialized_start=1479
-  _globals['_DELETERULEREQUEST']._serialized_end=1528
-  _globals['_DELETERULERESPONSE']._serialized_start=1530
-  _globals['_DELETERULERESPONSE']._serialized_end=1550
+  _globals['_RULECAUSE']._serialized_end=1051
+  _globals['_PUTRULEREQUEST']._serialized_start=1054
+  _globals['_PUTRULEREQUEST']._serialized_end=1275
+  _globals['_PUTRULERESPONSE']._serialized_start=1277
+  _globals['_PUTRULERESPONSE']._serialized_end=1326
+  _globals['_LISTRULESREQUEST']._serialized_start=1328
+  _globals['_LISTRULESREQUEST']._serialized_end=1413
+  _globals['_LISTRULESRESPONSE']._serialized_start=1415
+  _globals['_LISTRULESRESPONSE']._serialized_end=1492
+  _globals['_DELETERULEREQUEST']._serialized_start=1494
+  _globals['_DELETERULEREQUEST']._serialized_end=1543
+  _globals['_DELETERULERESPONSE']._serialized_start=1545
+  _globals['_DELETERULERESPONSE']._serialized_end=1565
 # @@protoc_insertion_point(module_scope)

@@ -183,6 +183,7 @@ class RuleCause(_message.Message):
     GIVEN_UP_FIELD_NUMBER: _builtins.int
     LEFT_ALONE_FIELD_NUMBER: _builtins.int
     TASK_ID_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
     queue: _builtins.str
     """Their queue."""
     fingerprint: _builtins.str
@@ -199,6 +200,8 @@ class RuleCause(_message.Message):
     """Those that only a person may bring back."""
     task_id: _builtins.str
     """The latest redrive that the rule started for it."""
+    error: _builtins.str
+    """Its error's type and codes, with its fingerprint, as a viewer may see them."""
     @_builtins.property
     def last_probe_at(self) -> _timestamp_pb2.Timestamp:
         """When it was last probed."""
@@ -220,10 +223,11 @@ class RuleCause(_message.Message):
         given_up: _builtins.int = ...,
         left_alone: _builtins.int = ...,
         task_id: _builtins.str = ...,
+        error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last_probe_at", b"last_probe_at", "next_probe_at", b"next_probe_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "fingerprint", b"fingerprint", "given_up", b"given_up", "last_probe", b"last_probe", "last_probe_at", b"last_probe_at", "left_alone", b"left_alone", "next_probe_at", b"next_probe_at", "queue", b"queue", "task_id", b"task_id", "to_try", b"to_try"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["detail", b"detail", "error", b"error", "fingerprint", b"fingerprint", "given_up", b"given_up", "last_probe", b"last_probe", "last_probe_at", b"last_probe_at", "left_alone", b"left_alone", "next_probe_at", b"next_probe_at", "queue", b"queue", "task_id", b"task_id", "to_try", b"to_try"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -12,9 +12,18 @@ from sqlalchemy import ColumnElement, case, delete, exists, false, func, or_, se
 
 from redrive.store import topics
 from redrive.store.db.database import Transaction, Transactions, reads, writes
-from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, outcomes, queues, tallies
+from redrive.store.db.schema import (
+    ITEM_IS_RESERVED,
+    failures,
+    item_is,
+    items,
+    outcomes,
+    queues,
+    tallies,
+)
 from redrive.store.db.sql import among
 from redrive.store.items import deaths, locking, tries
+from redrive.store.items.fingerprint import public_name
 from redrive.store.items.results import Results
 from redrive.store.items.revival import revival
 from redrive.store.items.tries import SPEND, TRIES
@@ -23,11 +32,12 @@ from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import LetterRequest
 from redrive.store.redrives import lifecycle, off_limits
 from redrive.store.rules.state import MOST_CAUSES, Cause, Count, ProbeResult, Rule, Verdict
-from redrive.store.values import DAY, ItemState
+from redrive.store.values import DAY, Error, ItemState
 
 _IS_FREE = (item_is(ItemState.DEAD), items.c.parked == false(), items.c.redrive.is_(None))
 # Poison often dies in a run, so probes must not take neighbours one after another.
 _SCATTERED = items.c.number % 65_521 * 40_503 % 65_521
+_ERRORS = select(failures.c.number, failures.c.error_type, failures.c.error_message)
 _RECALLED_PROBES = select(items.c.number).where(ITEM_IS_RESERVED, items.c.redrive < 0)
 
 
@@ -41,7 +51,7 @@ class Letters:
         sort = case((rule.max_tries <= TRIES, "given_up"), (is_stopped, "alone"), else_="to_try")
         wait = case((rule.max_tries - 1 > TRIES, rule.every), else_=DAY)
         each = select(
-            *(items.c.queue, items.c.fingerprint, items.c.due_at),
+            *(items.c.queue, items.c.fingerprint, items.c.due_at, items.c.failure),
             *(sort.label("sort"), (items.c.due_at + wait).label("ready_at")),
         )
         found = each.where(*self._matching(tx)).subquery().c
@@ -51,11 +61,17 @@ class Letters:
         causes = select(
             *(found.queue, found.fingerprint),
             *(func.count().filter(which) for which in (to_try, given_up, found.sort == "alone")),
-            *(ready_at, func.min(found.due_at).filter(to_try), untold),
+            *(ready_at, func.min(found.due_at).filter(to_try), untold, func.max(found.failure)),
         ).group_by(found.queue, found.fingerprint)
         urgency = case((ready_at <= tx.now, 0), (untold.is_not(None), 1), else_=2)
         first = causes.order_by(urgency, func.count().desc(), found.fingerprint).limit(MOST_CAUSES)
-        return [Count(*row) for row in tx.execute(first)]
+        counted = tx.execute(first).all()
+        latest = _ERRORS.where(among(failures.c.number, [row[-1] for row in counted]))
+        errors = {number: Error(*texts) for number, *texts in tx.execute(latest)}
+        return [
+            replace(Count(*row[:-1]), error=public_name(errors[row[-1]], row.fingerprint))
+            for row in counted
+        ]
 
     def untold(self, tx: Transaction) -> Sequence[Any]:
         query = select(

@@ -19,7 +19,7 @@ from redrive.store.values import Micros, RedriveState
 _MOST_RULES_IN_A_PAGE = 100
 _CAUSES_SHOWN = 20
 # In a response, beside the filter.
-_RULE_BYTES, _CAUSE_BYTES = 4_000, 2_500
+_RULE_BYTES, _CAUSE_BYTES = 4_000, 3_500
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,6 +103,7 @@ class Count:
     first_failed_at: Micros | None = None
     """Of those left to try."""
     untold_since: Micros | None = None
+    error: str = ""
 
 
 @dataclass(slots=True)
@@ -130,6 +131,8 @@ class Cause:
     became: list[str] = field(default_factory=list)
     """Other fingerprints that its probes failed with, most likely for the same outage."""
     task_id: str | None = None
+    error: str = ""
+    """Its public name, never the text."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -147,6 +150,7 @@ class Cause:
 
     def count(self, found: Count) -> None:
         self.to_try, self.given_up, self.left_alone = found.to_try, found.given_up, found.left_alone
+        self.error = found.error or self.error
         has_passed = found.first_failed_at is not None and found.first_failed_at <= self.passed_at
         self.ready_at = self.passed_at if has_passed else found.ready_at
 

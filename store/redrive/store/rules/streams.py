@@ -4,7 +4,7 @@ import functools
 import heapq
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sqlalchemy import case, exists, func, select
@@ -13,7 +13,7 @@ from redrive.store import audit, ids, topics
 from redrive.store.db.database import Transaction, Transactions
 from redrive.store.db.schema import items, stream_is, streams
 from redrive.store.db.sql import among
-from redrive.store.items.fingerprint import fingerprint
+from redrive.store.items.fingerprint import fingerprint, public_name
 from redrive.store.queues import settings as queue_settings
 from redrive.store.queues.retry_policy import StreamFailure
 from redrive.store.rules.state import MOST_CAUSES, Cause, Count, ProbeResult, Rule, Verdict
@@ -49,6 +49,7 @@ class Streams:
     rule: Rule
     filter: StreamFilter
     _by_cause: dict[tuple[str, str], list[Blocked]] | None = None
+    _names: dict[str, str] = field(default_factory=dict)
 
     def count(self, tx: Transaction) -> list[Count]:
         def urgency(each: Count) -> tuple[bool, bool, int]:
@@ -60,7 +61,7 @@ class Streams:
             to_try = self._to_try(blocked)
             given_up = [each for each in blocked if each.tries >= self.rule.max_tries]
             untold = (each.due_at for each in given_up if each.due_at > self.rule.told_through)
-            count = Count(*key, len(to_try), len(given_up))
+            count = Count(*key, len(to_try), len(given_up), error=self._names[key[1]])
             count.left_alone = len(blocked) - len(to_try) - len(given_up)
             count.ready_at = min(map(self._ready_at, to_try), default=None)
             count.first_failed_at = min((each.due_at for each in to_try), default=None)
@@ -129,7 +130,9 @@ class Streams:
             found, cause_of = defaultdict(list), functools.lru_cache(1_000)(fingerprint)
             choice = StreamChoice(filter=self.filter)
             for row in matching(tx, self.rule.caller, choice, *_COLUMNS, only_blocked=True):
-                cause = cause_of(Error(*(text or "" for text in row[-3:])))
+                cause = cause_of(error := Error(*(text or "" for text in row[-3:])))
+                if cause not in self._names:
+                    self._names[cause] = public_name(error, cause)
                 found[row.queue, cause].append(Blocked._make((*row[:-3], cause)))
             self._by_cause = found
         return self._by_cause

@@ -156,7 +156,7 @@ def _one_view(rule: "Rule") -> RenderableType:
     )
     if not rule.causes:
         return about
-    rows = [_row(each, f"{each.fingerprint} in {each.queue}") for each in rule.causes]
+    rows = [_row(each, each.queue, each.error) for each in rule.causes]
     unseen = rule.cause_count - len(rows)
     more = [f"And {counted(unseen, 'more cause')}."] if unseen else []
-    return Group(about, "", rows_with_notes([*_TITLES, "CAUSE"], rows), *more)
+    return Group(about, "", rows_with_notes([*_TITLES, "QUEUE"], rows), *more)

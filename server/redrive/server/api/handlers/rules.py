@@ -104,6 +104,7 @@ def _cause(status: listing.CauseStatus) -> pb.RuleCause:
     return pb.RuleCause(
         queue=cause.queue,
         fingerprint=cause.fingerprint,
+        error=cause.error,
         detail=status.detail,
         task_id=cause.task_id or "",
         **counts,

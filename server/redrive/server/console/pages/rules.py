@@ -108,7 +108,7 @@ def _one(rule: pb.Rule) -> Node:
         if of_streams:
             listed = link("streams", queue=cause.queue, state="blocked")
         task = cause.task_id and h.a(href=link("redrive", id=cause.task_id))["Latest redrive"]
-        name = h.a(href=listed)[stored(cause.fingerprint), " in ", stored(cause.queue)]
+        name = h.a(href=listed)[stored(cause.error), " in ", stored(cause.queue)]
         return _cells(cause, h.div[name], task)
 
     rows = ((f"{each.queue} {each.fingerprint}", cells(each)) for each in rule.causes)

@@ -37,4 +37,5 @@ rule_causes = Table(
     Column("result", SmallInteger),
     required("became", JSON),
     Column("task_id", Name),
+    required("error", AnyText),
 )

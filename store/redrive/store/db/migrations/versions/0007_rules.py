@@ -43,6 +43,7 @@ def upgrade() -> None:
         sa.Column("result", sa.SmallInteger()),
         sa.Column("became", sa.JSON(), nullable=False),
         sa.Column("task_id", NAME),
+        sa.Column("error", sa.LargeBinary(), nullable=False),
     )
     for table in ("redrive_items", "redrive_streams"):
         op.add_column(table, sa.Column("rule_tries", sa.SmallInteger()))
