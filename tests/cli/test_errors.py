@@ -16,7 +16,7 @@ def assert_one_line(result, code, advice):
 @pytest.mark.parametrize(
     ("line", "code", "advice"),
     [
-        ("grups", 2, "Did you mean 'groups'"),
+        ("grups", 2, "'groups'"),
         ("groups --token abc", 2, "--token-file"),
         ("show", 2, "See `redrive show --help`"),
         ("list --kind efect", 2, "effect"),

@@ -83,7 +83,7 @@ def test_work_claimed_for_a_caller_that_hung_up_goes_back_unblamed(api, monkeypa
         long_polls.LongPolls, "_give_back", lambda *args: hung_up.set() or given_back(*args)
     )
     monkeypatch.setattr(claims, "claim", slow_to_answer)
-    request = work_pb2.ClaimRequest(queue="q", lease=timedelta(hours=1))
+    request = work_pb2.ClaimRequest(queue="q", lease={"seconds": 3_600})
     call = work_pb2_grpc.WorkServiceStub(api.channel).Claim.future(request, metadata=api.metadata)
     claimed.wait(30)
     call.cancel()
