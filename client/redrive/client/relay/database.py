@@ -68,7 +68,8 @@ class Database:
     def _describe(self, error: BaseException) -> str:
         cause = error.orig if isinstance(error, DBAPIError) else error
         text = f"{type(cause).__name__}: {cause}"
-        query = self._url.normalized_query
+        # Not `normalized_query`, which raises in early releases of SQLAlchemy 2.0.
+        query = {key: [it] if isinstance(it, str) else it for key, it in self._url.query.items()}
         in_query = [value for key in query if "pass" in key.lower() for value in query[key]]
         for secret in filter(None, [self._url.password, *in_query]):
             text = text.replace(secret, "***")
