@@ -4,6 +4,7 @@ from threading import Thread
 import pytest
 from sqlalchemy import inspect, text
 
+from redrive.limits import outbox_key
 from redrive.server.testing import ThrowawayServer
 from redrive.store import submissions
 from tests.support import notices
@@ -40,6 +41,8 @@ def test_reset_misses_no_table(api, server):
     counts = "redrive, recovered, forwarded, failed_again, passed, failed, heard_at"
     tally = f"INSERT INTO redrive_tallies ({counts}, errors) VALUES (0, 0, 0, 0, 0, 0, 0, '[]')"
     server.database.run(lambda tx: tx.execute(text(tally)), write=True)
+    api.Append(source="trimmed", events=[{"idempotency_key": outbox_key("0" * 32)}])
+    api.TrimSource(source="trimmed", through_position=1)
     api.CreateSignInLink()
     api.PutRule(name="r", filter={"all": True})
     eventually(lambda: api.ListRules().rules[0].causes)
