@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from opentelemetry import baggage, context, trace
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
@@ -224,6 +224,32 @@ def test_a_send_that_fails_or_is_cancelled_says_so(client, server, spans):
     with pytest.raises(InvalidArgumentError):
         client.enqueue("", "x")
     assert asyncio.run(cancel()) == ["InvalidArgumentError", "CancelledError"]
+
+
+@pytest.mark.timeout(15)
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("step", ["should_sample", "on_end"])
+def test_an_sdk_that_raises_stops_no_work(client, set_up, caplog, monkeypatch, step, is_async):
+    def fail(*_, **__):
+        raise RuntimeError("ann@example.com")
+
+    def handle(delivery):
+        seen.append(delivery.text)
+
+    async def handle_async(delivery):
+        handle(delivery)
+
+    # Alone, a processor is not guarded by the SDK, as in older releases none is.
+    seen, processor = [], SpanProcessor()
+    provider = TracerProvider(active_span_processor=processor, shutdown_on_exit=False)
+    client.enqueue("jobs", "before")
+    monkeypatch.setattr(processor if step == "on_end" else provider.sampler, step, fail)
+    set_up(provider)
+    Worker(client, "jobs", handle_async if is_async else handle).run(until_idle=True)
+    client.enqueue("jobs", "after", headers={"traceparent": OWN})
+    assert seen + [each.text for each in client.claim("jobs")] == ["before", "after"]
+    assert "RuntimeError" in caplog.text
+    assert "ann@" not in caplog.text
 
 
 def test_a_decision_not_to_sample_is_passed_on(client, set_up):

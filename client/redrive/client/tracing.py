@@ -4,6 +4,7 @@ Only W3C trace context travels in headers. Baggage, payloads and error text can 
 is stored or recorded.
 """
 
+import logging
 from asyncio import CancelledError
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,8 @@ from redrive.v1.work_pb2 import NewEvent, NewItem, ReportedLetter
 Message = TypeVar("Message", NewItem, NewEvent, ReportedLetter)
 
 HEADERS = frozenset({"traceparent", "tracestate"})
+
+log = logging.getLogger("redrive.tracing")
 
 _W3C = TraceContextTextMapPropagator()
 _tracer = trace.get_tracer("redrive")
@@ -67,7 +70,7 @@ def _in_span(
     name = operation if operation == "append" else f"{operation} {destination}"
     attributes = _attributes(operation, "send", destination, address)
     # Not made current, or it would adopt the spans of the caller's own iterator.
-    span = _tracer.start_span(name, kind=SpanKind.PRODUCER, attributes=attributes)
+    span = _start(name, None, SpanKind.PRODUCER, attributes)
     count = 0
 
     def with_context(message: Message) -> Message:
@@ -88,7 +91,7 @@ def _in_span(
     finally:
         if count != 1:
             span.set_attribute("messaging.batch.message_count", count)
-        span.end()
+        _end(span)
 
 
 @contextmanager
@@ -106,22 +109,40 @@ def processing(queue: str, address: str, batch: Sequence[Delivery]) -> Iterator[
         [(origin, about)] = origins
         attributes |= about
         parent = trace.set_span_in_context(origin or trace.INVALID_SPAN, parent)
-    with _tracer.start_as_current_span(
-        f"process {queue}",
-        parent,
-        SpanKind.CONSUMER,
-        attributes,
-        links,
-        record_exception=False,
-        set_status_on_exception=False,
-    ) as span:
-        yield span
+    span = _start(f"process {queue}", parent, SpanKind.CONSUMER, attributes, links)
+    try:
+        with trace.use_span(span, record_exception=False, set_status_on_exception=False):
+            yield span
+    finally:
+        _end(span)
 
 
 def record_failure(span: Span, error: BaseException) -> None:
     """Only the class: the message may quote a payload."""
     span.set_attribute("error.type", type(error).__name__)
     span.set_status(StatusCode.ERROR)
+
+
+def _start(
+    name: str,
+    parent: Context | None,
+    kind: SpanKind,
+    attributes: Mapping[str, str | int],
+    links: Sequence[Link] = (),
+) -> Span:
+    """This and `_end` run the application's sampler and processors, which must not stop work."""
+    try:
+        return _tracer.start_span(name, parent, kind, attributes, links)
+    except Exception as error:
+        log.warning("starting a span raised %r; going on without it", type(error).__name__)
+        return trace.INVALID_SPAN
+
+
+def _end(span: Span) -> None:
+    try:
+        span.end()
+    except Exception as error:
+        log.warning("ending a span raised %r", type(error).__name__)
 
 
 def _is_from_elsewhere(message: Message) -> bool:
