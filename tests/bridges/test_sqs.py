@@ -221,10 +221,17 @@ def test_a_payload_that_is_not_text_stays_dead(sqs, client, bridging):
 
 
 @pytest.mark.parametrize(
-    ("size", "count", "has_room"), [(1, 1, True), (1, 10, False), (1_000, 0, False)]
+    ("size", "count", "added"),
+    [
+        (1, 8, {"traceparent", "redrive-stamp"}),
+        (1, 9, {"redrive-stamp"}),
+        (1, 10, set()),
+        (920, 0, {"redrive-stamp"}),
+        (1_000, 0, set()),
+    ],
 )
-def test_trace_context_goes_along_unless_it_would_overfill_the_message(
-    sqs, client, bridging, size, count, has_room
+def test_trace_context_gives_way_to_a_messages_headers_and_its_stamp(
+    sqs, client, bridging, size, count, added
 ):
     small = sqs.declare("small", MaximumMessageSize=1_024)
     own = {f"header-{number}": "x" for number in range(count)}
@@ -232,9 +239,7 @@ def test_trace_context_goes_along_unless_it_would_overfill_the_message(
     client.enqueue("q", "x" * size, headers=own | {"traceparent": traceparent})
     with bridging(sqs.broker(), to=small):
         [message] = sqs.receive(1, small)
-    sent = message.get("MessageAttributes", {}).keys()
-    assert sent >= own.keys()
-    assert ("traceparent" in sent) == has_room
+    assert message.get("MessageAttributes", {}).keys() == own.keys() | added
 
 
 def test_a_fifo_redrive_inside_the_deduplication_window_arrives(fifo, client, bridging):

@@ -43,12 +43,13 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class _Content:
     attributes: "Attributes"
-    size: int
     group: str
     trace: str
+    is_from_sqs: bool
 
 
 def restore(delivery: Delivery, envelope: Envelope | None) -> Restored:
+    is_from_sqs = bool(envelope)
     envelope = envelope or {
         "attributes": {name: ["String", value] for name, value in delivery.headers.items()},
         "group": "",
@@ -61,9 +62,8 @@ def restore(delivery: Delivery, envelope: Envelope | None) -> Restored:
     }
     if "StringValue" in (packed := attributes.get(nservicebus.ATTRIBUTE, {"DataType": ""})):
         packed["StringValue"] = nservicebus.without_the_failure(packed["StringValue"])
-    size = _size_of(attributes) + len(delivery.payload)
     return Restored(
-        content=_Content(attributes, size, str(envelope["group"]), str(envelope["trace"])),
+        content=_Content(attributes, str(envelope["group"]), str(envelope["trace"]), is_from_sqs),
         origin=envelope.get("source") or "",
         identity=(delivery.payload,),
     )
@@ -96,19 +96,23 @@ def entry_for(item: Outgoing, destination: Destination) -> Entry:
         raise Undeliverable("InvalidMessageContents", "SQS takes only UTF-8 text") from None
     content: _Content = item.content
     attributes, group, trace = content.attributes, content.group, content.trace
-    size = content.size
-    if len(attributes) > _MAX_ATTRIBUTES or size > destination.max_message_size:
-        # Tracing adds these unasked, so they must never be why a message does not fit.
+    stamped: Attributes = {stamps.HEADER: {"DataType": "String", "StringValue": item.stamp}}
+
+    def size_with_stamp() -> int:
+        return len(delivery.payload) + _size_of(attributes | stamped)
+
+    def stamp_fits() -> bool:
+        has_place = len(attributes) < _MAX_ATTRIBUTES
+        return has_place and size_with_stamp() <= destination.max_message_size
+
+    if not content.is_from_sqs and not stamp_fits():
+        # Tracing adds these unasked, so they must not crowd out the message or its stamp.
         attributes = {
             name: each for name, each in attributes.items() if name not in tracing.HEADERS
         }
-        size = _size_of(attributes) + len(delivery.payload)
     if len(attributes) > _MAX_ATTRIBUTES:
         raise Undeliverable("TooManyAttributes", "SQS takes at most ten headers on a message")
-
-    stamped: Attributes = {stamps.HEADER: {"DataType": "String", "StringValue": item.stamp}}
-    stamped_size = size + _size_of(stamped)
-    has_room = len(attributes) < _MAX_ATTRIBUTES and stamped_size <= destination.max_message_size
+    has_room = stamp_fits()
 
     request: SendMessageBatchRequestEntryTypeDef = {
         "Id": delivery.id,
@@ -128,7 +132,7 @@ def entry_for(item: Outgoing, destination: Destination) -> Entry:
         request["MessageSystemAttributes"] = {
             "AWSTraceHeader": {"DataType": "String", "StringValue": trace}
         }
-    return Entry(item, request, stamped_size, group if fifo else "", has_room)
+    return Entry(item, request, size_with_stamp(), group if fifo else "", has_room)
 
 
 def _size_of(attributes: "Attributes") -> int:
