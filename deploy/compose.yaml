@@ -8,6 +8,7 @@ x-redrive: &redrive
   volumes:
     - home:/var/lib/redrive
   read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -45,14 +46,16 @@ services:
       postgres:
         condition: service_healthy
     healthcheck:
-      # It sends no secret, so it need not know the certificate.
+      # It sends no secret, so it need not know the certificate. Nor must it go through a proxy.
       test:
         - CMD
         - python
         - -c
         - >-
-          import ssl, urllib.request;
-          urllib.request.urlopen("https://127.0.0.1:8051/health", context=ssl._create_unverified_context())
+          import http.client, ssl, sys;
+          server = http.client.HTTPSConnection("127.0.0.1:8051", context=ssl._create_unverified_context());
+          server.request("GET", "/health");
+          sys.exit(server.getresponse().status != 200)
       interval: 10s
       timeout: 5s
       start_period: 60s

@@ -27,6 +27,10 @@ spec:
         - name: admin-token
           image: registry.example/redrive:0.1.0
           command: [install, --mode=600, /etc/redrive/secret/admin.token, /var/lib/redrive/admin.token]
+          # A namespace with a quota admits no container that states none.
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 32Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -77,10 +81,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: home, mountPath: /var/lib/redrive}
+            - {name: tmp, mountPath: /tmp}
             - {name: tls, mountPath: /etc/redrive/tls, readOnly: true}
       volumes:
         - name: home
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        - name: tmp
+          emptyDir: {sizeLimit: 1Gi}
         - name: secret
           secret: {secretName: redrive, defaultMode: 288} # 0440
         - name: tls

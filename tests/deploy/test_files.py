@@ -111,17 +111,22 @@ def test_compose_makes_a_certificate_once_and_serves_with_it(tmp_path, postgres_
     _, *health_check = service["healthcheck"]["test"]
     container.run(health_check, code=1)
     with container.serving():
-        container.run(health_check)
+        # Docker gives every container the proxy in its user's settings.
+        with socket.socket() as refusing:
+            refusing.bind(("127.0.0.1", 0))
+            proxy = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+            container.run(health_check, https_proxy=proxy, no_proxy="", NO_PROXY="")
         link = container.run(["redrive", "console", "--address", "127.0.0.1:50051"])
         assert container.here("https://localhost:8051/sign-in") in link
 
 
 def test_a_pod_serves_with_the_secrets_and_passes_its_probes(tmp_path, postgres_url):
-    container = Container(tmp_path, POD_VARIABLES | {"REDRIVE_DATABASE": postgres_url})
+    # A Secret keeps the newline that ends the file it was made from.
+    container = Container(tmp_path, POD_VARIABLES | {"REDRIVE_DATABASE": f"{postgres_url}\n"})
     authority, token = trustme.CA(), secrets.token_hex(32)
     issued = authority.issue_cert("127.0.0.1")
     contents = {
-        "secret": {"admin.token": token.encode()},
+        "secret": {"admin.token": f"{token}\n".encode()},
         "tls": {
             "tls.crt": issued.cert_chain_pems[0].bytes(),
             "tls.key": issued.private_key_pem.bytes(),
@@ -130,8 +135,8 @@ def test_a_pod_serves_with_the_secrets_and_passes_its_probes(tmp_path, postgres_
     [first] = POD["initContainers"]
     for mount in (*first["volumeMounts"], *CONTAINER["volumeMounts"]):
         folder = Path(container.here(mount["mountPath"]))
-        folder.mkdir(parents=True, exist_ok=True)
         for name, content in contents.get(mount["name"], {}).items():
+            folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
     authority.cert_pem.write_to_path(ca_file := tmp_path / "ca.pem")
 
@@ -146,6 +151,12 @@ def test_a_pod_serves_with_the_secrets_and_passes_its_probes(tmp_path, postgres_
             assert kubelet.request("GET", url, redirect=False).status == 200
         whoami = ["redrive", "whoami", "--address", "127.0.0.1:50051"]
         assert "admin" in container.run(whoami, REDRIVE_TOKEN=token, REDRIVE_CA_FILE=ca_file)
+
+
+def test_a_read_only_root_leaves_a_place_for_temporary_files():
+    """`redrive repair` and a large `redrive import` need one."""
+    assert "/tmp" in SERVICES["redrive"].get("tmpfs", ())
+    assert "/tmp" in [each["mountPath"] for each in CONTAINER["volumeMounts"]]
 
 
 @pytest.mark.parametrize("command", ["redrive", "redrive-server"])

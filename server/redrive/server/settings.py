@@ -66,7 +66,8 @@ class Settings:
     def open_database(self) -> Database:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         in_home = URL.create("sqlite", database=str(self.home / "redrive.db"))
-        return Database(self.database_url or in_home)
+        # A secret that was made from a file keeps the file's last newline.
+        return Database(self.database_url.rstrip("\r\n") if self.database_url else in_home)
 
     def _check_encrypted(self, setting: str, address: str) -> None:
         if not (is_loopback(host_of(setting, address)) or self.tls or self.behind_tls_proxy):
