@@ -6,8 +6,8 @@ how they are computed would make every old file import a second time.
 """
 
 import hashlib
-import json
 import sqlite3
+from json.encoder import encode_basestring_ascii as quote
 from typing import Any
 
 
@@ -43,12 +43,16 @@ def _first_payload(fields: dict[str, Any]) -> bytes:
 
 def _content(fields: dict[str, Any]) -> list[str | bytes]:
     get, error = fields.get, fields.get("error", {}).get
+    # What json.dumps gives for the pairs, without making an encoder for each record.
+    headers = [
+        f"[{quote(name)}, {quote(text)}]" for name, text in sorted(get("headers", {}).items())
+    ]
     parts = [
         *(fields["queue"], fields["payload"], get("envelope", ""), get("kind", "message")),
         *(get("name", ""), get("fingerprint", ""), error("type", ""), error("message", "")),
         *(error("trace", ""), str(get("attempts", 0))),
         fields["failed_at"].isoformat() if "failed_at" in fields else "",
-        json.dumps(sorted(fields["headers"].items())) if "headers" in fields else "[]",
+        f"[{', '.join(headers)}]",
     ]
     for failure in get("earlier_failures", ()):
         parts += [failure.error.type, failure.error.message, failure.error.trace]

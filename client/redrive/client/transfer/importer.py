@@ -132,4 +132,8 @@ def _letter(fields: dict[str, Any]) -> ReportedLetter:
             credentials = {name: fields["headers"].pop(name) for name in secret}
             fields["envelope"] = envelope or envelope_for(credentials)
     fields["kind"] = KINDS.number(fields.get("kind", "message"), "kind")
-    return ReportedLetter(discarded=state == "discarded", **fields)
+    headers = fields.pop("headers", {})
+    letter = ReportedLetter(discarded=state == "discarded", **fields)
+    for name, text in headers.items():  # The constructor's own way is slower.
+        letter.headers[name] = text
+    return letter

@@ -1,12 +1,12 @@
 """What the store needs from a database, beyond the SQL that all of them share."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, Protocol, TypeAlias
 
-from sqlalchemy import Connection, Engine, Insert, Table
+from sqlalchemy import Connection, Engine, Table
 
 from redrive.store.db.waits import Waits
 from redrive.store.values import Micros
@@ -72,7 +72,9 @@ class Backend(Protocol):
     ) -> None:
         """The driver's quickest way in. The values are already in their stored form."""
 
-    def insert_if_absent(self, table: Table) -> Insert: ...
+    def insert_if_absent(
+        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
+    ) -> set[Any]: ...
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         """Sorts a driver's error, and names it in words that hold no SQL or data."""

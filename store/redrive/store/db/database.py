@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from redrive.store.db import waits
 from redrive.store.db.backend import Backend, Trouble
-from redrive.store.db.sql import stored_form
+from redrive.store.db.sql import stored_columns
 from redrive.store.db.sqlite import Sqlite
 from redrive.store.errors import (
     Contention,
@@ -56,11 +56,7 @@ class Transaction:
     def insert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if not rows:
             return
-        dialect = self.connection.dialect
-        columns = {
-            name: stored_form(table.c[name], [row[name] for row in rows], dialect)
-            for name in rows[0]
-        }
+        columns = stored_columns(table, rows, self.connection.dialect)
         stored = zip(*columns.values(), strict=True)
         self._database.backend.insert_rows(self.connection, table, list(columns), stored)
 
@@ -68,8 +64,7 @@ class Transaction:
         """Returns the first column of the rows that were new. Waits for a rival's commit."""
         if not rows:
             return set()
-        statement = self._database.backend.insert_if_absent(table).returning(table.c[0])
-        return set(self.execute(statement, rows).scalars())
+        return self._database.backend.insert_if_absent(self.connection, table, rows)
 
     def take_numbers(self, count: int) -> Sequence[int]:
         return self._database.backend.take_numbers(self.connection, count) if count else ()

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Insert, Table, text
+from sqlalchemy import URL, Connection, Table, text
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -187,8 +187,11 @@ class Postgres:
             for row in rows:
                 copy.write_row(row)
 
-    def insert_if_absent(self, table: Table) -> Insert:
-        return insert(table).on_conflict_do_nothing()
+    def insert_if_absent(
+        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
+    ) -> set[Any]:
+        statement = insert(table).on_conflict_do_nothing().returning(table.c[0])
+        return set(connection.execute(statement, rows).scalars())
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name = type(error).__name__

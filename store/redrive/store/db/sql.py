@@ -12,6 +12,7 @@ from sqlalchemy import (
     Dialect,
     Integer,
     LargeBinary,
+    Table,
     Text,
     TypeDecorator,
     bindparam,
@@ -62,14 +63,26 @@ def header_line(key: str, value: str) -> str:
     return f"\n{_quoted(key)}:{_quoted(value)}"
 
 
-def stored_form(column: ColumnElement[Any], values: list[Any], dialect: Dialect) -> list[Any]:
+def stored_columns(
+    table: Table, rows: Sequence[Mapping[str, Any]], dialect: Dialect
+) -> dict[str, list[Any]]:
+    return {
+        table.c[key].name: _stored_form(table.c[key], [row[key] for row in rows], dialect)
+        for key in rows[0]
+    }
+
+
+def _stored_form(column: ColumnElement[Any], values: list[Any], dialect: Dialect) -> list[Any]:
     """One column's values as the driver takes them, for writes that go around SQLAlchemy."""
     if isinstance(column.type, AnyText) and None not in values:
         return list(map(str.encode, values))
     if isinstance(column.type, TypeDecorator):
         convert = column.type.process_bind_param
         return [convert(value, dialect) for value in values]
-    return list(map(json.dumps, values)) if isinstance(column.type, JSON) else values
+    if isinstance(column.type, JSON):
+        null = None if column.type.none_as_null else "null"
+        return [null if value is None else json.dumps(value) for value in values]
+    return values
 
 
 class _NumberList(TypeDecorator[Sequence[int]]):

@@ -3,20 +3,19 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from sqlalchemy import URL, Connection, Insert, Table, bindparam, create_engine, event, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import URL, Connection, Table, bindparam, create_engine, event, update
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from redrive.store.db import revisions, sqlite_bulk
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
-from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
+from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp, stored_columns
 from redrive.store.db.waits import Waits
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
@@ -193,8 +192,15 @@ class Sqlite:
         self._is_bulk |= len(rows) >= _BULK_ROWS
         sqlite_bulk.insert(_driver(connection), table.name, columns, rows)
 
-    def insert_if_absent(self, table: Table) -> Insert:
-        return insert(table).prefix_with(sqlite_bulk.NO_UNDO).on_conflict_do_nothing()
+    def insert_if_absent(
+        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
+    ) -> set[Any]:
+        columns, first = stored_columns(table, rows, connection.dialect), table.c[0]
+        given = dict(zip(columns[first.name], (row[first.key] for row in rows), strict=True))
+        stored = list(zip(*columns.values(), strict=True))
+        ending = f' ON CONFLICT DO NOTHING RETURNING "{first.name}"'
+        new = sqlite_bulk.insert(_driver(connection), table.name, list(columns), stored, ending)
+        return {given[key] for (key,) in new}
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name: str = getattr(error, "sqlite_errorname", type(error).__name__)

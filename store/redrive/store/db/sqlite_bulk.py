@@ -12,16 +12,21 @@ from redrive.store.db.backend import Row
 
 # Otherwise SQLite copies each page that a statement of several rows changes, to undo that
 # statement alone. Here, any failure undoes the whole transaction.
-NO_UNDO = "OR FAIL"
+_NO_UNDO = "OR FAIL"
 _ROWS_A_STATEMENT = 50
 
 
 def insert(
-    driver: sqlite3.Connection, table: str, names: Sequence[str], rows: Sequence[Row]
-) -> None:
+    driver: sqlite3.Connection,
+    table: str,
+    names: Sequence[str],
+    rows: Sequence[Row],
+    ending: str = "",
+) -> list[Row]:
     """Binding costs more than inserting, so a column of one value is bound once a statement."""
     quoted = '", "'.join(names)
-    start = f'INSERT {NO_UNDO} INTO {table} ("{quoted}") VALUES '
+    start = f'INSERT {_NO_UNDO} INTO {table} ("{quoted}") VALUES '
+    returned: list[Row] = []
     if whole := len(rows) - len(rows) % _ROWS_A_STATEMENT:
         columns = list(zip(*rows, strict=True))
         is_same = tuple(each.count(each[0]) == len(each) for each in columns)
@@ -29,8 +34,11 @@ def insert(
             values: list[Any] = []
             for column, same in zip(columns, is_same, strict=True):
                 values += column[at : at + (1 if same else _ROWS_A_STATEMENT)]
-            driver.execute(start + _marks(is_same), values)
-    driver.executemany(f"{start}({', '.join('?' * len(names))})", rows[whole:])
+            returned += driver.execute(start + _marks(is_same) + ending, values)
+    one_row = f"{start}({', '.join('?' * len(names))}){ending}"
+    for row in rows[whole:]:
+        returned += driver.execute(one_row, row)
+    return returned
 
 
 @functools.lru_cache(maxsize=128)
