@@ -169,9 +169,12 @@ def test_what_looks_like_data_and_names_a_cause_is_kept(template, one, other):
         "ORA-{}: no row {}",
         "Text 'x' could not be parsed at index {}",
         "({}, 'Duplicate entry {}')",
+        "cannot decode as windows-{}",
+        "cannot encode as ISO-{}-15",
+        "no stock for ['sku-{}', 'sku-{}']",
     ],
 )
 def test_sharing_the_work_between_long_numbers_changes_no_result(template):
-    for numbers in itertools.product((1062, 7777, 27017, 48213, 20261231), repeat=2):
+    for numbers in itertools.product((1062, 1252, 7777, 8859, 27017, 48213, 20261231), repeat=2):
         message = template.format(*numbers)
         assert fingerprints._blanked(message) == fingerprints._apply_rules(message)

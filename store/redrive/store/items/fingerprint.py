@@ -65,8 +65,8 @@ _PARSERS = ("uuid_parsing", "date_from_", "date_parsing", "datetime_", "time_", 
 _OWN_WORDING = ("Input ", "String should", "Field required", "Extra inputs", "Invalid JSON")
 # A string, and the colon that makes it a key.
 _STRING = re.compile(rf"({QUOTED})(:)?")
-# Not a port, whose value decides whether it is kept.
-_LONG_NUMBER = re.compile(r"\d(?<![\w:]\d)\d{3,}+\b", re.ASCII)
+# Not a port or a character set's number, whose value decides whether it is kept.
+_LONG_NUMBER = re.compile(r"\d(?<![\w:]\d)\d{3,}+\b(?<!-8859|-125\d)", re.ASCII)
 _NUMBERED_FIELD = re.compile(r"(?<![^.])[A-Za-z_]{3,}\d\d?(?![^.\n])")
 
 
@@ -120,7 +120,13 @@ def _without_input(text: str, echo: str) -> str:
 def _blanked(text: str) -> tuple[str, ...]:
     """The text with its details blanked, followed by the codes and numbered names it holds."""
     # Errors that differ only in their long numbers share the work, unless a digit is kept.
-    alike = _apply_rules(_LONG_NUMBER.sub(lambda number: "7" * len(number[0]), text))
+    seen: dict[str, int] = {}
+
+    def stand_in(number: re.Match[str]) -> str:
+        """Starts with a 7. Unequal numbers stay unequal, since some rules look for repeats."""
+        return f"{seen.setdefault(number[0], len(seen)):03}".rjust(len(number[0]), "7")
+
+    alike = _apply_rules(_LONG_NUMBER.sub(stand_in, text))
     return _apply_rules(text) if "7" in "".join(alike) else alike
 
 
