@@ -222,3 +222,20 @@ def test_a_dry_run_shows_what_an_import_then_stores(redrive, client, stored, lin
     groups = [(each["fingerprint"], each["count"]) for each in events if each["event"] == "group"]
     assert groups == [(stored()[0].fingerprint, 3), (stored()[2].fingerprint, 1)]
     assert client.check_report("q", Letter("p", errors[0]))[0].fingerprint == groups[0][0]
+
+
+def test_a_dotted_name_and_a_nested_one_are_both_kept(load, stored):
+    record = {"payload": "p", "log.level": "high", "log": {"level": "low"}}
+    assert load(json.dumps(record), "--map", "queue=queue", "--queue", "q").code == 0
+    assert stored()[0].headers == {"log.level": "high", "record.log.level": "low"}
+
+
+def test_advice_does_not_take_an_orders_lines_for_the_records(load):
+    order = {"order": 7, "lines": [{"sku": "a"}]}
+    assert load(json.dumps(order), "--queue", "q").refusals[1].endswith("--map payload=.")
+
+
+def test_advice_names_what_lies_outside_the_records(load):
+    page = {"items": [{"body": "p"}], "region": "north"}
+    advice = load(json.dumps(page), "--queue", "q").refusals[1]
+    assert '"region"' in advice and advice.endswith("--map records=items")

@@ -1,6 +1,6 @@
 """Reshapes another tool's records into ours, by a table of fields and the paths they come from."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,9 +48,8 @@ class Format:
 
         headers = _flat(unused(fields.pop("headers", {}), "headers"), "", "headers")
         if "." not in used:
-            rest = _flat(unused(others, "error"), "error.") | _flat(unused(record, ""))
-            for name, each in rest.items():
-                headers[name if headers.get(name, each) == each else f"record.{name}"] = each
+            rest = _flat(unused(others, "error"), "error."), _flat(unused(record, ""))
+            headers = _joined([headers, *rest])
         for field in [field for field in fields if "." in field]:
             owner, _, name = field.partition(".")
             (error if owner == "error" else headers)[name] = as_text(fields.pop(field))
@@ -103,5 +102,15 @@ def _flat(value: Json, prefix: str = "", name: str = "") -> dict[str, Json]:
                 value = by_name if has_values and len(by_name) == len(entries) else value
     if not isinstance(value, dict):
         return {} if value is None else {name: as_text(value)}
-    nested = (_flat(each, f"{prefix}{key}.", prefix + key) for key, each in value.items())
-    return {path: each for part in nested for path, each in part.items()}
+    return _joined(_flat(each, f"{prefix}{key}.", prefix + key) for key, each in value.items())
+
+
+def _joined(parts: Iterable[dict[str, Json]]) -> dict[str, Json]:
+    """No value replaces another, not even where "a.b" stands beside an "a" that holds a "b"."""
+    joined: dict[str, Json] = {}
+    for part in parts:
+        for name, each in part.items():
+            free = name
+            while joined.setdefault(free, each) != each:
+                free = f"record.{free}"
+    return joined

@@ -15,6 +15,7 @@ _USUAL_NAMES = {  # The likeliest first.
     "payload": ("body", "data", "message"),
     "error": ("exception", "error_message", "last_error", "reason", "err", "message"),
 }
+_LETTER_NAMES = {"payload_base64", *_USUAL_NAMES}.union(*_USUAL_NAMES.values())
 _MOST_NAMES = 50
 # The server's limits.
 _MOST_HEADERS, _HEADER_BYTES, _PAYLOAD_BYTES = 100, 64 * 1024, 1024 * 1024
@@ -42,10 +43,8 @@ def on_unknown_fields(record: dict[str, Json], has_queue: bool) -> str:
     if not {"payload", "payload_base64"} & {*record, *maps}:
         # With an error of its own it is a letter, whatever lists it holds.
         for name in () if record.get("error") or "error" in maps else names:
-            inner = record.get(name)
-            if isinstance(inner, list) and inner and isinstance(inner[0], dict):
-                flags = _flags({"records": name})
-                return f"the records seem to be inside {quoted(name)}; pass {flags}"
+            if advice := _on_inner_records(record, name):
+                return advice
         maps["payload"] = "."
     more = f" and {len(unknown) - _MOST_NAMES:,} more" if len(unknown) > _MOST_NAMES else ""
     listed = ", ".join(map(quoted, unknown[:_MOST_NAMES])) + more
@@ -61,6 +60,19 @@ def on_unknown_fields(record: dict[str, Json], has_queue: bool) -> str:
         )
     queue = "" if has_queue or "queue" in {*record, *maps} else " --queue imported"
     return f"{problem}; {remedy} try --dry-run with {_flags(maps or {'queue': 'queue'})}{queue}"
+
+
+def _on_inner_records(record: dict[str, Json], name: str) -> str:
+    inner = record.get(name)
+    if not (isinstance(inner, list) and inner and isinstance(inner[0], dict)):
+        return ""
+    outside = [key for key, each in record.items() if key != name and each][:_MOST_NAMES]
+    # A list of anything but letters, such as an order's lines, is part of one payload.
+    if outside and _LETTER_NAMES.isdisjoint(map(str.lower, inner[0])):
+        return ""
+    unread = f"to read those alone, without {', '.join(map(quoted, outside))}, " if outside else ""
+    flags = _flags({"records": name})
+    return f"the records seem to be inside {quoted(name)}; {unread}pass {flags}"
 
 
 def _guess_maps(record: dict[str, Json], names: list[str]) -> dict[str, str]:
