@@ -272,7 +272,14 @@ def test_a_look_that_finds_nothing_writes_nothing(server, api, news):
     def note(connection, cursor, statement, *_):
         statements.append(statement)
 
+    def only_reads():
+        statements.clear()
+        look(server)
+        return statements and not [each for each in statements if each.startswith(("INS", "UPD"))]
+
     event.listen(engine, "before_cursor_execute", note)
-    look(server)
-    event.remove(engine, "before_cursor_execute", note)
-    assert statements and not [each for each in statements if each.startswith(("INS", "UPD"))]
+    try:
+        # On PostgreSQL it first notes the end of transactions that were open, in any database.
+        eventually(only_reads)
+    finally:
+        event.remove(engine, "before_cursor_execute", note)
