@@ -59,6 +59,7 @@ def test_every_field_is_stored(load, stored, line):
         (r'"payload": 1, "name": "\ud800"', "name has half of a surrogate pair"),
         ('"payload": 1, "failed_at": "2020-03-01 09:30"', "pass --timezone"),
         ('"payload": 1, "failed_at": 1583055000', "pass --epoch-unit"),
+        ('"payload": 1, "failed_at": 46082.39', "looks like a spreadsheet's day number"),
         ('"payload": 1, "failed_at": "01/03/2020"', "not an ISO 8601 time"),
         ('"payload": 1, "earlier_failures": [{}]', 'needs a "failed_at"'),
         pytest.param('"payload": ' + "[" * 9000 + "]" * 9000, "nested too deeply", id="deep"),

@@ -21,6 +21,8 @@ def read_time(field: str, text: str, zone: tzinfo | None, unit: str | None) -> d
                 since = Decimal(plain).scaleb(_DIGITS_TO_MICROSECONDS[unit])
                 return _EPOCH + timedelta(microseconds=int(since))
             problem = "has no unit; pass --epoch-unit s, ms, us or ns"
+            if 20_000 < Decimal(plain) < 80_000:  # As seconds, it would be the first day of 1970.
+                problem = "looks like a spreadsheet's day number; format it as 2026-03-01 09:30:00"
         elif (moment := datetime.fromisoformat(plain)).tzinfo:
             return moment.astimezone(UTC)
         elif zone is None:
