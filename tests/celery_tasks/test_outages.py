@@ -16,12 +16,15 @@ def test_failures_wait_in_a_worker_that_cannot_reach_its_spool(idle_shop, client
         "solo", broker_write_url=shop.proxied_url, worker_enable_remote_control=False
     ) as worker:
         shop["plain"].delay(0)
+        # The next task shows that the worker has the broker's answer, and will not write again.
+        shop["fine"].delay()
+        eventually(lambda: shop.runs("passed"))
         eventually(lambda: shop.depth(shop.spool) == 1)
         shop.proxy.go_down()
         for number in (1, 2):
             shop["late"].delay(number)
         shop["fine"].delay()
-        eventually(lambda: shop.runs("passed"))
+        eventually(lambda: len(shop.runs("passed")) == 2)
         assert worker.log.read_text().count("Failures wait in memory") == 1
         shop.proxy.come_back()
         eventually(lambda: shop.depth(shop.spool) == 3)
