@@ -114,7 +114,9 @@ def shop_in_trouble(http_listen: str | None = None) -> Iterator[Shop]:
         ThreadPoolExecutor() as threads,
     ):
         shop = Shop(server, client)
-        workers = [Worker(client, queue, handler) for queue, handler in shop.handlers.items()]
+        # A lease must outlast the clock's jumps, since a rule may send work at any moment.
+        lease = timedelta(hours=1)
+        workers = [Worker(client, *each, lease=lease) for each in shop.handlers.items()]
         try:
             for worker in workers:
                 threads.submit(worker.run)
