@@ -5,9 +5,11 @@ import os
 import signal
 import sys
 import time
+import uuid
 from pathlib import Path
 
 from celery import Celery, Task
+from celery.backends.filesystem import FilesystemBackend
 from celery.exceptions import Ignore, Reject
 from celery.worker.request import Request
 from kombu import Exchange, Queue
@@ -20,6 +22,17 @@ class CardDeclined(Exception):
 
     def __init__(self, card, *, code):
         super().__init__(f"declined with {code}")
+
+
+def _store_whole(backend, key, value):
+    """Celery's own lets a retry and its next run write one file at once, which garbles it."""
+    path = Path(os.fsdecode(backend._filename(key)))
+    draft = path.with_name(f"draft-{uuid.uuid4()}")
+    draft.write_bytes(value.encode() if isinstance(value, str) else value)
+    draft.replace(path)
+
+
+FilesystemBackend.set = _store_whole
 
 
 def make_app(folder, prefix, settings):
