@@ -12,6 +12,7 @@ from chaos.records import (
     Injected,
     Previewed,
     QueueRead,
+    Recounted,
     Sent,
     TaskRead,
     Tried,
@@ -112,5 +113,6 @@ def _recovery(evidence: Evidence) -> dict[str, int]:
         "letters discarded": audited("dead_letter.discard", "count"),
         "letters restored": audited("dead_letter.restore", "count"),
         "readings of counts": len(journals[TaskRead]) + len(journals[QueueRead]),
+        "recounts": len(journals[Recounted]),
         "audit rows": len(stored.audit),
     }

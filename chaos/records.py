@@ -226,6 +226,13 @@ class Beat(Record):
 
 
 @dataclass(slots=True)
+class Recounted(Record):
+    """The stored counts were compared with the items, in one snapshot."""
+
+    differences: list[str]
+
+
+@dataclass(slots=True)
 class RunFailure(Record):
     """A process ended by itself, or the run ran out of time."""
 

@@ -13,6 +13,7 @@ from chaos.records import Acknowledged, Injected, RunFailure, Serving
 from chaos.rig.child import Child
 from chaos.rig.deployment import Code, Deployment
 from chaos.rig.faults import Injector
+from chaos.rig.recounter import Recounter
 from chaos.rig.witness import Witness
 from chaos.stored import read_database
 
@@ -36,7 +37,10 @@ def run(plan: Plan, folder: Path, code: Code, say: Callable[[str], None]) -> Evi
         journal = cleanup.enter_context(closing(Journal(folder, "faults")))
         deployment = Deployment(plan, folder, cleanup, code)
         injector = Injector(deployment, folder, cleanup)
-        with closing(Witness(journal, deployment.cluster)):
+        with (
+            closing(Witness(journal, deployment.cluster)),
+            closing(Recounter(journal, lambda: deployment.database_url)),
+        ):
             _Runner(plan, folder, deployment, injector, journal, say).run()
         # From here on the journals stand still, so the database is at least as new as they are.
         deployment.end_clients()

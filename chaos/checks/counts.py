@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 
 from chaos.evidence import Evidence, deaths_of, grouped
-from chaos.records import COUNTS, RESULTS, QueueRead, RunFailure, Sent, TaskRead
+from chaos.records import COUNTS, RESULTS, QueueRead, Recounted, RunFailure, Sent, TaskRead
 
 _ENDED = ("completed", "cancelled")
 
@@ -18,6 +18,8 @@ def check(evidence: Evidence) -> Iterator[str]:
     yield from _tasks_against_outcomes(evidence)
     yield from _outcomes_against_items(evidence)
     yield from _queue_readings(evidence)
+    for recount in evidence.journals[Recounted]:
+        yield from recount.differences
     if not evidence.journals[RunFailure]:  # A run that was cut short took no readings at rest.
         yield from _last_readings(evidence)
 

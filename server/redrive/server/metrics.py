@@ -15,12 +15,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from redrive.server.settings import host_of
-from redrive.store import totals
 from redrive.store.db.database import Database
 from redrive.store.errors import InvalidArgument, StoreError, quoted
+from redrive.store.overview import totals
+from redrive.store.overview.totals import Totals
 from redrive.store.queues import unfinished
 from redrive.store.queues.unfinished import Unfinished
-from redrive.store.totals import Totals
 from redrive.store.values import SECOND
 
 _BY_QUEUE: dict[tuple[str, str], Callable[[Unfinished], float]] = {

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from sqlalchemy import ColumnElement, and_, delete, exists, select
 
 from redrive.store import spent_keys
+from redrive.store.counts import finished
 from redrive.store.db.database import Transaction, reads, writes
 from redrive.store.db.schema import (
     ITEM_IS_FINISHED,
@@ -61,16 +62,16 @@ def overdue(tx: Transaction, retention: Retention) -> list[tuple[str, ItemState]
 @writes
 def delete_batch(tx: Transaction, retention: Retention, queue: str, state: ItemState) -> int:
     oldest = (
-        select(items.c.number, items.c.size)
+        select(items.c.number, items.c.size, items.c.kind)
         .where(items.c.queue == queue, *_old(tx, retention, state))
         .order_by(items.c.due_at)
         .limit(MAX_ENTRIES)
         .with_for_update(skip_locked=True)
     )
-    numbers, room = [], _MOST_BYTES_IN_A_BATCH
-    for number, size in tx.execute(oldest).all():
-        if (room := room - size) >= 0:
-            numbers.append(number)
+    room = _MOST_BYTES_IN_A_BATCH
+    rows = [row for row in tx.execute(oldest).all() if (room := room - row.size) >= 0]
+    numbers = [row.number for row in rows]
+    finished.change(tx, ((queue, row.kind, state) for row in rows), None)
     if state in (ItemState.DONE, ItemState.FORWARDED):
         # An export of a letter that was discarded may be meant to bring it back.
         chosen = among(items.c.number, numbers)

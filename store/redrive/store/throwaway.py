@@ -20,7 +20,8 @@ def erase_everything(tx: Transaction, keep_token_digest: str) -> None:
     # Rules and tasks first: that waits for a batch under way, and leaves none to start another.
     tx.execute(delete(schema.rules))
     tx.execute(delete(schema.redrives))
-    tx.execute(delete(schema.notice_memory))  # Likewise for a notice that is being made.
+    tx.execute(delete(schema.notice_memory))  # Likewise for a notice or a recount under way.
+    tx.execute(update(schema.installation).values(recounts=schema.installation.c.recounts + 1))
     for table in schema.metadata.sorted_tables:
         if table is schema.tokens:
             tx.execute(delete(table).where(table.c.digest != keep_token_digest))

@@ -10,6 +10,7 @@ from redrive.server.background.schedule import Schedule
 from redrive.server.logs import where_it_failed
 from redrive.server.settings import Settings
 from redrive.store import retention
+from redrive.store.counts import finished, recounting
 from redrive.store.db.database import Database, Transaction
 from redrive.store.db.waits import BRIEF_LOCK_WAIT, Waits
 from redrive.store.errors import StoreError
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 _THREADS = 4
 _TICK_SECONDS = 0.25
 _LIST_EVERY_SECONDS = 0.5
+_COUNT_EVERY_SECONDS = 1
 _FROZEN_EVERY_SECONDS = 3
 _RETENTION_EVERY_SECONDS = 60
 _NOTICES_EVERY_SECONDS, _NOTICES_LONGEST_REST = 2, 30
@@ -56,6 +58,7 @@ class Supervisor:
             "tidying for rules": rules.tidy,
             "retention of outcomes and notices": self._delete_old_records,
             "notices": self._make_notices,
+            "counting": self._count,
         }
         self._expected_at = dict.fromkeys(("lease expiry", "finding redrives"), time.monotonic())
         self._tasks: dict[int, runner.Signs] = {}
@@ -132,6 +135,12 @@ class Supervisor:
             trimming.trim_some(self._database, rules.notices) or found_outcomes or found_keys
         )
         return time.monotonic() - began if found_any else _RETENTION_EVERY_SECONDS
+
+    def _count(self) -> float:
+        began = time.monotonic()
+        is_behind = recounting.step(self._database) | finished.add_up(self._database)
+        took = time.monotonic() - began
+        return took if is_behind else _COUNT_EVERY_SECONDS
 
     def _make_notices(self) -> float:
         began = time.monotonic()

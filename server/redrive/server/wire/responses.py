@@ -13,7 +13,7 @@ from redrive.store.letters.editing import version_of
 from redrive.store.letters.groups import Group
 from redrive.store.letters.notes import Note
 from redrive.store.letters.reading import DeadLetter
-from redrive.store.queues.listing import Queue
+from redrive.store.overview.queues import Queue
 from redrive.store.streams.listing import Stream
 from redrive.store.streams.sources import Event
 from redrive.store.values import SECOND, Content, Error, ItemState, Micros

@@ -16,6 +16,8 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     bindparam,
+    cast,
+    func,
     literal_column,
 )
 from sqlalchemy.sql.functions import FunctionElement
@@ -158,6 +160,11 @@ def among(column: ColumnElement[int], numbers: Sequence[int] | None = None) -> A
 def at_addresses(key: ColumnElement[int]) -> AtAddresses:
     """Bind them as `addresses`."""
     return AtAddresses(Address(key), bindparam("addresses", type_=_AddressList()))
+
+
+def total(column: ColumnElement[int]) -> ColumnElement[int]:
+    """PostgreSQL's sum is a decimal."""
+    return cast(func.coalesce(func.sum(column), 0), BigInteger)
 
 
 def constant(value: int) -> ColumnElement[int]:

@@ -7,12 +7,13 @@ from typing import Any
 from sqlalchemy import Update, bindparam, select, update
 
 from redrive.store import topics
+from redrive.store.counts import changes, finished
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import failures, items
 from redrive.store.db.sql import among
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.items.intake import Draft, insert_items
-from redrive.store.items.locking import Item
+from redrive.store.items.locking import Item, sort_of
 from redrive.store.items.results import Results
 from redrive.store.limits import MAX_NAME_BYTES, clip_error, error_size
 from redrive.store.queues import settings as queue_settings
@@ -85,6 +86,8 @@ def kill(
         task = {"redrive": item.redrive if stays else None, "held": held}
         rows.append({"item": item.number, **dead, **task, **_died_of(death, last_failure)})
     tx.execute(_UPDATE_ONE, rows)
+    changes.note(tx, [item.number for item, _ in dying])
+    finished.change(tx, (sort_of(item) for item, _ in dying), ItemState.DEAD)
 
 
 def insert_dead(tx: Transaction, new: Sequence[tuple[Draft, Death]]) -> None:
@@ -100,6 +103,7 @@ def insert_dead(tx: Transaction, new: Sequence[tuple[Draft, Death]]) -> None:
             for (draft, death), last_failure in zip(new, recorded, strict=True)
         ],
     )
+    changes.note(tx, [draft.number for draft, _ in new])
 
 
 def reinstate(tx: Transaction, numbers: Sequence[int]) -> None:
@@ -129,9 +133,11 @@ def _oldest_failure_first(tx: Transaction, chosen: Sequence[Item]) -> list[int]:
 def _renumber(tx: Transaction, numbers: Sequence[int], change: Update) -> None:
     """New death numbers keep the items out of every preview and task that did not see them."""
     if numbers:
+        changes.note(tx, numbers)
         dead = _dead_now(tx)
         pairs = zip(numbers, tx.take_numbers(len(numbers)), strict=True)
         tx.execute(change, [{"item": item, "death": death, **dead} for item, death in pairs])
+        changes.note(tx, numbers)
 
 
 def _dead_now(tx: Transaction) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Locks items, so that an operation can decide in Python and then write without racing."""
 
 from collections.abc import Collection
+from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -34,6 +35,9 @@ class Item(NamedTuple):
     def scope(self) -> Scope:
         return Scope(self.queue, Kind(self.kind))
 
+
+# An item's queue, kind and state, as `counts/finished.py` takes them.
+sort_of = itemgetter(slice(2, 5))
 
 SELECT_ITEMS = select(*(items.c[name] for name in Item._fields[:-1]), Address(items.c.number))
 # Always in number order, so that two operations cannot deadlock.

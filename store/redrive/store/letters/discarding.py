@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import update
 
 from redrive.store.callers import Caller
+from redrive.store.counts import changes, finished
 from redrive.store.db.database import Transaction, Transactions
 from redrive.store.db.schema import items
 from redrive.store.db.sql import among
@@ -18,10 +19,12 @@ from redrive.store.values import ItemState
 def set_aside(tx: Transaction, numbers: Sequence[int]) -> Sequence[int]:
     """The locked, dead letters are discarded."""
     chosen = among(items.c.number, numbers)
-    reserved = tx.execute(locking.SELECT_ITEMS.where(chosen, items.c.redrive.is_not(None)))
+    letters = locking.lock(tx, numbers)
     results = Results(tx)
-    results.given_up(list(map(locking.Item._make, reserved)))
+    results.given_up([each for each in letters if each.redrive is not None])
     results.save()
+    changes.note(tx, numbers)
+    finished.change(tx, map(locking.sort_of, letters), ItemState.DISCARDED)
     # In this order, so that a Restore that has begun can tell that the discard came later.
     writer, now = tx.writer_id(), tx.read_clock()
     discarded = {"state": ItemState.DISCARDED, "redrive": None, "held": False}
@@ -30,6 +33,7 @@ def set_aside(tx: Transaction, numbers: Sequence[int]) -> Sequence[int]:
 
 
 def _reinstate(tx: Transaction, numbers: Sequence[int]) -> Sequence[int]:
+    finished.change(tx, map(locking.sort_of, locking.lock(tx, numbers)), ItemState.DEAD)
     deaths.reinstate(tx, numbers)
     return numbers
 

@@ -11,6 +11,7 @@ from sqlalchemy import delete, exists, select, update
 from redrive.limits import is_outbox_key
 from redrive.store import audit, spent_keys
 from redrive.store.callers import Caller, Scope
+from redrive.store.counts import changes, finished
 from redrive.store.db import schema
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import contents, item_is, items, sources, streams
@@ -189,6 +190,8 @@ def _destroy(tx: Transaction, taken: Sequence[locking.Item]) -> None:
     chosen = among(items.c.number, numbers)
     spent_keys.remember(tx, chosen, with_ids=chosen)
     _forget_keys(tx, numbers)
+    changes.note(tx, numbers)
+    finished.change(tx, map(locking.sort_of, taken), ItemState.ERASED)
     for table in (schema.edits, schema.failures):
         tx.execute(delete(table).where(among(table.c.item, numbers)))
     blank = {"name": "", "idempotency_key": "", "envelope": b"", "payload": b""}

@@ -18,6 +18,7 @@ _LONGEST_WINDOW = 100 * 365 * DAY
 _MOST_IDS = 10_000
 _MOST_FIELDS = 20
 _SEARCHED_TEXTS = ("error_contains", "idempotency_key", "payload_contains")
+_COUNTED = {"queue", "kind", "fingerprint", "failed_after", "failed_before", "failed_within"}
 HIDDEN = "(hidden)"
 
 
@@ -142,6 +143,20 @@ class DeadLetterFilter:
         """Whether `indexed_conditions` are all that it asks."""
         return self.narrowing().keys() <= {"queue"}
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether the stored counts tell apart all that it asks."""
+        return not self.discarded and self.narrowing().keys() <= _COUNTED
+
+    def counted_part(self) -> "DeadLetterFilter":
+        """It matches more."""
+        return DeadLetterFilter(**{name: getattr(self, name) for name in _COUNTED})
+
+    def failed_between(self, now: Micros) -> tuple[Micros | None, Micros | None]:
+        """From the first moment on, and before the second."""
+        starts = (self.failed_after, self.failed_within and now - self.failed_within)
+        return max((each for each in starts if each is not None), default=None), self.failed_before
+
     def indexed_conditions(self) -> list[ColumnElement[bool]]:
         """The part of `conditions` that an index answers in order of death."""
         in_queue = [] if self.queue is None else [items.c.queue == self.queue]
@@ -177,12 +192,11 @@ class DeadLetterFilter:
             found.append(items.c.kind == self.kind)
         if self.fingerprint is not None:
             found.append(items.c.fingerprint == self.fingerprint)
-        if self.failed_after is not None:
-            found.append(items.c.failed_at >= self.failed_after)
-        if self.failed_before is not None:
-            found.append(items.c.failed_at < self.failed_before)
-        if self.failed_within is not None:
-            found.append(items.c.failed_at >= now - self.failed_within)
+        since, before = self.failed_between(now)
+        if since is not None:
+            found.append(items.c.failed_at >= since)
+        if before is not None:
+            found.append(items.c.failed_at < before)
         if self.name is not None:
             content = contents.alias()
             found.append(

@@ -1,27 +1,30 @@
 """What broke: dead letters counted by cause."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, cast, func, select
+from sqlalchemy import CTE, Label, Select, func, select
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import failures, item_is, items
-from redrive.store.db.sql import among, constant
-from redrive.store.letters import notes, search
+from redrive.store.db.sql import among, total
+from redrive.store.letters import charts, counting, notes, rankings
+from redrive.store.letters.counting import Sources
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.notes import Note
+from redrive.store.letters.rankings import Ranking
+from redrive.store.letters.selection import Selection
 from redrive.store.limits import MAX_NAME_BYTES, MAX_TEXT_BYTES, check_range, error_size
 from redrive.store.paging import Page, Pager, PageRequest
 from redrive.store.values import Error, ItemState, Micros
 
 _QUEUES_SHOWN = 20
 _MAX_BUCKETS = 60
-_LARGE_GROUP = 1_000
-_MOST_LARGE_GROUPS = 40
+_RANKS = 2**31
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,53 +53,87 @@ def group_letters(
     filter.check()
     check_range("histogram_buckets", buckets, 0, _MAX_BUCKETS)
     caller.require(filter.scope)
-    conditions = search.run(tx, filter, tx.now).conditions(tx.now)
-    groups = largest_groups(tx, filter.state, conditions, page)
-    return _with_histograms(tx, conditions, groups, buckets) if buckets and groups.count else groups
+    selection = Selection.to_read(tx, filter)
+    groups = largest_groups(tx, selection, page)
+    if not (buckets and (entries := groups.page.entries)):
+        return groups
+    start = min(group.first_failed_at for group in entries)
+    end = max(tx.now, *(group.last_failed_at for group in entries))
+    sizes = {group.fingerprint: group.count for group in entries}
+    chart = charts.read(tx, selection, sizes, (start, end), buckets)
+    filled = [replace(group, histogram=chart.by_cause[group.fingerprint]) for group in entries]
+    return Groups(Page(filled, groups.page.next_token), groups.count, (chart.start, chart.end))
 
 
-def largest_groups(
-    tx: Transaction, state: ItemState, conditions: Sequence[ColumnElement[bool]], page: PageRequest
-) -> Groups:
-    # Counts change between pages, so there is no stable key to resume from: the token is a rank.
-    pager = Pager("groups", page, start=0)
-    parts = (
-        select(
-            items.c.fingerprint,
-            items.c.queue,
-            func.count().label("letters"),
-            func.min(items.c.failed_at).label("first"),
-            func.max(items.c.failed_at).label("last"),
-            func.max(items.c.death).label("death"),
-        )
-        .where(*conditions)
-        .group_by(items.c.fingerprint, items.c.queue)
-        .cte("parts")
-    )
-    letters = cast(func.sum(parts.c.letters), BigInteger)
-    largest = (
-        select(parts.c.fingerprint)
-        .group_by(parts.c.fingerprint)
-        .order_by(letters.desc(), parts.c.fingerprint)
-        .offset(pager.after)
-        .limit(pager.size + 1)
-    )
-    total = select(letters).correlate(None).scalar_subquery().label("total")
-    query = select(parts, total).where(parts.c.fingerprint.in_(largest.correlate(None)))
-    rows = tx.execute(query).all()
+def largest_groups(tx: Transaction, selection: Selection, page: PageRequest) -> Groups:
+    # Counts change between pages, so there is no stable key to resume from. A token is a rank,
+    # under a number that tells this walk through the list from others.
+    pager = Pager("groups", page, start=secrets.randbelow(2**31) * _RANKS)
+    with counting.sources(tx, selection) as sources:
+        if rank := pager.after % _RANKS:
+            key = (pager.after - rank, repr(selection.filter))
+            ranking = rankings.find(key, tx.now, rank, pager.size + 1)
+            if ranking is None:
+                rankings.keep(key, ranking := _ranking(tx, sources, rank))
+            order, count = ranking.next(rank, pager.size + 1), ranking.letters
+            rows = tx.execute(select(_parts(sources, order))).all()
+        else:
+            rows = tx.execute(_with_the_largest(_parts(sources), pager.size + 1)).all()
+            order, count = (), rows[0].total if rows else 0
 
     by_cause: dict[str, list[Any]] = defaultdict(list)
     for row in rows:
         by_cause[row.fingerprint].append(row)
     latest = [max(row.death for row in cause) for cause in by_cause.values()]
-    samples = _sample_errors(tx, state, latest)
+    samples = _sample_errors(tx, selection.filter.state, latest)
     noted = notes.latest(
         tx, {name: {row.queue for row in cause} for name, cause in by_cause.items()}
     )
-    groups = [_group(cause, samples[name], noted.get(name)) for name, cause in by_cause.items()]
-    groups.sort(key=lambda group: (-group.count, group.fingerprint))
-    fitting = pager.fill(enumerate(groups, start=pager.after + 1), _size)
-    return Groups(fitting, rows[0].total if rows else 0)
+    groups = {name: _group(each, samples[name], noted.get(name)) for name, each in by_cause.items()}
+    order = order or sorted(groups, key=lambda name: (-groups[name].count, name))
+    places = enumerate(order[: pager.size], start=pager.after + 1)
+    # A group that was ranked may be gone by now.
+    ranked = ((place, groups[name]) for place, name in places if name in groups)
+    stopped_at = pager.after + pager.size if len(order) > pager.size else None
+    return Groups(pager.fill(ranked, _size, stopped_at), count)
+
+
+def _parts(sources: Sources, causes: Sequence[str] | None = None) -> CTE:
+    counts = sources.counts(causes).c
+    return (
+        select(
+            counts.fingerprint,
+            counts.queue,
+            total(counts.letters).label("letters"),
+            func.min(counts.first_failed_at).label("first"),
+            func.max(counts.last_failed_at).label("last"),
+            func.max(counts.last_death).label("death"),
+        )
+        .group_by(counts.fingerprint, counts.queue)
+        .cte("parts")
+    )
+
+
+def _largest_first(parts: CTE) -> Select[Any]:
+    by_cause = select(parts.c.fingerprint).group_by(parts.c.fingerprint)
+    return by_cause.order_by(total(parts.c.letters).desc(), parts.c.fingerprint).correlate(None)
+
+
+def _total(parts: CTE) -> Label[int]:
+    return select(total(parts.c.letters)).correlate(None).scalar_subquery().label("total")
+
+
+def _with_the_largest(parts: CTE, count: int) -> Select[Any]:
+    # IS TRUE has PostgreSQL look each one up in a hash table, where a join would be a nested loop.
+    is_large = parts.c.fingerprint.in_(_largest_first(parts).limit(count)).is_(True)
+    return select(parts, _total(parts)).where(is_large)
+
+
+def _ranking(tx: Transaction, sources: Sources, skipped: int) -> Ranking:
+    parts = _parts(sources)
+    query = _largest_first(parts).add_columns(_total(parts))
+    rows = tx.execute(query.offset(skipped).limit(rankings.MOST_RANKS)).all()
+    return Ranking(tx.now, rows[0].total if rows else 0, skipped, [row[0] for row in rows])
 
 
 def _size(group: Group) -> int:
@@ -124,26 +161,3 @@ def _group(parts: Sequence[Any], sample: Error, note: Note | None) -> Group:
         last_failed_at=max(part.last for part in parts),
         note=note,
     )
-
-
-def _with_histograms(
-    tx: Transaction, conditions: Sequence[ColumnElement[bool]], groups: Groups, buckets: int
-) -> Groups:
-    entries = groups.page.entries
-    start = min(group.first_failed_at for group in entries)
-    end = max(tx.now, *(group.last_failed_at for group in entries))
-    bucket = (items.c.failed_at - constant(start)) // constant((end - start) // buckets + 1)
-    histograms = {group.fingerprint: [0] * buckets for group in entries}
-    counts = select(bucket, func.count()).where(*conditions).group_by(bucket)
-    # SQLite sorts by a number alone twice as fast, which pays for a large group's own query.
-    least = max(_LARGE_GROUP, groups.count // _MOST_LARGE_GROUPS)
-    large = {group.fingerprint for group in entries if group.count >= least}
-    for fingerprint in large:
-        for index, count in tx.execute(counts.where(items.c.fingerprint == fingerprint)):
-            histograms[fingerprint][index] = count
-    rest = counts.add_columns(items.c.fingerprint).group_by(items.c.fingerprint)
-    small = items.c.fingerprint.in_(histograms.keys() - large)
-    for index, count, fingerprint in tx.execute(rest.where(small)):
-        histograms[fingerprint][index] = count
-    filled = [replace(group, histogram=histograms[group.fingerprint]) for group in entries]
-    return Groups(Page(filled, groups.page.next_token), groups.count, (start, end))

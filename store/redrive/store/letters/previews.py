@@ -6,12 +6,12 @@ from sqlalchemy import func, select
 
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import items, queues
+from redrive.store.db.schema import queues
 from redrive.store.errors import quoted
-from redrive.store.letters import search, signing
+from redrive.store.letters import counting, search, signing
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group, largest_groups
-from redrive.store.letters.selection import LeftOut, Selection, count_after, count_left_out
+from redrive.store.letters.selection import LeftOut, Selection, count_left_out
 from redrive.store.limits import check_name, check_range
 from redrive.store.paging import PageRequest
 from redrive.store.queues import settings as queue_settings
@@ -65,7 +65,7 @@ def select_requested(tx: Transaction, caller: Caller, wanted: LetterRequest) -> 
 @reads
 def preview(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Preview:
     selection = select_requested(tx, caller, wanted).cut_to_limit(tx)
-    groups = largest_groups(tx, ItemState.DEAD, selection.conditions(), PageRequest())
+    groups = largest_groups(tx, selection, PageRequest())
     shown = replace(selection, most=groups.count)
     token = signing.sign(tx, shown.to_json())
     left_out = count_left_out(tx, shown)
@@ -76,7 +76,7 @@ def preview(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Preview:
 def preview_restore(tx: Transaction, caller: Caller, filter: DeadLetterFilter) -> tuple[int, str]:
     """The count and the token."""
     selection = select_all(tx, caller, filter, ItemState.DISCARDED)
-    count = count_after(tx, selection, 0, None)
+    count = counting.count_after(tx, selection)
     return count, signing.sign(tx, replace(selection, most=count).to_json(), _RESTORING)
 
 
@@ -104,15 +104,18 @@ def select_previewed(
 
 def _order_warning(tx: Transaction, selection: Selection) -> str:
     ordered = tx.execute(select(queues.c.name).where(queues.c.ordered)).scalars().all()
-    mixed = (
-        select(items.c.queue)
-        .where(*selection.conditions(), items.c.queue.in_(ordered))
-        .group_by(items.c.queue)
-        .having(func.min(items.c.fingerprint) != func.max(items.c.fingerprint))
-        .order_by(items.c.queue)
-        .limit(_QUEUES_NAMED)
-    )
-    if not ordered or not (names := tx.execute(mixed).scalars().all()):
+    if not ordered:
+        return ""
+    with counting.sources(tx, selection) as sources:
+        counts = sources.counts().c
+        mixed = (
+            select(counts.queue)
+            .where(counts.queue.in_(ordered))
+            .group_by(counts.queue)
+            .having(func.min(counts.fingerprint) != func.max(counts.fingerprint))
+        )
+        names = sorted(tx.execute(mixed).scalars())[:_QUEUES_NAMED]
+    if not names:
         return ""
     return (
         f"The letters of {', '.join(map(quoted, names))} come from an ordered broker and span"

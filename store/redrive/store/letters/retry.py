@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from redrive.store import audit, topics
 from redrive.store.callers import Caller
+from redrive.store.counts import changes
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import audit_events, items
 from redrive.store.db.sql import among
@@ -65,6 +66,7 @@ def retry(
     tallies = Results(tx)
     tallies.retried_by_hand([found[id] for id in revived])
     tallies.save()
+    changes.note(tx, list(revived.values()))
     chosen = among(items.c.number, list(revived.values()))
     tx.execute(revival(tx.now, redriven=False).values(REMEMBER_QUEUE).where(chosen))
     tx.insert(audit_events, list(audit_rows.values()))

@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Update, exists, false, func, literal, select
+from sqlalchemy import ColumnElement, Update, exists, false, func, select
 
 from redrive.store.callers import Scope
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_letters
-from redrive.store.db.sql import Name
 from redrive.store.items.tries import TRIES
 from redrive.store.letters import search
 from redrive.store.letters.filters import DeadLetterFilter
@@ -20,6 +19,7 @@ from redrive.store.values import Micros
 
 # However few letters match, one transaction looks at no more than this many.
 _LOOK_AHEAD = 10_000
+_NO_CUTOFF = 2**62
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +78,22 @@ class Selection:
             discarded_by,
         )
 
+    @classmethod
+    def to_read(cls, tx: Transaction, filter: DeadLetterFilter) -> "Selection":
+        """All that this read sees. It is of no use in a later transaction."""
+        found = search.run(tx, filter, tx.now)
+        return cls(found, None, True, tx.now, _NO_CUTOFF, None, include_held=True)
+
+    @property
+    def has_cutoff(self) -> bool:
+        return self.cutoff != _NO_CUTOFF
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether counting it needs no scan."""
+        narrower = (self.listed_for, self.most_tries, self.apart_from)
+        return self.filter.is_counted and all(each is None for each in narrower)
+
     @property
     def digest(self) -> str:
         """Equal for two requests that should share a task."""
@@ -94,18 +110,8 @@ class Selection:
         there = [self.filter.scope._replace(queue=self.to_queue)] if self.to_queue else []
         return [self.filter.scope, *there]
 
-    @property
-    def destination(self) -> ColumnElement[str]:
-        """The queue that each letter is delivered to."""
-        return items.c.queue if self.to_queue is None else literal(self.to_queue, Name)
-
-    @property
-    def by_group(self) -> list[ColumnElement[str]]:
-        """What tells a task's groups apart. The guard judges the queue that handles the letters."""
-        return [items.c.fingerprint] if self.to_queue else [items.c.fingerprint, items.c.queue]
-
     def conditions(self) -> list[ColumnElement[bool]]:
-        return [*self.matching(), items.c.death <= self.cutoff]
+        return [*self.matching(), *([items.c.death <= self.cutoff] if self.has_cutoff else [])]
 
     def matching(self) -> list[ColumnElement[bool]]:
         """The conditions without the cutoff."""
@@ -200,13 +206,6 @@ def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) ->
     beyond = tx.execute(in_order.order_by(items.c.death).offset(size).limit(1)).scalar()
     reached = horizon if beyond is None else beyond - 1
     return Batch([*ahead, items.c.death <= reached], size, reached, more=beyond is not None)
-
-
-def count_after(tx: Transaction, selection: Selection, cursor: int, most: int | None) -> int:
-    left = select(items.c.death).where(*selection.conditions(), items.c.death > cursor)
-    return int(
-        tx.execute(select(func.count()).select_from(left.limit(most).subquery())).scalar_one()
-    )
 
 
 def first_queue(tx: Transaction, selection: Selection) -> str | None:

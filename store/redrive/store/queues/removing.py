@@ -4,7 +4,7 @@ from sqlalchemy import delete
 
 from redrive.store.db import schema
 from redrive.store.db.database import Transaction, writes
-from redrive.store.db.schema import contents, item_is, items, queues
+from redrive.store.db.schema import contents, finished_counts, item_is, items, queues
 from redrive.store.values import ItemState
 
 
@@ -18,4 +18,5 @@ def remove_queue(tx: Transaction, name: str) -> None:
     ):
         erase = delete(items).where(items.c.queue == name, state).returning(items.c.number)
         tx.execute(delete(contents).where(contents.c.item.in_(tx.execute(erase).scalars().all())))
+    tx.execute(delete(finished_counts).where(finished_counts.c.queue == name))
     tx.execute(delete(queues).where(queues.c.name == name))

@@ -7,9 +7,11 @@ from enum import IntEnum
 from sqlalchemy import Select, case, func, select
 
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import failures, items, task_groups
+from redrive.store.db.schema import failures, task_groups
+from redrive.store.db.sql import total
+from redrive.store.letters import counting
 from redrive.store.limits import clip
-from redrive.store.redrives import remarks
+from redrive.store.redrives import planning, remarks
 from redrive.store.redrives.guard.state import OTHER_CAUSES, Group, QueueGuard, Tally
 from redrive.store.redrives.guard_rows import SELECT_GROUPS, GuardRows, group_from_row
 from redrive.store.redrives.tasks import PauseCause, Task
@@ -112,24 +114,16 @@ def _most_urgent(task: Task, rows: GuardRows) -> Select[int]:
 
 
 def _recount(tx: Transaction, task: Task) -> dict[int, int]:
-    causes = (
-        select(
-            task.selection.destination.label("queue"),
-            items.c.fingerprint,
-            func.count().label("letters"),
+    with counting.sources(tx, task.selection) as sources:
+        causes = planning.causes_in(sources, task.selection).c
+        in_its_queue = select(_g.number).where(_g.redrive == task.number, _g.queue == causes.queue)
+        number = func.coalesce(
+            in_its_queue.where(_g.fingerprint == causes.fingerprint).scalar_subquery(),
+            in_its_queue.where(_g.fingerprint == OTHER_CAUSES).scalar_subquery(),
         )
-        .where(*task.selection.conditions())
-        .group_by(*task.selection.by_group)
-        .subquery()
-    )
-    in_its_queue = select(_g.number).where(_g.redrive == task.number, _g.queue == causes.c.queue)
-    number = func.coalesce(
-        in_its_queue.where(_g.fingerprint == causes.c.fingerprint).scalar_subquery(),
-        in_its_queue.where(_g.fingerprint == OTHER_CAUSES).scalar_subquery(),
-    )
-    placed = select(number.label("number"), causes.c.letters).subquery()
-    sums = select(placed.c.number, func.sum(placed.c.letters)).group_by(placed.c.number)
-    return {group: int(letters) for group, letters in tx.execute(sums)}
+        placed = select(number.label("number"), causes.size).subquery()
+        sums = select(placed.c.number, total(placed.c.size)).group_by(placed.c.number)
+        return dict(tx.execute(sums).all())
 
 
 def _fault_of(queue: QueueGuard, group: Group, remaining: int) -> str:

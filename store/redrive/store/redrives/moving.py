@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Integer, Update, bindparam, func, select
 
 from redrive.store import topics
+from redrive.store.counts import changes
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import items
 from redrive.store.db.sql import look_up
@@ -38,6 +39,8 @@ def move_unguarded(tx: Transaction, task: Task, default_pace: Pace) -> bool:
         its_queues = {named}
     else:
         its_queues = set(tx.execute(select(items.c.queue).where(*batch.conditions)).scalars().all())
+    if batch.size:
+        tx.execute(changes.noting(*batch.conditions))
     if count := batch.run(tx, _move(tx, task).values(task_group=None)):
         task.moved += count
         new_queues = sorted(its_queues.difference(task.queues))
@@ -100,6 +103,7 @@ def _move_pick(tx: Transaction, task: Task, pick: Pick) -> int:
             named |= {"other_causes": groups.pop(OTHER_CAUSES, None), "groups": groups}
     else:
         task.held -= count
+    tx.execute(changes.noting(*pick.conditions))
     if tx.execute(move, named).rowcount != count:
         raise Contention  # Someone took one of them first, so the groups' counts would be wrong.
     return count

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, Subquery, func, literal, select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import item_is, items
-from redrive.store.db.sql import among
+from redrive.store.db.sql import Name, among, total
+from redrive.store.letters import counting
+from redrive.store.letters.counting import Sources
 from redrive.store.letters.selection import Selection
 from redrive.store.redrives.guard.state import OTHER_CAUSES, Group, new_group
 from redrive.store.redrives.guard.window import CANARY
@@ -17,18 +19,22 @@ from redrive.store.values import ItemState
 SMALL_GROUPS_NAMED = 100
 
 
-def groups_of(tx: Transaction, selection: Selection) -> list[Group]:
-    """Each queue's small groups come first, and then its large ones, largest first."""
-    size = func.count()
-    causes = (
+def causes_in(sources: Sources, selection: Selection) -> Subquery:
+    """By the queue that they are delivered to, since that is what the guard judges."""
+    counts, to_queue = sources.counts().c, selection.to_queue
+    return (
         select(
-            *(selection.destination.label("queue"), items.c.fingerprint, size.label("size")),
-            func.min(items.c.death).label("first"),
+            (counts.queue if to_queue is None else literal(to_queue, Name)).label("queue"),
+            counts.fingerprint,
+            total(counts.letters).label("size"),
+            func.min(counts.first_death).label("first"),
         )
-        .where(*selection.conditions())
-        .group_by(*selection.by_group)
+        .group_by(counts.fingerprint, *([] if to_queue else [counts.queue]))
         .subquery()
     )
+
+
+def _named_causes(causes: Subquery) -> Select[*tuple[Any, ...]]:
     is_large = causes.c.size > CANARY
     by_size: dict[str, Any] = {"partition_by": (causes.c.queue, is_large)}
     ranked = select(
@@ -39,8 +45,14 @@ def groups_of(tx: Transaction, selection: Selection) -> list[Group]:
         func.sum(causes.c.size).over(**by_size).label("total"),
         func.min(causes.c.first).over(**by_size).label("first_of_all"),
     ).subquery()
-    shown = select(ranked).where((ranked.c.size > CANARY) | (ranked.c.rank <= SMALL_GROUPS_NAMED))
-    rows = sorted(tx.execute(shown), key=lambda row: (row.queue, row.size > CANARY, row.rank))
+    return select(ranked).where((ranked.c.size > CANARY) | (ranked.c.rank <= SMALL_GROUPS_NAMED))
+
+
+def groups_of(tx: Transaction, selection: Selection) -> list[Group]:
+    """Each queue's small groups come first, and then its large ones, largest first."""
+    with counting.sources(tx, selection) as sources:
+        found = tx.execute(_named_causes(causes_in(sources, selection))).all()
+    rows = sorted(found, key=lambda row: (row.queue, row.size > CANARY, row.rank))
     samples = select(items.c.death, items.c.failure).where(
         item_is(ItemState.DEAD), among(items.c.death, [row.first for row in rows])
     )

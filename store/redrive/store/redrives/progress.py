@@ -7,7 +7,7 @@ from sqlalchemy import select
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import redrives
-from redrive.store.letters.selection import count_after
+from redrive.store.letters.counting import count_after
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest, newest_first
 from redrive.store.redrives import group_progress, remarks, tallies, task_errors, tasks
@@ -78,8 +78,7 @@ def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
         task.add(tally)
     remaining = 0
     if task.state is not RedriveState.COMPLETED and not task.has_moved_all:
-        most = task.selection.most
-        remaining = count_after(tx, task.selection, task.cursor, most and most - task.moved)
+        remaining = task.selection.room(task.moved, count_after(tx, task.selection, task.cursor))
     rate = task.speed.rate_at(tx.now) if task.state is RedriveState.RUNNING else 0.0
     to_go = task.moved - task.progress + remaining
     rows = GuardRows(tx, task.number)

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, case, delete, exists, false, func, or_, select, update
 
 from redrive.store import topics
+from redrive.store.counts import changes
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import (
     ITEM_IS_RESERVED,
@@ -99,6 +100,7 @@ class Letters:
         )
         if not (row := tx.execute(unchanged.with_for_update(of=items, skip_locked=True)).first()):
             return None
+        changes.note(tx, [chosen.number])
         mark = -tx.take_numbers(1)[0]
         probe = revival(tx.now, redriven=True).values(redrive=mark, task_group=None, **SPEND)
         tx.execute(probe.values(held=True).where(its_row))

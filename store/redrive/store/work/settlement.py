@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from redrive.store import ids, topics
 from redrive.store.callers import Caller, Scope
+from redrive.store.counts import finished
 from redrive.store.db.database import Transaction, writes
 from redrive.store.db.schema import items, streams
 from redrive.store.db.sql import among, at_addresses, constant
@@ -161,6 +162,7 @@ def release_items(
 def _finish(tx: Transaction, done: Sequence[Item], results: Results) -> None:
     if done:
         results.passed(done, RedriveResult.RECOVERED)
+        finished.change(tx, map(locking.sort_of, done), ItemState.DONE)
         tx.execute(_FINISH, {"addresses": [item.address for item in done], "due_at": tx.now})
 
 

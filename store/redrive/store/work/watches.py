@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, case, select, update
 
+from redrive.store.counts import finished
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import handovers, items, queues
 from redrive.store.db.sql import among, constant
 from redrive.store.items.deliveries import Forwarded
-from redrive.store.items.locking import Item
+from redrive.store.items.locking import Item, sort_of
 from redrive.store.items.results import Results
 from redrive.store.values import MINUTE, ItemState, Micros, RedriveResult
 
@@ -30,6 +31,7 @@ _END = _CHOSEN.values(
 
 def begin(tx: Transaction, sent: Sequence[Item], how: Forwarded, results: Results) -> None:
     """The locked items are forwarded. Evidence is asked for only where a task awaits the result."""
+    finished.change(tx, map(sort_of, sent), ItemState.FORWARDED)
     by_clock = []
     by_evidence = defaultdict(list)
     for item in sent:

@@ -5,7 +5,8 @@ from redrive.server.api.calls import Call, rpc
 from redrive.server.wire import requests, responses
 from redrive.store.callers import Caller, Scope
 from redrive.store.errors import InvalidArgument
-from redrive.store.queues import listing, settings
+from redrive.store.overview import queues
+from redrive.store.queues import settings
 from redrive.store.queues.retry_policy import StreamFailure
 from redrive.v1 import queues_pb2 as pb
 
@@ -17,13 +18,13 @@ _ON_A_QUEUE = (
 
 @rpc("GetQueue", Action.READ, Resource.QUEUES)
 def get_queue(call: Call, request: pb.GetQueueRequest) -> pb.GetQueueResponse:
-    queue = listing.get(call.database, call.caller, request.name)
+    queue = queues.get(call.database, call.caller, request.name)
     return pb.GetQueueResponse(queue=_message(call, queue))
 
 
 @rpc("ListQueues", Action.READ, Resource.QUEUES)
 def list_queues(call: Call, request: pb.ListQueuesRequest) -> pb.ListQueuesResponse:
-    page = listing.list_queues(call.database, call.caller, requests.page(request))
+    page = queues.list_queues(call.database, call.caller, requests.page(request))
     return pb.ListQueuesResponse(
         queues=[_message(call, queue) for queue in page.entries], next_page_token=page.next_token
     )
@@ -42,11 +43,11 @@ def update_queue(call: Call, request: pb.UpdateQueueRequest) -> pb.UpdateQueueRe
         paused=requests.optional(request, "paused"),
     )
     settings.change(call.database, call.caller, request.name, change, request.reason)
-    queue = listing.get(call.database, Caller(call.caller.identity), request.name)
+    queue = queues.get(call.database, Caller(call.caller.identity), request.name)
     return pb.UpdateQueueResponse(queue=_message(call, queue))
 
 
-def _message(call: Call, queue: listing.Queue) -> pb.Queue:
+def _message(call: Call, queue: queues.Queue) -> pb.Queue:
     message = responses.queue(queue)
     message.allowed_actions.extend(
         call.allowed_actions(_ON_A_QUEUE, Scope(queue.name), any_kind=True)

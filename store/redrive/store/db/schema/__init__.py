@@ -5,6 +5,7 @@ queue's or a task's lock.
 """
 
 from redrive.store.db.schema.columns import metadata
+from redrive.store.db.schema.counts import block_counts, changed_blocks, finished_counts
 from redrive.store.db.schema.notices import (
     known_blocks,
     known_causes,
@@ -63,10 +64,13 @@ __all__ = [
     "TASK_KEEPS_RULES_OFF",
     "TASK_MET_LOCK",
     "audit_events",
+    "block_counts",
+    "changed_blocks",
     "contents",
     "edits",
     "events",
     "failures",
+    "finished_counts",
     "handovers",
     "installation",
     "item_is",

@@ -21,6 +21,8 @@ installation = Table(
     metadata,
     key("secret", Name),
     required("numbers_taken", BigInteger),
+    # How often `block_counts` has been brought up to date. Servers take turns by it.
+    required("recounts", BigInteger, server_default="0"),
 )
 
 audit_events = Table(

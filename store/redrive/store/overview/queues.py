@@ -1,7 +1,7 @@
 """Shows queues, with their settings and counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
@@ -9,10 +9,13 @@ from typing import Any
 
 from sqlalchemy import func, select, true
 
+from redrive.store.audit import only
 from redrive.store.callers import Caller, Scope
+from redrive.store.counts import finished
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import ITEM_IS_FINISHED, item_is, items, queues, stream_is, streams
+from redrive.store.db.schema import item_is, items, queues, stream_is, streams
 from redrive.store.errors import NotFound
+from redrive.store.letters import counting
 from redrive.store.limits import check_name
 from redrive.store.paging import Page, Pager, PageRequest
 from redrive.store.queues import unfinished
@@ -57,7 +60,7 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
     by_kinds: dict[tuple[Kind, ...], list[Any]] = defaultdict(list)
     for row in rows:
         by_kinds[caller.kinds_in(row.name)].append(row)
-    counts: dict[str, Counter[ItemState]] = defaultdict(Counter)
+    counts = _dead_and_finished(tx, {row.name: caller.kinds_in(row.name) for row in rows})
     blocked: Counter[str] = Counter()
     failing: Counter[str] = Counter()
     work: dict[str, unfinished.Unfinished] = {}
@@ -67,7 +70,6 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
         chosen = [items.c.queue.in_(names)]
         if len(kinds) < len(Kind):
             chosen.append(items.c.kind.in_(kinds))
-        _count_items(tx, chosen, counts)
         # A redriven letter is due at once, unless it is backing off after a failure.
         backing_off = select(items.c.queue, func.count()).where(
             item_is(ItemState.PENDING), *chosen, items.c.redriven == true(), items.c.due_at > tx.now
@@ -99,11 +101,13 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
     ]
 
 
-def _count_items(tx: Transaction, chosen: list[Any], into: dict[str, Counter[ItemState]]) -> None:
-    # One query for each partial index.
-    dead = select(items.c.queue, func.count()).where(item_is(ItemState.DEAD), *chosen)
-    for queue, count in tx.execute(dead.group_by(items.c.queue)):
-        into[queue][ItemState.DEAD] = count
-    finished = select(items.c.queue, items.c.state, func.count()).where(ITEM_IS_FINISHED, *chosen)
-    for queue, state, count in tx.execute(finished.group_by(items.c.queue, items.c.state)):
-        into[queue][ItemState(state)] = count
+def _dead_and_finished(
+    tx: Transaction, kinds: Mapping[str, Sequence[Kind]]
+) -> dict[str, Counter[ItemState]]:
+    dead = counting.by_queue_and_kind(tx, only(set(kinds)))
+    rows = [(queue, kind, ItemState.DEAD, count) for queue, kind, count, _ in dead]
+    counts: dict[str, Counter[ItemState]] = defaultdict(Counter)
+    for queue, kind, state, count in (*rows, *finished.read(tx, list(kinds))):
+        if kind in kinds.get(queue, ()):
+            counts[queue][ItemState(state)] += count
+    return counts

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from redrive.store.db.database import Transaction, reads
-from redrive.store.db.schema import item_is, items, redrives, stream_is, streams
-from redrive.store.values import ItemState, Kind, Micros, RedriveState, StreamState
+from redrive.store.db.schema import redrives, stream_is, streams
+from redrive.store.letters import counting
+from redrive.store.values import Kind, Micros, RedriveState, StreamState
 
 _TOTALLED = ("moved", "taken_back", "recovered", "forwarded", "failed_again", "returned_late")
 
@@ -30,17 +31,13 @@ class Totals:
 
 @reads
 def read(tx: Transaction) -> Totals:
-    dead = (
-        select(items.c.queue, items.c.kind, func.count(), func.min(items.c.failed_at))
-        .where(item_is(ItemState.DEAD))
-        .group_by(items.c.queue, items.c.kind)
-    )
+    dead = counting.by_queue_and_kind(tx)
     blocked = select(streams.c.queue, func.count()).where(stream_is(StreamState.BLOCKED))
     by_state = select(redrives.c.state, func.count()).group_by(redrives.c.state)
     tasks = dict(tx.execute(by_state).all())
     totals = tx.execute(select(*(func.sum(redrives.c[name]) for name in _TOTALLED))).one()
     return Totals(
-        [DeadCount(queue, Kind(kind), n, tx.now - at) for queue, kind, n, at in tx.execute(dead)],
+        [DeadCount(queue, Kind(kind), n, tx.now - at) for queue, kind, n, at in dead],
         dict(tx.execute(blocked.group_by(streams.c.queue)).all()),
         {state: tasks.get(state, 0) for state in RedriveState},
         {name: int(total or 0) for name, total in zip(_TOTALLED, totals, strict=True)},

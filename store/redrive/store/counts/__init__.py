@@ -1,0 +1,1 @@
+"""Exact counts that cost the same at any backlog. See docs/architecture.md."""

@@ -1,0 +1,1 @@
+"""The counts that `status` and the metrics show."""
