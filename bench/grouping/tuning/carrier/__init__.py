@@ -1,7 +1,7 @@
-"""A parcel carrier's causes, written blind to the rules. Whoever tunes on them must write anew."""
+"""A parcel carrier's causes: a part of their own, with their own servers, Node and Java."""
 
 from bench.grouping.data import Causes, Services
-from bench.grouping.held_out import aws, databases, http_clients, payloads
+from bench.grouping.tuning.carrier import aws, databases, http_clients, payloads
 
 
 def causes(services: Services) -> dict[str, Causes]:
