@@ -1,10 +1,7 @@
 """Kinds of data in a message, each beside a cause that looks like it. Model-labelled."""
 
-import itertools
-
 import pytest
 
-from redrive.store.items import fingerprint as fingerprints
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
 
@@ -157,24 +154,3 @@ def test_other_data_is_a_detail(template, details):
 )
 def test_what_looks_like_data_and_names_a_cause_is_kept(template, one, other):
     assert groups(template, (one, other)) == 2
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        "order {} failed",
-        "order {} hit error {}",
-        "10.0.0.7:{} refused {}",
-        "exit code {} of {}",
-        "ORA-{}: no row {}",
-        "Text 'x' could not be parsed at index {}",
-        "({}, 'Duplicate entry {}')",
-        "cannot decode as windows-{}",
-        "cannot encode as ISO-{}-15",
-        "no stock for ['sku-{}', 'sku-{}']",
-    ],
-)
-def test_sharing_the_work_between_long_numbers_changes_no_result(template):
-    for numbers in itertools.product((1062, 1252, 7777, 8859, 27017, 48213, 20261231), repeat=2):
-        message = template.format(*numbers)
-        assert fingerprints._blanked(message) == fingerprints._apply_rules(message)

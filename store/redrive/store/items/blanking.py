@@ -75,7 +75,7 @@ def _random_id(match: re.Match[str]) -> str:
     return f"{prefix}#"
 
 
-_RULES: list[Rule] = [
+_VALUE_RULES: list[Rule] = [
     # Node's excerpt of bad JSON. Not among the echoes, since names are read from it first.
     ("valid json", r"(?s)(?<=Unexpected token )'.', .{1,60}(?= is not valid JSON)", "#"),
     # A URL's credentials, query, parameters and fragment.
@@ -141,6 +141,8 @@ _RULES: list[Rule] = [
         r"(?i)\b((?:request|trace|correlation|message)[ _-]?id)[\"']?[ :=]+\S+",
         r"\1 #",
     ),
+]
+_WORD_RULES: list[Rule] = [
     # From the first part of a word that holds a digit, to the word's end: api-7d9f-xkqzp.
     ("", rf"(?<![{_LETTER}\d])[{_LETTER}]*+\d[{_LETTER}\d_µ-]*", "#"),
     *proper_names.RULES,
@@ -149,10 +151,18 @@ _RULES: list[Rule] = [
     ("", r"""['"]#['"]""", "#"),
     # Dates, addresses and lists, whatever their length.
     ("", r"#(?:[\s,.:/+-]*#)+", "#"),
+    # Lists of ids that have kept their prefix: ord_#, ord_#.
+    (
+        ",",
+        r"""(?<![^\s\[({=:])((?=[\w'"./-]*+#)[\w'"./#-]++)(?:, ?\1(?![\w'"/#-]|\.\w))++""",
+        r"\1",
+    ),
     ("", r"(# [a-z]+?)(?:s|\(s\))(?!\w)", r"\1"),
 ]
-_apply = compiled(_RULES)
+blank_values = compiled(_VALUE_RULES)
+_apply_to_words = compiled(_WORD_RULES)
 
 
-def blank(text: str) -> str:
-    return " ".join(_apply(text).split())
+def blank_words(text: str) -> str:
+    """Numbers and proper names, in text whose values are blanked."""
+    return " ".join(_apply_to_words(text).split())

@@ -63,7 +63,6 @@ _BETWEEN = [
     ("incomplete string literal: ", ""),
     ("can't parse argument number: ", ""),
     ("duplicate element: ", ""),
-    ("Illegal base64 character ", ""),
     ("reference to entity ", " must end with"),
     ("[Source: ", "; line: "),
 ]
@@ -109,7 +108,8 @@ _RULES: list[Rule] = [
     ("bigint", r"(?<=Cannot convert )(?!undefined|null|object).+(?= to a BigInt)", "#"),
     ("'in' operator", r"(to search for '[^']*' in )(?!undefined|null)[^\n;]*", r"\1#"),
     ("regular expression: /", r"(?<=regular expression: )/.*/\w*(?=: )", "#"),
-    ("invalid ipv6", r"\[[^[\n]+?(?=\]: invalid IPv6 address)", "[#"),
+    ("invalid ipv", r"\[[^[\n]+?(?=\]: invalid IPv\d address)", "[#"),
+    ("illegal base", r"(Illegal base\d\d character ).+?(?=$|\n|; caused by )", r"\1#"),
     ("enum constant ", r"(No enum constant (?:[\w$]+\.)+)[^\n;]*", r"\1#"),
     (
         " at index ",

@@ -4,12 +4,13 @@ import functools
 import hashlib
 import itertools
 import re
-from http import HTTPStatus
+from collections.abc import Callable
 
-from redrive.store.items.blanking import blank
+from redrive.store.items.blanking import blank_values, blank_words
+from redrive.store.items.codes import code_places, public_codes
 from redrive.store.items.echoes import blank_echoes, without_rows
-from redrive.store.items.names import names_in, numbered_hosts_in
-from redrive.store.items.text_rules import QUOTED
+from redrive.store.items.names import host_places, name_places
+from redrive.store.items.text_rules import QUOTED, Place
 from redrive.store.items.traces import hidden_cause, without_frames
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
 from redrive.store.values import Error
@@ -17,42 +18,6 @@ from redrive.store.values import Error
 _READ = 400
 # Java's errors whose whole message is the input.
 _ONLY_ECHO = ("CharsetNameException", "UnsupportedCharsetException", "UnsupportedEncodingException")
-_FAILURE_STATUSES = {status for status in HTTPStatus if status >= HTTPStatus.MULTIPLE_CHOICES}
-
-# What names a cause although it holds digits, where every other number is a detail.
-_CODES = re.compile(
-    r"""(?:\b(?=[acefghnoprswACEHOPRSW45:])|^)(?:
-      (?i:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|error|returned|responded(?:\ with)?
-               |response|answered|smtp))
-          ["']?[\s:=(\["']{1,4}([1-5]\d\d)(?![\w.-]\w|\d|\ ?(?:ms|s|bytes|rows|items)\b)
-    | (?:^\[?|\b(?:got|received|failed\ with)\ |://\S{1,200}:\ )
-          (40\d|41[0-8]|42[2-9]|50[0-4])(?=[],:;]|\.?$|\ from\b)
-    | (?<![\w.:/-])([45]\d\d)(?=\ (?:Client|Server|Bad|Unauthorized|Payment|Forbidden|Not\ Found
-          |Method|Not\ Acceptable|Request|Conflict|Gone|Precondition|Payload|Content|Unsupported
-          |Unprocessable|Too\ Many|Internal|Not\ Implemented|Service|Gateway
-          |error\ responses)\b)
-    | (?i:\b(?:errno|sqlstate|winerror|error[ _]?code|exit(?:ed\ with)?\ (?:code|status)|signal))
-          [\s:=(\[]{1,3}(-?\d[\dA-Z]{0,4})\b
-    | \b((?:ORA|PLS)-\d{5})\b
-    | (?i:\berror)\ (\d{4,5})\b
-    | (?:^|named\ |column\ |attribute\ )["']([a-z_]{3,}\d{1,3})["']
-    | ^\(?(?:Error\ )?(\d{4})(?=,\ ["']|\ \(\w{5}\):)
-    )""",
-    re.VERBOSE,
-)
-
-# More of the same, which only the hash takes: these may be data, so viewers never see them.
-_PRIVATE_CODES = re.compile(
-    r"""(?ix)\b(?=[cefprstw])(?:
-        (?: (?:exit|return|err(?:or)?|status|result|reason)[ _-]?code | exit[ _-]?(?:status|value)
-          | exit(?:ed(?:\ with)?)? | with\ (?:code|status) | (?:rc|code|status)(?==)
-          | (?<=[("'])code )
-        ["']?[\s:=(\[]{1,3}(-?\d{1,6}|0x[\da-f]{1,8})(?![\w-]|[.:]\d|\ ?(?:ms|s|errors?)\b)
-      | (?:constraint|relation|table|field|property|reading)
-        \ ["']([a-z_]+[a-z]\d\d?(?:_[a-z_]+)?)["']
-    )"""
-)
-
 # One of pydantic's complaints: the field, what is wrong and of what kind, the echoed input,
 # and what follows the echo.
 _COMPLAINT = re.compile(
@@ -65,8 +30,7 @@ _PARSERS = ("uuid_parsing", "date_from_", "date_parsing", "datetime_", "time_", 
 _OWN_WORDING = ("Input ", "String should", "Field required", "Extra inputs", "Invalid JSON")
 # A string, and the colon that makes it a key.
 _STRING = re.compile(rf"({QUOTED})(:)?")
-# Not a port or a character set's number, whose value decides whether it is kept.
-_LONG_NUMBER = re.compile(r"\d(?<![\w:]\d)\d{3,}+\b(?<!-8859|-125\d)", re.ASCII)
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 _NUMBERED_FIELD = re.compile(r"(?<![^.])[A-Za-z_]{3,}\d\d?(?![^.\n])")
 
 
@@ -119,25 +83,26 @@ def _without_input(text: str, echo: str) -> str:
 
 def _blanked(text: str) -> tuple[str, ...]:
     """The text with its details blanked, followed by the codes and numbered names it holds."""
-    # Errors that differ only in their long numbers share the work, unless a digit is kept.
-    seen: dict[str, int] = {}
-
-    def stand_in(number: re.Match[str]) -> str:
-        """Starts with a 7. Unequal numbers stay unequal, since some rules look for repeats."""
-        return f"{seen.setdefault(number[0], len(seen)):03}".rjust(len(number[0]), "7")
-
-    alike = _apply_rules(_LONG_NUMBER.sub(stand_in, text))
-    return _apply_rules(text) if "7" in "".join(alike) else alike
+    # The rules see every digit as 0, so errors that differ only in digits share their work.
+    blanked, places = _apply_rules(text.encode().translate(_ZEROS).decode())
+    kept = {text[span] for span, values in places if not values or re.fullmatch(values, text[span])}
+    return (blanked, *sorted(kept))
 
 
 @functools.lru_cache(maxsize=1024)
-def _apply_rules(text: str) -> tuple[str, ...]:
-    kept = {"".join(found) for codes in (_CODES, _PRIVATE_CODES) for found in codes.findall(text)}
-    kept |= numbered_hosts_in(text)
-    text = blank_echoes(text)
-    kept |= names_in(text)
+def _apply_rules(text: str) -> tuple[str, tuple[Place, ...]]:
+    """The blanked text, and where the original holds something to keep."""
+    no_echoes = blank_echoes(text)
+    no_values = blank_values(no_echoes)
+    places = code_places(text) + host_places(text) + _still_in(no_echoes, text, name_places)
     # Cut again, and shorter: details of different lengths shift where the first cut fell.
-    return (_ends(blank(text), _READ // 2), *sorted(kept))
+    return _ends(blank_words(no_values), _READ // 2), tuple(places)
+
+
+def _still_in(rest: str, text: str, find: Callable[[str], list[Place]]) -> list[Place]:
+    """The places in the text of what is found in the rest that blanking has left of it."""
+    left = {rest[place.span] for place in find(rest)}
+    return [place for place in find(text) if text[place.span] in left] if left else []
 
 
 def _ends(text: str, length: int) -> str:
@@ -146,18 +111,7 @@ def _ends(text: str, length: int) -> str:
 
 
 def codes_in(message: str) -> list[str]:
-    """HTTP statuses, errnos and the like. Not the names and bare numbers that could be data."""
-    found = _CODES.finditer(_ends(message, _READ))
-    return sorted({code for match in found if (code := _safe_code(match))})
-
-
-def _safe_code(match: re.Match[str]) -> str | None:
-    if status := match[1] or match[2] or match[3]:
-        # "code 417" may be a card's.
-        is_bare = match[1] and match[0].lower().startswith("code")
-        return status if int(status) in _FAILURE_STATUSES and not is_bare else None
-    # "error code 4821" may be one that a user typed.
-    return match[5] or (None if re.match("(?i)error", match[0]) else match[4])
+    return sorted(public_codes(_ends(message, _READ)))
 
 
 def public_name(error: Error, cause: str) -> str:

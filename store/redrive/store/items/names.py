@@ -2,6 +2,8 @@
 
 import re
 
+from redrive.store.items.text_rules import Place, places
+
 _HOST = re.compile(
     r"""(?x)\b(?:
       (?: ://(?:[^/\s@]++@)? | \bhost(?:\ ?name)?[=:\ ]{1,2}["']?
@@ -13,29 +15,29 @@ _HOST = re.compile(
 )
 _NUMBERED = re.compile(r"\d(?<=[A-Za-z-]\d)")
 # db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
-_NUMBERED_LABEL = re.compile(r"[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?")
+_NUMBERED_LABEL = re.compile(r"(?<![\w-])[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?(?![^.])")
 _LABEL_END = re.compile(r"\d(?<=[a-z-]\d)\d{0,2}+[a-z]?(?!\w)")
 
 # A digit inside the program's own name, or in that of a standard. UTF-8 goes without saying.
 _WITH_DIGITS = re.compile(
-    r"""(?x)(?<![\w-])(?=[A-Za-z_]++-?\d)(?!Uint8Array)(?:
+    r"""(?x)(?<![\w-])(?=[A-Za-z_]++-?\d)(?!Uint\dArray)(?:
         (?:[a-z]++_)*+[a-z]++\d\d?(?:_[a-z]{2,}+)++ | (?:[A-Z]++_)*+[A-Z]++\d\d?(?:_[A-Z]{2,}+)++
       | (?:[A-Z]?[a-z]{2,}+)*[A-Z][a-z]*+\d{1,3}(?:[A-Z][a-z]{2,}+)++
-      | [EHPR]S(?:256|384|512) | A(?:128|192|256)(?:GCM|KW) | TLSv1(?:\.\d)? | AADSTS\d++
-      | (?i: (?:sha|aes)-?\d{1,3}(?!:\w) | md5 | utf-?(?:16|32) | iso-8859-\d\d? | latin-?1
-           | (?:cp|windows-)125\d | (?:u?int|float)(?:8|16|32|64) )
+      | (?P<signature>[EHPR]S\d{3}) | A\d{3}(?:GCM|KW) | TLSv\d(?:\.\d)? | AADSTS\d++
+      | (?i: (?:sha|aes)-?\d{1,3}(?!:\w) | md\d | utf-?\d\d | iso-\d{4}-\d\d? | latin-?\d
+           | (?:cp|windows-)\d{4} | (?:u?int|float)\d\d? )
     )(?!\w|-\w*\d)"""
 )
 # A vendor's code, such as P2002.
 _LETTERED_CODE = re.compile(
     r"""(?:(?i:error[ _]?code)["']?|["']code["'])[ :=]{1,3}["']?([A-Z]{1,6}-?\d{2,6})\b"""
 )
-# What listens at an address that has no name. Higher ports are handed out at random.
+# What listens at an address that has no name.
 _SERVICE_PORT = re.compile(
-    r"(?:\.\d{1,3}\.\d{1,3}\.\d{1,3}|localhost|::1|:[\da-f]{0,4}\])"
-    r"(:(?!80\b|443\b)(?:\d{2,4}|11211|27017))(?![\w.:]\w|\w)"
+    r"(?:\.\d{1,3}\.\d{1,3}\.\d{1,3}|localhost|::\d|:[\da-f]{0,4}\])"
+    r"(?P<port>:\d{2,5})(?![\w.:]\w|\w)"
 )
-_API_VERSION = re.compile(r"/(v[2-9])/")
+_API_VERSION = re.compile(r"/(?P<version>v\d)/")
 _SETTINGS_FILE = re.compile(
     r"(?:/etc|\b(?:conf|configs?|settings|schemas))/(?:[\w.-]++/)*+"
     r"([A-Za-z_-]++)\.(?:json|xml|csv|txt)\b"
@@ -49,7 +51,15 @@ _NOT_JSON = re.compile(
     r"""|token '[NITFu]', .{0,18}?\b(NaN|Infinity|None|True|False|undefined)\b"""
 )
 # Where a date leaves its format tells which other format it has.
-_DATE_INDEX = re.compile(r"could not be parsed at (index [1-9]\d?)")
+_DATE_INDEX = re.compile(r"could not be parsed at (?P<index>index \d\d?)")
+# What a group of that name must hold.
+_VALUES = {
+    "signature": r"..(?:256|384|512)",
+    # Higher ports are handed out at random.
+    "port": r":(?!80$|443$)(?:\d{2,4}|11211|27017)",
+    "version": r"v[2-9]",
+    "index": r"index [1-9]\d?",
+}
 _HINTED = [
     ("ode", _LETTERED_CODE),
     ("/v", _API_VERSION),
@@ -61,15 +71,16 @@ _HINTED = [
 ]
 
 
-def names_in(text: str) -> set[str]:
-    names = {
-        "".join(found) for hint, each in _HINTED if hint in text for found in each.findall(text)
-    }
+def name_places(text: str) -> list[Place]:
+    patterns = {pattern for hint, pattern in _HINTED if hint in text}
     if _NUMBERED.search(text):
-        names.update(_WITH_DIGITS.findall(text))
-    return names
+        patterns.add(_WITH_DIGITS)
+    return [place for pattern in patterns for place in places(pattern, text, _VALUES)]
 
 
-def numbered_hosts_in(text: str) -> set[str]:
-    hosts = map("".join, _HOST.findall(text)) if _LABEL_END.search(text) else ()
-    return {part for host in hosts for part in host.split(".") if _NUMBERED_LABEL.fullmatch(part)}
+def host_places(text: str) -> list[Place]:
+    return [
+        Place(slice(*label.span()))
+        for host, _ in (places(_HOST, text, _VALUES) if _LABEL_END.search(text) else ())
+        for label in _NUMBERED_LABEL.finditer(text, host.start, host.stop)
+    ]

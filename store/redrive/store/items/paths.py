@@ -12,10 +12,10 @@ PROGRAM_FILE = (
 )
 _IS_PROGRAM_FILE = re.compile(rf"\.{PROGRAM_FILE}")
 _FILE_NAME = re.compile(r".+(?=\.(?!com|net|org|io|local|internal)(?:[a-z]\w{0,7}|[A-Z]{3,4})$)")
-# In a URL or with no folder, only these: users.list and Calls.json are routes.
+# In a URL or with no folder, only these: users.list and Calls.json are routes. 0 is any digit.
 _EXTENSIONS = (
     ".csv|.tsv|.txt|.jsonl|.parquet|.avro|.pdf|.xls|.xlsx|.docx|.pptx|.eml|.zip|.gz"
-    "|.png|.jpg|.jpeg|.gif|.webp|.svg|.tiff|.heic|.mp3|.mp4|.mov|.wav"
+    "|.png|.jpg|.jpeg|.gif|.webp|.svg|.tiff|.heic|.mp0|.mov|.wav"
 )
 _DOCUMENT = rf"\.(?:{_EXTENSIONS.replace('.', '')})\b"
 _DOCUMENT_NAME = re.compile(rf".+(?={_DOCUMENT}$)")
