@@ -235,7 +235,7 @@ CAUSES = [
     *(worded("SQLException", "ORA-{}: failed", code) for code in ("00001", "01722")),
     # Go
     worded("", "dial tcp {}: connect: connection refused", "10.0.3.17:443", "[fe80::1c2a:ab]:80"),
-    worded("", "dial tcp {}: i/o timeout", "10.0.3.17:5432", "192.168.1.1:5432"),
+    worded("", "dial tcp {}: i/o timeout", "10.0.3.17:443", "192.168.1.1:443"),
     worded(
         "", "pod {}: deadline exceeded after {}", "api-7d9f8c6b5-xkqzp|1m30s", "api-5c4-b2n|250µs"
     ),

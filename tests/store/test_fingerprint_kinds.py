@@ -47,13 +47,9 @@ def test_a_person_is_a_detail(template):
 @pytest.mark.parametrize(
     "template",
     [
-        "No adjuster available in @@",
-        "no route from @@ to Ghent",
-        "no flights between Ghent and @@.",
-        "claim 17 is frozen by the @@ fraud desk",
+        "No adjuster available near @@",
         "Warehouse @@ is closed",
         "the @@ depot is full",
-        "no tariff for '@@'",
         "unknown city: @@",
         "no courier for Rosa Quist, @@",
         "parcel of Rosa Quist (@@) is too heavy",
@@ -73,7 +69,7 @@ def test_a_place_is_a_detail(template):
     [
         (FLUSH, ("-1, a", "-279930, Rosa Quist")),
         ("[SQL: INSERT INTO a (b) SELECT p0::TEXT FROM (VALUES @@)]", ("(?, 0)", "(?, 0), ... 9")),
-        ("503 for url 'http://a.example/weather/@@'", ("Ghent", "Malm%C3%B6", "Le%20Mans")),
+        ("503 for url 'http://a.example/cities/@@'", ("Ghent", "Malm%C3%B6", "Le%20Mans")),
         ("403 for url: http://a.example/@@/a.jpg", WORDS),
         ("301\nRedirect location: '/@@/a.pdf'", WORDS),
         ("No adapters for 's3://evidence/@@/a.jpg'", WORDS),

@@ -17,12 +17,19 @@ _LETTER = r"A-Za-z\u00c0-\u052f"
 # Nouns that a name follows, where others are followed by a value.
 _NAMING = ("field", "column", "key", "parameter", "argument", "property", "attribute", "option")
 _NOT_AFTER_NAMING = "".join(rf"(?<!{noun} .)(?<!{noun.title()} .)" for noun in _NAMING)
-_VALUE_NOUN = (
-    r"string|value|literal|id|uuid|url|uri|date|timestamp|number|email|address|(?:time-?)?zone"
-    r"|locale|encoding|(?:bucket|file|user|header) ?name|(?:amount|currency|country)(?= ?:| code)"
-    r"|port|phone|integer|decimal|boolean|digit|unit|interval|duration|datetime|language|charset"
-    r"|calendar|colou?r|signal|sequence|iban|post(?:al )?code|zip code|url type|json path"
+# Their values are words.
+_WORD_NOUN = (
+    r"(?:time-?)?zone|locale|encoding|(?:bucket|file|user|header) ?name|unit|language|charset"
+    r"|(?:currency|country)(?= ?:| code)|calendar|colou?r|signal|url type|json path"
 )
+# After these, a bare word may be the field that holds the value.
+_FIELD_NOUN = (
+    r"string|value|literal|id|uuid|url|uri|date|timestamp|number|email|address|amount(?= ?:| code)"
+    r"|port|phone|integer|decimal|boolean|digit|interval|duration|datetime|sequence|iban"
+    r"|post(?:al )?code|zip code"
+)
+_FIELD = r"[a-z_](?:[a-z_. ]|-(?=[a-z])|\[\d++\])*+\d?"
+_VALUE_NOUN = f"{_WORD_NOUN}|{_FIELD_NOUN}"
 _OWNER = (
     r"user(?:name)?|customer|account|tenant|order|token|id"
     r"|product|sku|coupon|voucher|invoice|shipment|cart|contact|employee|recipient|city|slug"
@@ -116,7 +123,8 @@ _VALUE_RULES: list[Rule] = [
         "invalid|unknown|unsupported|illegal|malformed|unrecogni|bad |incorrect|nonnumeric",
         r"(?im)\b((?:invalid|unknown|unsupported|illegal|malformed|unrecogni[sz]ed|incorrect"
         rf"|nonnumeric|bad(?! request| gateway)) (?:(?!for |from |at |in )[\w-]+ ){{0,2}}"
-        rf"(?:{_VALUE_NOUN})(?: code| format| specified)?(?: ?:)? )"
+        rf"(?:{_WORD_NOUN}|(?:{_FIELD_NOUN})(?![ a-z]*+: {_FIELD}(?:$|;)))"
+        r"(?: code| format| specified)?(?: ?:)? )"
         rf"(?!{_REASON})(?:b?{_NO_QUOTED_REASON}{QUOTED}|(?<=: )(?:[^\s;]+|{_PROPER_NAME})(?=$|;))",
         r"\1#",
     ),
@@ -153,8 +161,9 @@ _WORD_RULES: list[Rule] = [
     ("", r"#(?:[\s,.:/+-]*#)+", "#"),
     # Lists of ids that have kept their prefix: ord_#, ord_#.
     (
-        ",",
-        r"""(?<![^\s\[({=:])((?=[\w'"./-]*+#)[\w'"./#-]++)(?:, ?\1(?![\w'"/#-]|\.\w))++""",
+        "",
+        r"""(?<![^\s\[({=:])((?=[\w'"./-]*+#)[\w'"./#-]++)"""
+        r"""(?:(?:,? and |, ?| )\1(?![\w'"/#-]|\.\w))++""",
         r"\1",
     ),
     ("", r"(# [a-z]+?)(?:s|\(s\))(?!\w)", r"\1"),

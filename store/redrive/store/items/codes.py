@@ -46,10 +46,26 @@ _PRIVATE_CODES = re.compile(
         \ ["']([a-z_]+[a-z]\d\d?(?:_[a-z_]+)?)["']
     )"""
 )
+# Codes that are a customer's own.
+_DATA_CODES = "zip post postal area country promo coupon voucher product bar verification"
+_NOT_DATA = "".join(rf"(?<!{noun}.code)(?<!{noun}code)" for noun in _DATA_CODES.split())
+# A small number after any word that announces a code, unless it counts something. Private too.
+_SMALL_CODES = re.compile(
+    rf"""(?ix)(?=[cefhrs])(?:
+        code{_NOT_DATA} | status | \b(?:rc|state|reason|result|hresult|fault)
+      | \breturned(?!\ \d++\ [a-z])
+      # Not KeyError: 17, or the count in "Error: 3 rows failed".
+      | (?<![a-z])err(?:or|no)?(?!:\ \d++\ [a-z])(?:[ _]?(?:number|num|no\.?))? | error(?=\ )
+    )["']?[\s:=(\[\#"']{{1,4}}(-?\d{{1,5}}|0x[\da-f]{{1,8}})
+    (?![\w%-]|[.:,/]\d|\ (?:of|m?s|seconds|times|bytes|rows|items)\b)"""
+)
+# A mail server's reason, after its status: 550 5.1.1.
+_MAIL_CODES = re.compile(r"\b\d{3}[ -](\d\.\d\.\d{1,3})(?!\.?\w)")
 
 
 def code_places(text: str) -> list[Place]:
-    return places(_CODES, text, _VALUES) + places(_PRIVATE_CODES, text, _VALUES)
+    patterns = (_CODES, _PRIVATE_CODES, _SMALL_CODES, _MAIL_CODES)
+    return [place for pattern in patterns for place in places(pattern, text, _VALUES)]
 
 
 def public_codes(text: str) -> set[str]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from redrive.store.items.blanking import blank_values, blank_words
 from redrive.store.items.codes import code_places, public_codes
 from redrive.store.items.echoes import blank_echoes, without_rows
-from redrive.store.items.names import host_places, name_places
+from redrive.store.items.names import host_places, name_places, word_places
 from redrive.store.items.text_rules import QUOTED, Place
 from redrive.store.items.traces import hidden_cause, without_frames
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip
@@ -95,6 +95,7 @@ def _apply_rules(text: str) -> tuple[str, tuple[Place, ...]]:
     no_echoes = blank_echoes(text)
     no_values = blank_values(no_echoes)
     places = code_places(text) + host_places(text) + _still_in(no_echoes, text, name_places)
+    places += _still_in(no_values, text, word_places)
     # Cut again, and shorter: details of different lengths shift where the first cut fell.
     return _ends(blank_words(no_values), _READ // 2), tuple(places)
 

@@ -28,6 +28,16 @@ _WITH_DIGITS = re.compile(
            | (?:cp|windows-)\d{4} | (?:u?int|float)\d\d? )
     )(?!\w|-\w*\d)"""
 )
+# S3, Route53 and plan2, standing alone. Not after a noun that makes it someone's or somewhere's.
+_LABELLED = (
+    "user username customer account tenant order invoice product sku coupon id seat row room gate"
+    " bay bin shelf slot cell postcode"
+)
+_NUMBERED_WORD = re.compile(
+    r"""(?<![^\s(\['"=])(?=[A-Za-z]++\d)(?<!%\()(?![Bb]ase\d|(?i:utf))"""
+    + "".join(rf"(?<!\b(?i:{noun}) )" for noun in _LABELLED.split())
+    + r"""(?:[A-Z]{2,5}|[A-Za-z][a-z]*+)\d[\da-z]?(?=[\s,;)\]'"]|[.:!?]?(?!\S))"""
+)
 # A vendor's code, such as P2002.
 _LETTERED_CODE = re.compile(
     r"""(?:(?i:error[ _]?code)["']?|["']code["'])[ :=]{1,3}["']?([A-Z]{1,6}-?\d{2,6})\b"""
@@ -37,11 +47,9 @@ _SERVICE_PORT = re.compile(
     r"(?:\.\d{1,3}\.\d{1,3}\.\d{1,3}|localhost|::\d|:[\da-f]{0,4}\])"
     r"(?P<port>:\d{2,5})(?![\w.:]\w|\w)"
 )
+# The server behind such a port, unless it is this machine.
+_SERVER = re.compile(r"(?<![\w.])(?P<server>\d{1,3}(?:\.\d{1,3}){3}:\d{2,5})(?![\w.:]\w|\w)")
 _API_VERSION = re.compile(r"/(?P<version>v\d)/")
-_SETTINGS_FILE = re.compile(
-    r"(?:/etc|\b(?:conf|configs?|settings|schemas))/(?:[\w.-]++/)*+"
-    r"([A-Za-z_-]++)\.(?:json|xml|csv|txt)\b"
-)
 _DATABASE_USER = re.compile(r"""(?:authentication failed|Access denied) for user ["']([\w-]++)""")
 # What came in place of JSON.
 _NOT_JSON = re.compile(
@@ -52,22 +60,24 @@ _NOT_JSON = re.compile(
 )
 # Where a date leaves its format tells which other format it has.
 _DATE_INDEX = re.compile(r"could not be parsed at (?P<index>index \d\d?)")
+# Higher ports are handed out at random.
+_PORTS = r":(?!80$|443$)(?:\d{2,4}|11211|27017)"
 # What a group of that name must hold.
 _VALUES = {
     "signature": r"..(?:256|384|512)",
-    # Higher ports are handed out at random.
-    "port": r":(?!80$|443$)(?:\d{2,4}|11211|27017)",
+    "port": _PORTS,
+    "server": rf"(?!127\.)[\d.]+{_PORTS}",
     "version": r"v[2-9]",
     "index": r"index [1-9]\d?",
 }
 _HINTED = [
     ("ode", _LETTERED_CODE),
     ("/v", _API_VERSION),
-    *((folder, _SETTINGS_FILE) for folder in ("/etc/", "conf", "settings/", "schemas/")),
     (" for user ", _DATABASE_USER),
     *((hint, _NOT_JSON) for hint in ("valid JSON", "oken ")),
     ("parsed at", _DATE_INDEX),
     (":", _SERVICE_PORT),
+    (":", _SERVER),
 ]
 
 
@@ -76,6 +86,10 @@ def name_places(text: str) -> list[Place]:
     if _NUMBERED.search(text):
         patterns.add(_WITH_DIGITS)
     return [place for pattern in patterns for place in places(pattern, text, _VALUES)]
+
+
+def word_places(text: str) -> list[Place]:
+    return places(_NUMBERED_WORD, text, _VALUES) if _LABEL_END.search(text.lower()) else []
 
 
 def host_places(text: str) -> list[Place]:

@@ -4,6 +4,7 @@ import re
 
 from redrive.store.items.proper_names import NAME, has_known_word
 from redrive.store.items.text_rules import Rule
+from redrive.store.items.vocabulary import is_known
 
 # Code and settings are few and named by the program, so their names tell causes apart.
 PROGRAM_FILE = (
@@ -29,6 +30,28 @@ _COLLECTION = re.compile(
     r"|addresses|skus|_doc|company|contact|avatar|team|project|invoice|item|sku|city|tag|article"
     r"|wiki|page|post|category|channel|member|by[_-][a-z]+|near|by|for"
 )
+# A plain word after a collection may be a route: accounts/balance. After these it never is.
+_LOOKUP = re.compile(
+    r"(?i)u|people|home|wiki|by[_-][a-z]+|near|by|for|cit(?:y|ies)|repos|repositories"
+    r"|(?:tenant|org|tag|article|avatar|photo|signature|object|blob)s?"
+)
+# After these, it is a member if the path goes on or if it is not a program's word.
+_NAMED_MEMBERS = re.compile(r"(?i)(?:user|profile|member|product|item|sku|page|post|channel)s?")
+# After these, only if the path goes on: customers/acme/export.
+_OWNERS = re.compile(r"(?i)(?:customer|team|project|contact|shop|store)s?|compan(?:y|ies)")
+# Their members are parts of the program.
+_PARTS = re.compile(r"(?:report|integration|provider|connector|gateway|webhook|queue|job|metric)s")
+_PLAIN = re.compile(r"[A-Za-z][a-z]*+(?:[_-][A-Za-z][a-z]*+|[A-Z][a-z]{2,}+)*+(?:(?<=[_-]v)\d)?")
+# Any file that passes through these is data. Elsewhere only a document is.
+_DATA_FOLDER = re.compile(
+    r"(?:in|out)(?:box|put|bound)?|(?:in|out)(?:com|go)ing|work|scratch|spool|batch|done|failed|te?mp"
+    r"|(?:object|blob|file|upload|download|attachment|import|export)s?"
+)
+# Any file in these came with the program.
+_PROGRAM_FOLDER = re.compile(
+    r"(?i)etc|conf|configs?|settings|schemas|templates?|views|layouts|assets|static|resources"
+    r"|locales|fixtures|migrations"
+)
 _WORK_FOLDER = re.compile("work|scratch|inbox|outbox|out")
 # Their members have two names: repos/ada/shop.
 _OWNED = ("repos", "repositories")
@@ -49,18 +72,19 @@ _KIND = re.compile(
     r"|export|image|img|photo|avatar|thumb|thumbnail|video|asset|doc|document|scan|signature|label"
     r"|invoice|receipt|report|statement|contract|template|log|backup|order|ticket|manifest)s?"
 )
-# Escaped, or a slug with a number in it. A region is neither.
+# Escaped, or a slug with a number in it. Not a region, or the one word of lock-7.
 _DATA = re.compile(
-    r"[~@]|.*%|(?![a-z]{2}-[a-z]+-\d$)(?:.*[a-z][_-]++(?:\d++|#)(?:[_-]|$)|(?:\d++|#)[_-][a-z])"
+    r"[~@]|.*%|(?![a-z]{2}-[a-z]+-\d$|[a-z]++[_-](?:\d++|#)$)"
+    r"(?:.*[a-z][_-]++(?:\d++|#)(?:[_-]|$)|(?:\d++|#)[_-][a-z])"
 )
-_NAME = re.compile(rf"{NAME}(?:[ +_]{NAME})*+")
+_NAME = re.compile(rf"{NAME}(?:[ +_]{NAME})++")
 _IN_WORDS = re.compile(r"(?:[a-z]{1,12}+[-.])++(?<=\.)")
 _API_ROOT = re.compile(r"v[\d.]+|api|rest|odata|fhir|sobjects")
 _BEFORE_A_ROUTE = ("url: ", "location: '", "GET ", "PUT ", "POST ", "PATCH ", "DELETE ", "HEAD ")
 
 
 def _is_name(part: str, parent: str) -> bool:
-    """Lima in near/Lima, but no part of a path that is all in capitalised words."""
+    """Ida Berg in print/Ida Berg, but no part of a path that is all in capitalised words."""
     if not (parent.islower() and _NAME.fullmatch(part)) or _API_ROOT.fullmatch(parent):
         return False
     return not has_known_word(part)
@@ -71,10 +95,34 @@ def _is_kind(folder: str, place: int) -> bool:
     return bool(_KIND.fullmatch(folder) or (place > 2 and _COLLECTION.fullmatch(folder)))
 
 
-def _is_member(part: str, parent: str) -> bool:
+def _is_route_word(part: str) -> bool:
+    """followers and api-keys, but not ada or red-shoes."""
+    words = re.split("[_-]", part)
+    return all(map(is_known, words)) or (len(words) == 1 and bool(_COLLECTION.fullmatch(part)))
+
+
+def _is_member(part: str, parent: str, child: str) -> bool:
     if _WORK_FOLDER.fullmatch(parent):
         return not _KIND.fullmatch(part)
-    return bool(_COLLECTION.fullmatch(parent)) and not _ROUTE.fullmatch(part)
+    if not _COLLECTION.fullmatch(parent) or _ROUTE.fullmatch(part):
+        return False
+    if not _PLAIN.fullmatch(part) or _LOOKUP.fullmatch(parent):
+        return True
+    if _NAMED_MEMBERS.fullmatch(parent):
+        return bool(child) or not _is_route_word(part)
+    if _OWNERS.fullmatch(parent):
+        return bool(child)
+    # Between two collections: hotels/ritz/rooms.
+    return bool(_COLLECTION.fullmatch(child)) and not _PARTS.fullmatch(parent)
+
+
+def _is_the_programs(file: str, folders: list[str]) -> bool:
+    """A template, a query or a table of rates: its name tells causes apart."""
+    if not _PLAIN.fullmatch(file.partition(".")[0]):
+        return False
+    if any(map(_DATA_FOLDER.fullmatch, folders)):
+        return bool(_PROGRAM_FOLDER.fullmatch(folders[-1]))
+    return any(map(_PROGRAM_FOLDER.fullmatch, folders)) or not _DOCUMENT_NAME.match(file)
 
 
 def _path(match: re.Match[str]) -> str:
@@ -91,33 +139,41 @@ def _path(match: re.Match[str]) -> str:
     is_url = host or match.string.endswith(_BEFORE_A_ROUTE, 0, match.start())
     is_route = host.startswith("http") and not _STORAGE.search(path)
     file = parts[-1]
-    if name := (_DOCUMENT_NAME if is_route else _FILE_NAME).match(file):
+    name = (_DOCUMENT_NAME if is_route else _FILE_NAME).match(file)
+    if name and _is_the_programs(file, parts[:-1:2]):
+        parts.pop()
+        return host + _without_members(parts, has_owners=False) + file
+    if name:
         parts[-1] = f"#{file[name.end() :]}"
     # A store of documents has a folder for each owner. But waybills/17.pdf is a route.
     has_owners = is_url and _DOCUMENT_NAME.match(file)
     if has_owners and is_route and _COLLECTION.fullmatch(parts[-3]):
         has_owners = _IN_WORDS.match(file)
+    return host + _without_members(parts, bool(has_owners))
+
+
+def _without_members(parts: list[str], has_owners: bool) -> str:
     for place in range(2, len(parts), 2):
         part, parent = parts[place], parts[place - 2]
         if not part or part.startswith("#."):
             continue
         if (
-            _is_member(part, parent)
+            _is_member(part, parent, child="".join(parts[place + 2 : place + 3]))
             or (place >= 4 and parts[place - 4] in _OWNED)
             or _DATA.match(part)
             or _is_name(part, parent)
             or (has_owners and not _is_kind(part, place))
         ):
             parts[place] = "#"
-    return host + "".join(parts)
+    return "".join(parts)
 
 
 RULES: list[Rule] = [
     ("/tmp/", r"/tmp/[\w./-]+", "/tmp/"),
-    # A file's own name, but not its folder or its extension.
+    # A quoted file's own name, if it is more than a word. The next rule judges the others.
     (
         "/",
-        rf"/(?<!://)(?![a-z-]++{_DOCUMENT})(?:[\w -]|'(?=\w)|\(\d+\))++"
+        rf"/(?<!://)(?![A-Za-z_-]++(?:(?<=[_-]v)\d)?\.)(?:[\w -]|'(?=\w)|\(\d+\))++"
         rf"""(?=\.(?!{PROGRAM_FILE})\w{{1,5}}['"])""",
         "/#",
     ),

@@ -16,21 +16,23 @@ _RUN = (
     rf"([{_CAPITAL}](?<![\w.$/\\#@-].)(?:(?:'|a?c)[{_CAPITAL}])?[{_SMALL}]++{_MORE})"
     rf"((?:, {NAME}{_MORE}| \({NAME}{_MORE}\)){{0,9}}+)"
 )
-_PLACE = "city|town|village|depot|warehouse|branch|store|office|hub|desk|station|airport|clinic"
+_PLACE = "city|town|village|depot|warehouse|office|desk|station|airport|clinic"
 _PERSON = "customer|user|patient|guest|member|employee|holder|recipient|owner|passenger|student"
-# What one word must follow or come before, to be a name.
+# What one word must follow or come before, to be a name. After "to" or "in" it may be a product.
 _BEFORE = re.compile(
-    r"(?:\b(?:(?:in|near|at|to|from|for|between(?: \D+ and)?|outside|serves?|covers?)(?: the)?"
-    rf"|by the|(?i:{_PLACE}|{_PERSON}|destination|origin|location|country|currency code)"
-    r"(?:['\"]?:)?)|->|→) ['\"]?$"
+    rf"\b(?:near|outside|(?i:{_PLACE}|{_PERSON}|location|country|currency code)"
+    r"(?:['\"]?:)?) ['\"]?$"
 )
-_AFTER = re.compile(rf"['\"]? (?:(?:{_PLACE})\b|->|→)")
+_AFTER = re.compile(rf"['\"]? (?:{_PLACE})\b")
+# Where data goes to or comes from is a product, even if it has two words.
+_OTHER_END = re.compile(r"\b(?:to|from|via|with|in|into|on|at) (?:the )?['\"]?$")
 # What follows these is a reason, a status's phrase, or the program's own name for something.
 _NO_NAME_AFTER = re.compile(
     r"(?i)(?:#|(?:error|exception|reason|failure|ed):"
     r"""|(?:column|field|sheet|header|property|reading|status|plan):?) ['"]?$"""
 )
 _SYSTEM = frozenset(SYSTEM.split()) | {"timed", "connecting", "calling", "cast", "unavailable"}
+_SYSTEM |= {"upload", "download", "export", "import", "push", "publish", "fetch", "login"}
 _NAME = re.compile(NAME)
 _WORD = re.compile(r"[a-z]+")
 _ENGLISH = ("the", "is", "has", "not", "for", "of", "to", "by", "at", "and")
@@ -53,6 +55,8 @@ def _is_name(words: list[str], before: str, after: str) -> bool:
     if len(words) == 1:
         is_placed = _BEFORE.search(before[-30:]) or _AFTER.match(after)
         return bool(is_placed) and not _is_about_a_system(before, after)
+    if _OTHER_END.search(before) and _is_about_a_system(before, after):
+        return False
     return not _NO_NAME_AFTER.search(before) and _is_english(f"{before} {after}")
 
 
