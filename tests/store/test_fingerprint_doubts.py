@@ -148,3 +148,7 @@ def test_what_cannot_be_the_programs_own_is_a_detail(template, details):
 
 def test_lists_of_different_things_stay_apart():
     assert groups("not found: [@@]", ("ord_1, ord_2", "inv_1, inv_2", "ord_1, inv_2")) == 3
+
+
+def test_a_range_is_no_list():
+    assert groups("digits must be @@", ("1 and 100", "100")) == 2
