@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from redrive.store.letters import groups
+from redrive.store.letters import charts
 from redrive.v1 import dead_letters_pb2
 from tests.support.api import BROADCAST, EFFECT, MESSAGE, invalid, refused
 
@@ -138,7 +138,7 @@ def test_a_filter_field_from_a_newer_client_is_refused(api):
 
 
 def test_large_and_small_groups_get_their_histograms(api, monkeypatch):
-    monkeypatch.setattr(groups, "_LARGE_GROUP", 4)
+    monkeypatch.setattr(charts, "_LARGE_GROUP", 4)
     now = datetime.now(UTC)
     for cause, count, hours in (
         ("large", 3, 10),

@@ -5,10 +5,15 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import select
 
+from chaos.rig.recounter import miscounts
 from redrive.store.db import schema
 from tests.support import notices
 from tests.support.api import COMPLETED, one_batch_of, refused
 from tests.support.waiting import eventually
+
+KEPT_BY_THE_SUPERVISOR = {
+    *(schema.block_counts, schema.changed_blocks, schema.finished_counts, schema.installation)
+}
 
 
 @contextmanager
@@ -34,7 +39,8 @@ def failing_writes(server, table, verb="INSERT"):
 
 def everything(server):
     def read(tx):
-        tables = schema.metadata.sorted_tables
+        assert not list(miscounts(tx))
+        tables = set(schema.metadata.sorted_tables) - KEPT_BY_THE_SUPERVISOR
         return {table.name: sorted(map(repr, tx.execute(select(table)))) for table in tables}
 
     return server.database.run(read, write=False)

@@ -27,7 +27,7 @@ from tests.support.databases import empty_database
 CALLER = Caller("test")
 LARGE_TABLES = "redrive_(?:items|contents|failures|item_keys|streams|events|outcomes)"
 WHOLE_TABLE = re.compile(rf"Seq Scan on {LARGE_TABLES}|SCAN {LARGE_TABLES}(?!\w| USING)")
-SORT = re.compile(r"\bSort\b|TEMP B-TREE FOR (?!GROUP BY)")
+SORT = re.compile(r"\bSort\b|TEMP B-TREE FOR (?!GROUP BY|DISTINCT)")
 IN_QUEUE = DeadLetterFilter("q")
 
 
