@@ -125,7 +125,8 @@ def _hear(tx: Transaction, rule: Rule, work: Letters | Streams) -> tuple[list[Ca
                 cause.end_recovery(rule, tx.now, early=state == RedriveState.CANCELLED)
         if cause.step == Step.PASSED and cause.queue in paused:
             cause.end_recovery(rule, tx.now)
-        changed += [cause] * (cause.step != step)
+        if cause.step != step:
+            changed.append(cause)
     rows.save_causes(tx, changed)
     if changed and rule.look_at > tx.now + _SOON:
         rows.change(tx, rule, look_at=tx.now + _SOON)
@@ -177,7 +178,8 @@ def _save_look(tx: Transaction, rule: Rule, found: list[Count], untold: Sequence
         before = known.pop((count.queue, count.fingerprint), None)
         cause = replace(before) if before else Cause(rule.name, count.queue, count.fingerprint)
         cause.count(count)
-        changed += [cause] * (cause != before)
+        if cause != before:
+            changed.append(cause)
     gone = [cause for cause in known.values() if cause.step == Step.WAITING]
     for cause in known.values():
         cause.count(Count(*cause.key))
