@@ -23,6 +23,7 @@ def play(shop: Shop, picture: Path | None) -> None:
     terminal.narrate("Everything is said to be fixed, but the card gateway is still down.")
     shop.fix_all_but_the_gateway()
     terminal.run("start", "--all", "--yes", expect=_PAUSED)
+    shop.server.drain()  # A pause does not wait for the held letters that a worker still has.
 
     terminal.narrate("Now the gateway really is back.")
     shop.outage.unlink()
@@ -44,8 +45,7 @@ def play(shop: Shop, picture: Path | None) -> None:
     shop.lose_the_gateway()
     terminal.run("rules")
     terminal.narrate("It comes back, and nobody does anything.")
-    shop.outage.unlink()
-    shop.wait_for(shop.is_recovered)
+    shop.regain_the_gateway()
     terminal.run("tasks", "--limit", "1")
 
     terminal.narrate("Back to bed.")

@@ -11,7 +11,7 @@ from datetime import timedelta
 
 from redrive.client import Client, Delivery, Item, NonRetryableError, Worker
 from redrive.server.testing import ThrowawayServer
-from redrive.v1.rules_pb2 import PROBE_RESULT_FAILED
+from redrive.v1.rules_pb2 import PROBE_RESULT_FAILED, Rule
 
 _STEP = timedelta(minutes=10)
 # The work that arrived in each ten minutes of the last 160, and ran into a fault.
@@ -20,7 +20,8 @@ _RECEIPTS = [9, 12, 10, 14, 11, 9, 13, 12, 10, 15, 11, 12, 9, 13, 11, 12]
 _RESTOCKS = [0, 0, 0, 0, 6, 21, 12, 3, 0, 0, 0, 0, 0, 0, 0, 0]
 _LEDGER_BLOCKS_AT_STEP = 13
 _SECONDS_PER_CALL = 0.02
-_SECONDS_PER_MINUTE = 0.05
+_POLL_SECONDS = 0.1
+_PATIENCE_SECONDS = 60
 
 
 class Shop:
@@ -63,19 +64,26 @@ class Shop:
         self.fixed.set()
 
     def lose_the_gateway(self) -> None:
-        """Returns once a rule's probe has failed."""
+        """Returns once the rule's first probe has failed.
+
+        `drain` does not wait for a rule, so the clock jumps just once for each probe, when the
+        rule has nothing to do but wait for it.
+        """
+        _wait_until(lambda: self._rule().detail == "Nothing matches.", "the rule's first look")
         self.outage.touch()
         orders = (json.dumps({"order": number}) for number in range(80_001, 80_600, 2))
         self.client.enqueue_many("payments", [Item(each, kind="effect") for each in orders])
         self.server.drain()
-        self.wait_for(lambda: next(self.client.rules.list()).last_probe == PROBE_RESULT_FAILED)
+        self.server.advance(self._rule().every.ToTimedelta())
+        _wait_until(lambda: self._rule().last_probe == PROBE_RESULT_FAILED, "a failed probe")
 
-    def wait_for(self, condition: Callable[[], bool]) -> None:
-        """A minute passes in the blink of an eye."""
-        while not condition():
-            self.server.advance(timedelta(minutes=1))
-            time.sleep(_SECONDS_PER_MINUTE)
-            self.server.drain()
+    def regain_the_gateway(self) -> None:
+        """Returns once the rule's redrive has ended."""
+        self.outage.unlink()
+        # The failed probe doubled the wait.
+        self.server.advance(2 * self._rule().every.ToTimedelta())
+        _wait_until(self.is_recovered, "the rule's recovery")
+        self.server.drain()  # A redrive completes a moment after its last letter.
 
     def is_recovered(self) -> bool:
         counts = [queue.counts for queue in self.client.queues.list()]
@@ -100,10 +108,21 @@ class Shop:
             self.server.drain()
             self.server.advance(_STEP / 2)
 
+    def _rule(self) -> Rule:
+        return next(self.client.rules.list())
+
     def _call(self, fault: Exception) -> None:
         if not self.fixed.is_set():
             raise fault
         time.sleep(_SECONDS_PER_CALL)
+
+
+def _wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() >= deadline:
+            raise TimeoutError(f"waited {_PATIENCE_SECONDS} s for {what}")
+        time.sleep(_POLL_SECONDS)
 
 
 @contextmanager
@@ -114,7 +133,7 @@ def shop_in_trouble(http_listen: str | None = None) -> Iterator[Shop]:
         ThreadPoolExecutor() as threads,
     ):
         shop = Shop(server, client)
-        # A lease must outlast the clock's jumps, since a rule may send work at any moment.
+        # A lease that ran out on a stalled machine would add a cause to the story.
         lease = timedelta(hours=1)
         workers = [Worker(client, *each, lease=lease) for each in shop.handlers.items()]
         try:

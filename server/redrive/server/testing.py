@@ -110,7 +110,7 @@ class ThrowawayServer:
         """Waits until workers have nothing left to do, skipping every delay and backoff.
 
         Dead letters, blocked streams, and paused queues and redrives wait for an operator, and
-        do not count.
+        do not count. Nor does a probe or a redrive that a rule has yet to start.
         """
         deadline = time.monotonic() + timeout
         while unfinished := throwaway.unfinished_work(self.database):
