@@ -117,6 +117,8 @@ def test_one_refused_letter_does_not_fail_the_rest(api):
     results = api.Report(queue="q", letters=[{}, *bad, {}]).results
     assert [each.outcome for each in results] == [CREATED, REFUSED, REFUSED, REFUSED, CREATED]
     assert results[1].refusal.startswith("letters[1].payload: is 1,048,577 bytes")
+    assert results[2].refusal.startswith("letters[2].kind: is the unknown value 9")
+    assert results[3].refusal.startswith("letters[3].failed_at: is not a valid Timestamp")
     assert len(api.dead_ids()) == 2
 
 

@@ -34,16 +34,17 @@ def too_many() -> InvalidArgument:
 
 
 def _count(body: memoryview, type: Descriptor, fields: int) -> int:
-    with_lists, at = _parts_with_lists(type), 0
-    while at < len(body):
+    with_lists, at, end = _parts_with_lists(type), 0, len(body)
+    while at < end:
         if (fields := fields + 1) > MAX_FIELDS:
             raise too_many()
-        tag, at = _varint(body, at)
-        number, wire_type = divmod(tag, 8)
+        # Most tags and lengths are one byte, and a call for each would double the time.
+        tag, at = (byte, at + 1) if (byte := body[at]) < 0x80 else _varint(body, at)
+        wire_type = tag & 7
         if wire_type in (_VARINT, _LENGTH_DELIMITED):
-            value, at = _varint(body, at)
+            value, at = (byte, at + 1) if (byte := body[at]) < 0x80 else _varint(body, at)
             if wire_type == _LENGTH_DELIMITED:
-                if value and number in with_lists:
+                if value and (number := tag >> 3) in with_lists:
                     fields = _count(body[at : at + value], with_lists[number], fields)
                 at += value
         else:

@@ -216,19 +216,19 @@ def _letters(
     check_entries("letters", request.letters)
     messages = [(each, each.earlier_failures) for each in request.letters]
     check_earlier_failures(sum(len(history) for _, history in messages))
-    return [_letter(f"letters[{index}].", *each) for index, each in enumerate(messages)]
+    return [_letter(index, each, history) for index, (each, history) in enumerate(messages)]
 
 
 def _letter(
-    prefix: str, message: pb.ReportedLetter, history: Sequence[dead_letters_pb2.Failure]
+    index: int, message: pb.ReportedLetter, history: Sequence[dead_letters_pb2.Failure]
 ) -> ReportedLetter | InvalidArgument:
     try:
-        failed_at = requests.moment(message, "failed_at", prefix)
-        earlier = [_failure(prefix, each, failed_at) for each in history] if history else ()
+        failed_at = requests.moment(message, "failed_at")
+        earlier = [_failure(each, failed_at) for each in history] if history else ()
         return ReportedLetter(
             requests.content(message, message.envelope),
             requests.error(message.error),
-            _KINDS.get(message.kind) or requests.enum(f"{prefix}kind", Kind, message.kind),
+            _KINDS.get(message.kind) or requests.enum("kind", Kind, message.kind),
             failed_at,
             message.fingerprint,
             message.id,
@@ -241,13 +241,13 @@ def _letter(
             requests.optional(message, "replaced_payload"),
         )
     except InvalidArgument as refusal:
-        return refusal
+        return InvalidArgument(f"letters[{index}].{refusal.field}", refusal.problem)
 
 
-def _failure(prefix: str, message: dead_letters_pb2.Failure, last_at: Micros | None) -> Failure:
+def _failure(message: dead_letters_pb2.Failure, last_at: Micros | None) -> Failure:
     return Failure(
         max(message.attempt, 0),
         requests.error(message.error),
-        requests.moment(message, "failed_at", f"{prefix}earlier_failures.") or last_at or 0,
+        requests.moment(message, "failed_at", "earlier_failures.") or last_at or 0,
         requests.optional(message, "replaced_payload"),
     )
