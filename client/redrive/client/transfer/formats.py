@@ -13,10 +13,13 @@ from redrive.client.transfer.times import read_time
 _IN_THE_BROKER = "A dump leaves its messages in the broker: remove them there before a redrive."
 
 
-def _from_broker(broker: str, record: Any) -> dict[str, Any]:
-    # Imported on use: each needs its broker's extra.
-    read = import_module(f"redrive.client.bridges.{broker}.dumps").read_message
-    return dict(read(json.loads(compact(record))))
+def _broker(name: str, signature: set[str], others: set[str], note: str, **paths: Any) -> Format:
+    def decode(record: Any) -> dict[str, Any]:
+        # Imported on use: each needs its broker's extra.
+        read = import_module(f"redrive.client.bridges.{name}.dumps").read_message
+        return dict(read(json.loads(compact(record))))
+
+    return Format(paths, signature, signature | others, decode, note)
 
 
 def _laravel(record: Any) -> dict[str, Any]:
@@ -43,27 +46,23 @@ def _sidekiq(record: Any) -> dict[str, Any]:
 
 
 FORMATS = {
-    "sqs": Format(
-        {"records": ["Messages"]},
+    "sqs": _broker(
+        "sqs",
         {"MessageId", "Body"},
-        {"MessageId", "Body", "Attributes", "MessageAttributes", "ReceiptHandle", "MD5OfBody"}
-        | {"MD5OfMessageAttributes"},
-        lambda record: _from_broker("sqs", record),
+        {"Attributes", "MessageAttributes", "ReceiptHandle", "MD5OfBody", "MD5OfMessageAttributes"},
         f"{_IN_THE_BROKER} A bridge into the same queue removes them, and adds no copies.",
+        records=["Messages"],
     ),
-    "rabbitmq": Format(
-        {},
+    "rabbitmq": _broker(
+        "rabbitmq",
         {"payload", "payload_encoding", "properties"},
-        {"payload", "payload_encoding", "properties", "payload_bytes"}
-        | {"redelivered", "message_count"},
-        lambda record: _from_broker("rabbitmq", record),
+        {"payload_bytes", "redelivered", "message_count"},
         f"{_IN_THE_BROKER} A bridge would bring them in a second time.",
     ),
-    "kcat": Format(
-        {},
+    "kcat": _broker(
+        "kafka",
         {"topic", "partition", "offset", "payload"},
-        {"topic", "partition", "offset", "payload", "key", "headers", "ts", "tstype", "broker"},
-        lambda record: _from_broker("kafka", record),
+        {"key", "headers", "ts", "tstype", "broker"},
         "A dump leaves its messages in the broker. A bridge into the same queue adds no copies.",
     ),
     "laravel": Format(

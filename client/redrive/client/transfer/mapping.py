@@ -1,6 +1,6 @@
 """Reshapes another tool's records into ours, by a table of fields and the paths they come from."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,10 +46,11 @@ class Format:
         def unused(value: Json, field: str) -> Json:
             return without(inside(value), used, sources.get(field, field), opening=True)
 
-        headers = _flat(unused(fields.pop("headers", {}), "headers"), "", "headers")
+        headers: dict[str, str] = {}
+        _add_headers(headers, unused(fields.pop("headers", {}), "headers"), "", "headers")
         if "." not in used:
-            rest = _flat(unused(others, "error"), "error."), _flat(unused(record, ""))
-            headers = _joined([headers, *rest])
+            _add_headers(headers, unused(others, "error"), "error.")
+            _add_headers(headers, unused(record, ""))
         for field in [field for field in fields if "." in field]:
             owner, _, name = field.partition(".")
             (error if owner == "error" else headers)[name] = as_text(fields.pop(field))
@@ -91,7 +92,7 @@ def without(value: Json, paths: Set[str], path: str = "", *, opening: bool = Fal
     return value
 
 
-def _flat(value: Json, prefix: str = "", name: str = "") -> dict[str, Json]:
+def _add_headers(headers: dict[str, str], value: Json, prefix: str = "", name: str = "") -> None:
     if isinstance(value, list) and value:
         # Headers as a list must come apart, or a credential among them would go unnoticed.
         entries: Any = [each for each in value if each not in (None, {})]
@@ -100,17 +101,10 @@ def _flat(value: Json, prefix: str = "", name: str = "") -> dict[str, Json]:
                 by_name = {as_text(each[label]): each.get("value", "") for each in entries}
                 has_values = not entries or any("value" in each for each in entries)
                 value = by_name if has_values and len(by_name) == len(entries) else value
-    if not isinstance(value, dict):
-        return {} if value is None else {name: as_text(value)}
-    return _joined(_flat(each, f"{prefix}{key}.", prefix + key) for key, each in value.items())
-
-
-def _joined(parts: Iterable[dict[str, Json]]) -> dict[str, Json]:
-    """No value replaces another, not even where "a.b" stands beside an "a" that holds a "b"."""
-    joined: dict[str, Json] = {}
-    for part in parts:
-        for name, each in part.items():
-            free = name
-            while joined.setdefault(free, each) != each:
-                free = f"record.{free}"
-    return joined
+    if isinstance(value, dict):
+        for key, each in value.items():
+            _add_headers(headers, each, f"{prefix}{key}.", prefix + key)
+    elif value is not None:
+        # No value replaces another, not even where "a.b" stands beside an "a" that holds a "b".
+        while headers.setdefault(name, text := as_text(value)) != text:
+            name = f"record.{name}"
