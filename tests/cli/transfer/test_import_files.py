@@ -81,6 +81,13 @@ def test_many_batches_keep_each_queues_order_and_count_twins_across_them(load, s
     assert [int(each.payload) for each in stored(queue="q1")] == [*range(1, 1200, 2)] * 2
 
 
+def test_twins_are_numbered_by_how_many_came_before(load, client, line):
+    key = "import:a4782b075ede7faab4e774c089883124"
+    client.report("q", [Letter("p", "boom", import_key=f"{key}:{n}") for n in (1, 2, 3)])
+    timed = line(failed_at="2020-01-01T00:00Z")
+    assert load((line() + timed) * 4).counts == (5, 3, 0)
+
+
 def test_a_bad_record_in_an_array_is_named_by_line_and_place(redrive, tmp_path):
     path = tmp_path / "array.json"
     path.write_text('[\n {"payload": 1}, 7,\n {\n  "payload": tru\n },\n {"payload": 2}\n]')

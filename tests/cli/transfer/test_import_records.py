@@ -97,6 +97,12 @@ def test_a_time_takes_a_missing_zone_or_unit_from_an_option(load, stored, line, 
     assert stored()[0].failed_at.ToDatetime(UTC) == datetime(2020, 3, 1, 9, 30, 0, 250_000, UTC)
 
 
+@pytest.mark.parametrize("given", ["1970-01-01T00:00:00Z", "1969-12-31T23:59:58.999999Z"])
+def test_a_time_at_or_before_1970_is_kept(load, stored, line, given):
+    load(line(failed_at=given))
+    assert stored()[0].failed_at.ToJsonString() == given
+
+
 def test_a_time_that_an_option_does_not_settle_is_refused(load, line):
     times = ["2020-10-25 02:30", "2020-03-29 02:30", 1583055000250]
     content = "".join(line(failed_at=each) for each in times)

@@ -1,6 +1,7 @@
 """Letters in a file that are not plain, whole dead letters. Both commands count them."""
 
 from collections import Counter
+from itertools import compress
 from typing import Any
 
 _WARNINGS = {
@@ -11,15 +12,12 @@ _WARNINGS = {
     "without_error": "Letters without an error: {:,}. They all fall in one group; "
     "if the file has their errors, --map error=PATH says where.",
 }
+ALWAYS_COUNTED = ("discarded", "parked", "shortened_history")
 
 
-def caveats_of(record: dict[str, Any]) -> dict[str, bool]:
-    """Every summary has these counts, even at zero."""
-    return {
-        "discarded": record.get("state") == "discarded",
-        "parked": bool(record.get("stream")),
-        "shortened_history": bool(record.get("failures_omitted")),
-    }
+def caveats_of(record: dict[str, Any]) -> list[str]:
+    facts = record.get("state") == "discarded", record.get("stream"), record.get("failures_omitted")
+    return [*compress(ALWAYS_COUNTED, facts)]
 
 
 def caveat_warnings(caveats: Counter[str]) -> list[str]:

@@ -4,16 +4,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from sqlite3 import Connection
 from typing import Any
 
 from redrive.client import errors
 from redrive.client.calls.batches import MAX_BYTES, MAX_ENTRIES
 from redrive.client.transfer.caveats import caveats_of
 from redrive.client.transfer.exact_json import Place
-from redrive.client.transfer.import_keys import import_key, open_seen
+from redrive.client.transfer.import_keys import import_key, number_twins, open_seen
 from redrive.client.transfer.problems import BadRecord, BrokenFile
+from redrive.client.transfer.times import EPOCH
 from redrive.client.values.credentials import envelope_for, is_credential
 from redrive.client.values.error_text import describe
 from redrive.client.values.fields import KINDS
@@ -27,6 +26,7 @@ _Batch = dict[str, list[tuple[Place, ReportedLetter, list[str]]]]
 """By queue, each letter with its caveats."""
 
 _NEVER_CUT_CHARACTERS = 255
+_TWIN_NUMBER_BYTES = 16
 
 
 class Importer:
@@ -40,46 +40,43 @@ class Importer:
         self._send, self._on_refusal, self._on_progress = send, on_refusal, on_progress
         self._batch: _Batch = defaultdict(list)
         self._refusals: list[tuple[Place, str]] = []
+        self._seen = open_seen()
         self._sender = ThreadPoolExecutor(1, "import")
         self._sending = self._sender.submit(lambda: None)
 
     def run(self, records: Iterable[Record]) -> None:
         """`counts` is right afterwards, even after an error or an interruption."""
         try:
-            with closing(open_seen()) as seen:
-                self._read(records, seen)
+            self._read(records)
         except BrokenFile:
             self._flush(wait=True)
             raise
-        else:
-            self._flush(wait=True)
         finally:
+            self._seen.close()
             self._sender.shutdown(wait=False)
 
-    def _read(self, records: Iterable[Record], seen: Connection) -> None:
+    def _read(self, records: Iterable[Record]) -> None:
         count = total = 0
         for place, fields in records:
             if isinstance(fields, BadRecord):
                 self._refusals.append((place, str(fields)))
             else:
-                # From the record as it was written, which is what earlier imports knew it by.
-                fields["import_key"] = import_key(fields, seen)
-                caveats = [name for name, applies in caveats_of(fields).items() if applies]
-                if not any(fields.get("error", {}).values()):
-                    caveats.append("without_error")
-                queue, letter = fields.pop("queue"), _letter(fields)
+                queue, letter, caveats = _letter(fields)
                 # The client would split a larger batch, and a failure lose its first results.
-                if (total := total + (size := letter.ByteSize())) > MAX_BYTES:
+                if (total := total + (size := letter.ByteSize() + _TWIN_NUMBER_BYTES)) > MAX_BYTES:
                     self._flush()
                     count, total = 0, size
                 self._batch[queue].append((place, letter, caveats))
             if (count := count + 1) == MAX_ENTRIES:
                 self._flush()
                 count = total = 0
+        self._flush(wait=True)
 
     def _flush(self, *, wait: bool = False) -> None:
+        letters = [letter for entries in self._batch.values() for _, letter, _ in entries]
+        number_twins(letters, self._seen.cursor())
         self._sending.result()
-        self.counts["unconfirmed"] = sum(map(len, self._batch.values()))
+        self.counts["unconfirmed"] = len(letters)
         self._sending = self._sender.submit(self._send_batch, self._batch, self._refusals)
         self._batch, self._refusals = defaultdict(list), []
         if wait:
@@ -117,23 +114,31 @@ class Importer:
             raise
 
 
-def _letter(fields: dict[str, Any]) -> ReportedLetter:
-    state, _ = fields.pop("state", ""), fields.pop("failures_omitted", 0)
-    if sum(map(len, fields.get("error", {}).values())) > _NEVER_CUT_CHARACTERS:
+def _letter(fields: dict[str, Any]) -> tuple[str, ReportedLetter, list[str]]:
+    """With its queue and caveats. Uses up `fields`."""
+    # From the record as it was written, which is what earlier imports knew it by.
+    fields["import_key"] = import_key(fields)
+    caveats = caveats_of(fields)
+    fields.pop("failures_omitted", None)
+    queue, state = fields.pop("queue"), fields.pop("state", "")
+    moment, headers = fields.pop("failed_at", None), fields.pop("headers", {})
+    if not (error_length := sum(map(len, fields.get("error", {}).values()))):
+        caveats.append("without_error")
+    elif error_length > _NEVER_CUT_CHARACTERS:
         fields["error"] = describe(Error(**fields["error"]))
-    if moment := fields.get("failed_at"):  # Protobuf's own conversion takes three times as long.
-        seconds = round(moment.timestamp() - moment.microsecond / 1e6)
-        fields["failed_at"] = {"seconds": seconds, "nanos": moment.microsecond * 1_000}
-    if secret := [*filter(is_credential, fields.get("headers", ()))]:
-        envelope = fields.get("envelope", b"")
-        # An export imports whole. Only a bridge's envelope is known to have its headers already.
-        is_exported = state and fields.get("id") and fields.get("fingerprint")
-        if not is_exported or envelope.startswith(b'{"broker":'):
-            credentials = {name: fields["headers"].pop(name) for name in secret}
-            fields["envelope"] = envelope or envelope_for(credentials)
     fields["kind"] = KINDS.number(fields.get("kind", "message"), "kind")
-    headers = fields.pop("headers", {})
-    letter = ReportedLetter(discarded=state == "discarded", **fields)
-    for name, text in headers.items():  # The constructor's own way is slower.
+    letter = ReportedLetter(**fields)
+    letter.discarded = state == "discarded"
+    if secret := [*filter(is_credential, headers)]:
+        # An export imports whole. Only a bridge's envelope is known to have its headers already.
+        is_exported = state and letter.id and letter.fingerprint
+        if not is_exported or letter.envelope.startswith(b'{"broker":'):
+            credentials = {name: headers.pop(name) for name in secret}
+            letter.envelope = letter.envelope or envelope_for(credentials)
+    # Protobuf's own conversions of these two take several times as long.
+    for name, text in headers.items():
         letter.headers[name] = text
-    return letter
+    if moment:
+        since, stamp = moment - EPOCH, letter.failed_at
+        stamp.seconds, stamp.nanos = since.days * 86_400 + since.seconds, since.microseconds * 1_000
+    return queue, letter, caveats

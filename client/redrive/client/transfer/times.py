@@ -8,7 +8,7 @@ from redrive.client.transfer.problems import BadRecord, quoted
 
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?(E[-+]?[0-9]{1,2})?")
 _DIGITS_TO_MICROSECONDS = {"s": 6, "ms": 3, "us": 0, "ns": -3}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def read_time(field: str, text: str, zone: tzinfo | None, unit: str | None) -> datetime:
@@ -19,7 +19,7 @@ def read_time(field: str, text: str, zone: tzinfo | None, unit: str | None) -> d
         if _NUMBER.fullmatch(plain):
             if unit:
                 since = Decimal(plain).scaleb(_DIGITS_TO_MICROSECONDS[unit])
-                return _EPOCH + timedelta(microseconds=int(since))
+                return EPOCH + timedelta(microseconds=int(since))
             problem = "has no unit; pass --epoch-unit s, ms, us or ns"
             if 20_000 < Decimal(plain) < 80_000:  # As seconds, it would be the first day of 1970.
                 problem = "looks like a spreadsheet's day number; format it as 2026-03-01 09:30:00"

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from redrive.client.cli.exits import CommandError
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
-from redrive.client.transfer.caveats import caveat_warnings, caveats_of
+from redrive.client.transfer.caveats import ALWAYS_COUNTED, caveat_warnings, caveats_of
 from redrive.client.transfer.export_file import atomic_private_file
 from redrive.client.transfer.record_writer import line_of, record_of
 from redrive.client.values.filters import DeadLetterFilter
@@ -28,7 +28,7 @@ def run_export(session: Session, file: str, filter: DeadLetterFilter, *, overwri
 
     for warning in caveat_warnings(caveats):
         session.stderr.print(warning, style="yellow")
-    summary = {"event": "summary", "exported": count, **{n: caveats[n] for n in caveats_of({})}}
+    summary = {"event": "summary", "exported": count, **{n: caveats[n] for n in ALWAYS_COUNTED}}
     sentence = f"Exported {counted(count, 'letter')}"
     if file == "-":
         # Standard output holds records and nothing else.

@@ -16,7 +16,7 @@ from redrive.client.cli.output.import_reading import OtherFormat, Reading
 from redrive.client.cli.output.progress_bar import progress_bar
 from redrive.client.cli.session import Session
 from redrive.client.errors import PermissionDeniedError, UnauthenticatedError
-from redrive.client.transfer.caveats import caveat_warnings, caveats_of
+from redrive.client.transfer.caveats import ALWAYS_COUNTED, caveat_warnings
 from redrive.client.transfer.exact_json import Place
 from redrive.client.transfer.importer import Importer
 from redrive.client.transfer.problems import BrokenFile
@@ -123,7 +123,7 @@ def _summarize(session: Session, counts: Counter[str], finished: bool, dry_run: 
     for warning in caveat_warnings(counts):
         session.stderr.print(warning, style="yellow")
     summary = {"event": "summary", **{name: counts[name] for name in _OUTCOMES}}
-    summary |= {"finished": finished, **{name: counts[name] for name in caveats_of({})}, **+counts}
+    summary |= {"finished": finished, **{name: counts[name] for name in ALWAYS_COUNTED}, **+counts}
     if dry_run:
         summary |= {"imported": 0, "unconfirmed": 0, "dry_run": True}
         summary["accepted"] = counts["imported"]
