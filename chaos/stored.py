@@ -13,6 +13,7 @@ from sqlalchemy import select
 from chaos.records import BYSTANDER, RULED, cause_and_receipt, digest
 from redrive.store.db import schema
 from redrive.store.db.database import Database, Transaction
+from redrive.store.items import passes
 from redrive.store.values import (
     NOTICES_SOURCE,
     SECOND,
@@ -172,7 +173,15 @@ def _outcomes(tx: Transaction) -> list[Outcome]:
         outcomes, outcomes.c.redrive == tasks.c.number
     )
     in_flight = select(tasks.c.id, items.c.id).join(items, items.c.redrive == tasks.c.number)
+    passed = select(tasks.c.id, schema.passes).join(
+        schema.passes, schema.passes.c.redrive == tasks.c.number
+    )
     return [
+        *(
+            Outcome(row.id, each.id, each.result.name.lower(), _moment(each.decided_at))
+            for row in tx.execute(passed.where(_BY_PEOPLE))
+            for each in passes.unpack(row)
+        ),
         *(
             Outcome(task, item, RedriveResult(result).name.lower(), _moment(at))
             for task, item, result, at in tx.execute(decided.where(_BY_PEOPLE))

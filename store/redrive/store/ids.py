@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _ID = re.compile(r"([0-9a-f]{1,15})-[0-9a-f]{12}")
 _EVENT_ID = re.compile(r"s[0-9a-f]{1,16}-[0-9]{1,19}")
+_ITEM_RECEIPTS = re.compile(r"(?:[0-9a-f]{1,15}+\.[0-9a-f]{1,15}+ )++")
 _RECEIPT = re.compile(r"([0-9a-f]{1,15})\.([0-9a-f]{1,15})(?:\.([0-9]{1,18}))?")
 
 
@@ -45,8 +46,18 @@ class Receipt(NamedTuple):
     """Set when `number` is a stream's rather than an item's."""
 
 
-def item_receipt(number: int, lease: int) -> str:
-    return f"{number:x}.{lease:x}"
+def item_receipts(numbers: Sequence[int], lease: int) -> list[str]:
+    ending = f".{lease:x}"
+    return [f"{number:x}{ending}" for number in numbers]
+
+
+def parse_item_receipts(texts: Sequence[str]) -> tuple[list[int], list[int]] | None:
+    """Their numbers and their leases, if all of them are receipts of items."""
+    joined = " ".join([*texts, ""])
+    if joined.count(" ") != len(texts) or not _ITEM_RECEIPTS.fullmatch(joined):
+        return None
+    parts = [int(part, 16) for part in joined.replace(".", " ").split()]
+    return parts[::2], parts[1::2]
 
 
 def event_receipt(stream: int, lease: int, position: int) -> str:

@@ -1,7 +1,7 @@
 """Counts finished items. Each write adds its own rows, and the supervisor adds those up."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from sqlalchemy import delete, func, insert, select
@@ -29,7 +29,7 @@ def change(tx: Transaction, before: Iterable[Sort], state: ItemState | None) -> 
     for (queue, kind, was), count in Counter(before).items():
         changes[queue, kind, was] -= count
         changes[queue, kind, state or 0] += count
-    _add(tx, changes)
+    add(tx, changes)
 
 
 def read(tx: Transaction, queues: Sequence[str]) -> Sequence[Any]:
@@ -58,11 +58,11 @@ def _add_up(tx: Transaction, queues: Sequence[str]) -> bool:
     sums: Counter[Sort] = Counter()
     for queue, kind, state, count in rows:
         sums[queue, kind, state] += count
-    _add(tx, sums)
+    add(tx, sums)
     return len(rows) >= _MOST_ROWS_AT_ONCE
 
 
-def _add(tx: Transaction, changes: Counter[Sort]) -> None:
+def add(tx: Transaction, changes: Mapping[Sort, int]) -> None:
     if rows := [
         {"queue": queue, "kind": kind, "state": state, "count": count}
         for (queue, kind, state), count in changes.items()

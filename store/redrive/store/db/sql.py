@@ -150,10 +150,12 @@ def look_up(mapping: str, column: ColumnElement[str]) -> LookUp:
     return LookUp(bindparam(mapping, type_=_NumbersByText()), column)
 
 
-def among(column: ColumnElement[int], numbers: Sequence[int] | None = None) -> Among:
-    """Like IN, with one parameter however long the list. Left out, it is bound as `numbers`."""
+def among(
+    column: ColumnElement[int], numbers: Sequence[int] | None = None, *, name: str = "numbers"
+) -> Among:
+    """Like IN, with one parameter however long the list. Left out, it is bound by `name`."""
     if numbers is None:
-        return Among(column, bindparam("numbers", type_=_NumberList()))
+        return Among(column, bindparam(name, type_=_NumberList()))
     return Among(column, bindparam(None, list(numbers), type_=_NumberList()))
 
 

@@ -76,7 +76,7 @@ def kill(
     """The locked items die. `held` ones had attempts left, which their task will let them use."""
     if not dying:
         return
-    dead = _dead_now(tx) | dict.fromkeys(("lease", "round", "handover", "forwarded_by"))
+    dead = _dead_now(tx) | dict.fromkeys(("lease", "round", "handover", "counted_by"))
     recorded = _record(tx, [(item.number, death) for item, death in dying])
     rows = []
     for (item, death), last_failure in zip(dying, recorded, strict=True):

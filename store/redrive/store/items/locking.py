@@ -28,7 +28,7 @@ class Item(NamedTuple):
     round: int | None
     task_group: int | None
     held: bool
-    forwarded_by: int | None
+    counted_by: int | None
     address: object
 
     @property

@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any, TypeAlias
 
-from sqlalchemy import BigInteger, SmallInteger, bindparam, insert, select
+from sqlalchemy import BigInteger, bindparam, insert, select
 
 from redrive.store import topics
+from redrive.store.db import schema
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import failures, items, outcomes, tallies
-from redrive.store.db.sql import at_addresses
+from redrive.store.db.sql import at_addresses, constant
+from redrive.store.items import passes
 from redrive.store.items.fingerprint import public_name
 from redrive.store.items.locking import Item
 from redrive.store.limits import clip_error
@@ -23,19 +26,26 @@ _ERRORS_KEPT = 5
 # Failures and tasks are numbered from one sequence, and a task takes only what died before it.
 FAILED_IN_ITS_TASK = items.c.failure > items.c.redrive
 
-_OUTCOME_COLUMNS = ["redrive", "item", "item_id", "decided_at", "result"]
-_OUTCOMES = select(
-    *(items.c.redrive, items.c.number, items.c.id),
-    *(bindparam("now", type_=BigInteger), bindparam("as", type_=SmallInteger)),
-).where(at_addresses(items.c.number))
-_COPY_OUTCOMES = insert(outcomes).from_select(_OUTCOME_COLUMNS, _OUTCOMES)
 _COPY_FAILURES = (
     insert(outcomes)
     .from_select(
-        [*_OUTCOME_COLUMNS, "fingerprint", "error_type", "failure"],
-        _OUTCOMES.add_columns(items.c.fingerprint, failures.c.error_type, failures.c.number)
+        [
+            "redrive",
+            "item",
+            "item_id",
+            "fingerprint",
+            "error_type",
+            "failure",
+            "decided_at",
+            "result",
+        ],
+        select(
+            *(items.c.redrive, items.c.number, items.c.id, items.c.fingerprint),
+            *(failures.c.error_type, failures.c.number),
+            *(bindparam("now", type_=BigInteger), constant(RedriveResult.FAILED_AGAIN)),
+        )
         .join_from(items, failures, failures.c.number == items.c.failure)
-        .where(FAILED_IN_ITS_TASK),
+        .where(at_addresses(items.c.number), FAILED_IN_ITS_TASK),
     )
     .returning(outcomes.c.item)
 )
@@ -58,20 +68,25 @@ class Results:
         self._tx = tx
         self._tallies: dict[_Key, _Tally] = defaultdict(_Tally)
         self._failed_again: list[dict[str, Any]] = []
+        self._passes: list[dict[str, Any]] = []
         self._headlines: dict[str, str] = {}
 
     def passed(self, succeeded: Sequence[Item], result: RedriveResult) -> None:
-        moved = [item for item in succeeded if item.redrive is not None]
-        if not moved:
-            return
-        addresses = [item.address for item in moved]
-        self._tx.execute(
-            _COPY_OUTCOMES, {"addresses": addresses, "now": self._tx.now, "as": result}
-        )
-        for key, count in Counter(map(_key, moved)).items():
-            counts = self._tallies[key].counts
-            counts[result.name.lower()] += count
-            counts["passed"] += count if key[-1] is not None else 0
+        self.passed_as([(*_key(item), item.number, item.id) for item in succeeded], result)
+
+    def passed_as(self, rows: Sequence[Any], result: RedriveResult) -> None:
+        """Each row begins with an item's task, queue, group, round, number and id."""
+        tasks = set()
+        for key, count in Counter(map(itemgetter(0, 1, 2, 3), rows)).items():
+            if key[0] is not None:
+                tasks.add(key[0])
+                counts = self._tallies[key].counts
+                counts[result.name.lower()] += count
+                counts["passed"] += count if key[-1] is not None else 0
+        for task in tasks:
+            if task > 0:  # Not a rule's probe.
+                letters = [row[4:6] for row in rows if row[0] == task]
+                self._passes += passes.rows_for(task, letters, result, self._tx.now)
 
     def watching(self, handed_over: Sequence[Item], until: Micros) -> None:
         """No result is expected before `until`, so the guard must not take that for silence."""
@@ -91,7 +106,7 @@ class Results:
         if item.state == ItemState.FORWARDED and item.due_at <= self._tx.now:
             # Its watch has ended, though no sweep may have said so yet.
             self.passed([item], RedriveResult.FORWARDED)
-            if task := item.redrive or item.forwarded_by:
+            if task := item.redrive or item.counted_by:
                 self._tallies[task, item.queue, item.task_group, None].counts["returned_late"] += 1
             return False
         if item.redrive is None:
@@ -132,14 +147,14 @@ class Results:
         if not reserved:
             return
         chosen = {"addresses": [item.address for item in reserved], "now": self._tx.now}
-        copied = self._tx.execute(_COPY_FAILURES, {**chosen, "as": RedriveResult.FAILED_AGAIN})
-        failed = set(copied.scalars())
+        failed = set(self._tx.execute(_COPY_FAILURES, chosen).scalars())
         for item in reserved:
             result = "failed_again" if item.number in failed else "taken_back"
             self._tallies[_key(item)].counts.update({"held": -1, result: 1})
 
     def save(self) -> None:
         self._tx.insert(outcomes, self._failed_again)
+        self._tx.insert(schema.passes, self._passes)
         rows = [self._row(key, tally) for key, tally in self._tallies.items()]
         self._tx.insert(tallies, rows)
         for row in rows:

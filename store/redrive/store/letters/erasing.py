@@ -197,9 +197,7 @@ def _destroy(tx: Transaction, taken: Sequence[locking.Item]) -> None:
     blank = {"name": "", "idempotency_key": "", "envelope": b"", "payload": b""}
     unset = dict.fromkeys(("headers", "stream", "position"))
     tx.execute(update(contents).where(among(contents.c.item, numbers)).values(blank | unset))
-    unset = dict.fromkeys(
-        ("death", "failure", "failed_at", "fingerprint", "redrive", "forwarded_by")
-    )
+    unset = dict.fromkeys(("death", "failure", "failed_at", "fingerprint", "redrive", "counted_by"))
     gone = {"state": ItemState.ERASED, "due_at": tx.now, "size": 0, "held": False}
     tx.execute(update(items).where(chosen).values(gone | unset))
 

@@ -21,6 +21,7 @@ from redrive.store.db.schema import (
 )
 from redrive.store.db.sql import among
 from redrive.store.letters.selection import Selection, next_batch
+from redrive.store.redrives.in_flight import TASK_HAS_NONE
 from redrive.store.values import RedriveState
 
 # Any more tasks than this keep rules off their whole queues, so that a statement stays small.
@@ -139,7 +140,7 @@ def _next_to_mark(tx: Transaction) -> Marking | None:
     settled = _TASKS.where(
         TASK_KEEPS_RULES_OFF,
         redrives.c.finished_at.is_not(None),
-        ~exists().where(items.c.redrive == redrives.c.number),
+        TASK_HAS_NONE,
         select(rules.c.name).exists(),
     )
     row = tx.execute(settled.order_by(redrives.c.number).limit(1)).first()

@@ -3,19 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, exists, select, true, update
+from sqlalchemy import Column, delete, exists, select, true, update
 
 from redrive.store.callers import Caller, Scope
+from redrive.store.db import schema
 from redrive.store.db.database import Transaction, Transactions, reads, writes
-from redrive.store.db.schema import TASK_HAS_OUTCOMES, failures, items, outcomes, redrives, tallies
+from redrive.store.db.schema import TASK_HAS_OUTCOMES, failures, outcomes, redrives, tallies
 from redrive.store.errors import FailedPrecondition
+from redrive.store.items import passes
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest
-from redrive.store.redrives import found_letters, off_limits, task_errors, tasks
+from redrive.store.redrives import found_letters, in_flight, off_limits, task_errors, tasks
 from redrive.store.retention import Retention
 from redrive.store.values import Error, Micros, OutcomesState, RedriveResult
 
 _DELETED_AT_ONCE = 5_000
+_PASSES_DELETED_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +49,12 @@ def list_outcomes(
         )
     task = found_task.number
     found: dict[int, Outcome] = {}
-    if result in (None, RedriveResult.IN_FLIGHT):
-        in_flight = select(items.c.number, items.c.id).where(
-            items.c.redrive == task, items.c.number > pager.after
-        )
-        for number, item_id in tx.execute(in_flight.order_by(items.c.number).limit(pager.size + 1)):
+    if result in (None, RedriveResult.IN_FLIGHT) and found_task.in_flight:
+        for number, item_id in in_flight.after(tx, task, pager.after, pager.size + 1):
             found[number] = Outcome(item_id, RedriveResult.IN_FLIGHT)
+    if result in (None, RedriveResult.RECOVERED, RedriveResult.FORWARDED):
+        for each in passes.after(tx, task, result, pager.after, pager.size + 1):
+            found[each.item] = Outcome(each.id, each.result, each.decided_at)
     if result is not RedriveResult.IN_FLIGHT:
         decided = (
             select(outcomes, failures.c.error_message)
@@ -81,7 +84,7 @@ def delete_some(database: Transactions, retention: Retention) -> bool:
 def _overdue(tx: Transaction, retention: Retention) -> tuple[int, list[Any] | None] | None:
     """A task, and what its receipt takes from its outcomes."""
     is_settled = (
-        ~exists().where(items.c.redrive == redrives.c.number),
+        in_flight.TASK_HAS_NONE,
         ~exists().where(tallies.c.redrive == redrives.c.number),
     )
     for state, keep in (
@@ -116,16 +119,22 @@ def _delete_batch(tx: Transaction, task: int, leading_failure: list[Any] | None)
         off_limits.mark_failed(tx, task, 0, _DELETED_AT_ONCE)
     elif row.rule and found_letters.forget_some(tx, task):
         return True
-    its_own = outcomes.c.redrive == task
-    in_order = select(outcomes.c.item).where(its_own).order_by(outcomes.c.item)
-    beyond = tx.execute(in_order.offset(_DELETED_AT_ONCE).limit(1)).scalar()
-    tx.execute(delete(outcomes).where(its_own, outcomes.c.item < beyond if beyond else true()))
+    more = _delete_first(tx, task, outcomes.c.item, _DELETED_AT_ONCE)
+    more |= _delete_first(tx, task, schema.passes.c.first_item, _PASSES_DELETED_AT_ONCE)
     change = update(redrives).where(its_row)
     if row.outcomes_state < OutcomesState.BEING_DELETED:
         change = change.values(leading_failure=leading_failure)
-    reached = OutcomesState.BEING_DELETED if beyond else OutcomesState.DELETED
+    reached = OutcomesState.BEING_DELETED if more else OutcomesState.DELETED
     tx.execute(change.values(outcomes_state=reached))
     return True
+
+
+def _delete_first(tx: Transaction, task: int, key: Column[int], most: int) -> bool:
+    """Returns whether the task has more rows in the key's table."""
+    its_own = key.table.c.redrive == task
+    beyond = tx.execute(select(key).where(its_own).order_by(key).offset(most).limit(1)).scalar()
+    tx.execute(delete(key.table).where(its_own, key < beyond if beyond else true()))
+    return beyond is not None
 
 
 def _size(outcome: Outcome) -> int:

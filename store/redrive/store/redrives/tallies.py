@@ -11,6 +11,7 @@ from redrive.store.db.database import Transaction
 from redrive.store.db.schema import item_is, items, tallies
 from redrive.store.items.results import COUNTS
 from redrive.store.limits import MAX_ENTRIES
+from redrive.store.redrives import in_flight
 from redrive.store.redrives.guard.state import Group, Tally
 from redrive.store.redrives.tasks import Task
 from redrive.store.values import ItemState
@@ -57,9 +58,12 @@ def waiting(tx: Transaction, task: int) -> dict[int | None, Tally]:
 def may_yet_pass(tx: Transaction, task: Task, groups: Sequence[Group]) -> int:
     """First attempts that are under way, or whose success waits in a tally."""
     numbers = [group.number for group in groups]
-    under_way = select(func.count()).where(
-        *(items.c.redrive == task.number, items.c.round == task.round),
-        *(items.c.task_group.in_(numbers), ~item_is(ItemState.PENDING)),
+    first_attempts = select(items.c.number).where(
+        items.c.round == task.round, items.c.task_group.in_(numbers), ~item_is(ItemState.PENDING)
+    )
+    places = in_flight.running(task.number), in_flight.elsewhere(task.number)
+    under_way = select(func.count()).select_from(
+        in_flight.any_of(first_attempts, *places).subquery()
     )
     unheard = select(func.coalesce(func.sum(tallies.c.passed), 0)).where(
         *(tallies.c.redrive == task.number, tallies.c.round == task.round),

@@ -218,24 +218,12 @@ def _lease_items(tx: Transaction, picked: Sequence[Any], lease: dict[str, Any]) 
     tx.execute(_LEASE, {"addresses": [candidate[-1] for candidate in picked], **lease})
     stored = {row[0]: row for row in tx.tuples(_CONTENTS, {"numbers": numbers})}
     deliveries = []
-    for number, _, isolated, id, kind, used, parked, _ in picked:
+    for candidate, receipt in zip(picked, ids.item_receipts(numbers, lease["lease"]), strict=True):
+        number, _, isolated, id, kind, used, parked, _ = candidate
         _, name, payload, headers, envelope, stream, position = stored[number]
-        deliveries.append(
-            Delivery(
-                id,
-                ids.item_receipt(number, lease["lease"]),
-                kind,
-                name.decode(),
-                payload,
-                read_headers(headers),
-                envelope,
-                used + 1,
-                stream,
-                position,
-                parked,
-                isolated,
-            )
-        )
+        content = name.decode(), payload, read_headers(headers), envelope
+        whole = (id, receipt, kind, *content, used + 1, stream, position, parked, isolated, False)
+        deliveries.append(tuple.__new__(Delivery, whole))  # Twice as fast as the constructor.
     return deliveries
 
 

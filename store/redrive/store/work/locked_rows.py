@@ -20,7 +20,8 @@ class _Within:
     tx: Transaction
 
     def run(self, operation: Callable[[Transaction], T], *, write: bool) -> T:
-        return operation(self.tx)
+        with self.tx.connection.begin_nested():
+            return operation(self.tx)
 
 
 def around(

@@ -8,7 +8,7 @@ from sqlalchemy import update
 from redrive.store import ids, topics
 from redrive.store.callers import Caller, Scope
 from redrive.store.counts import finished
-from redrive.store.db.database import Transaction, writes
+from redrive.store.db.database import Transaction, Transactions, writes
 from redrive.store.db.schema import items, streams
 from redrive.store.db.sql import among, at_addresses, constant
 from redrive.store.ids import Receipt
@@ -28,7 +28,7 @@ from redrive.store.queues.retry_policy import Failed
 from redrive.store.streams import cursors
 from redrive.store.streams.cursors import Cursor
 from redrive.store.values import DAY, ItemState, Kind, Micros, RedriveResult
-from redrive.store.work import watches
+from redrive.store.work import all_done, watches
 
 _MAX_WATCH = 14 * DAY
 _CAN_BE_CONFIRMED = (ItemState.PROCESSING, ItemState.FORWARDED)
@@ -94,12 +94,21 @@ def extend(tx: Transaction, caller: Caller, receipts: Sequence[str], lease: Micr
     return [_echo(f"receipts[{index}]", receipts[index]) for index in rejected]
 
 
-@writes
 def settle(
-    tx: Transaction, caller: Caller, settlements: Sequence[tuple[str, Outcome | Alone]]
+    database: Transactions, caller: Caller, settlements: Sequence[tuple[str, Outcome | Alone]]
 ) -> list[str]:
     """Returns the receipts that were rejected."""
     check_entries("settlements", settlements)
+    done = [receipt for receipt, outcome in settlements if type(outcome) is Done]
+    if len(done) == len(settlements) and all_done.finish(database, caller, done):
+        return []
+    return _settle_each(database, caller, settlements)
+
+
+@writes
+def _settle_each(
+    tx: Transaction, caller: Caller, settlements: Sequence[tuple[str, Outcome | Alone]]
+) -> list[str]:
     leases = _Leases(tx, caller, [receipt for receipt, _ in settlements])
     updates = cursors.CursorUpdates(tx)
     settled: list[tuple[Item, Outcome]] = []

@@ -24,7 +24,7 @@ _CHOSEN = update(items).where(among(items.c.number))
 _FORWARD = _CHOSEN.values(state=constant(ItemState.FORWARDED), lease=None)
 _END = _CHOSEN.values(
     due_at=case((items.c.due_at < bindparam("end"), items.c.due_at), else_=bindparam("end")),
-    forwarded_by=items.c.redrive,
+    counted_by=items.c.redrive,
     **dict.fromkeys(("redrive", "round", "handover")),
 )
 
@@ -71,7 +71,7 @@ def lengthen(tx: Transaction, queue: str, returned: Sequence[Item]) -> None:
     lateness = (
         tx.now - item.due_at
         for item in returned
-        if item.state == ItemState.FORWARDED and item.forwarded_by
+        if item.state == ItemState.FORWARDED and item.counted_by
     )
     if late_by := max((each for each in lateness if 0 < each <= _LATEST_RETURN), default=0):
         extra = max(late_by * 5 // 4, extra_time(tx, queue))

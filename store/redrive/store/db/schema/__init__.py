@@ -31,6 +31,7 @@ from redrive.store.db.schema.tasks import (
     TASK_MET_LOCK,
     handovers,
     outcomes,
+    passes,
     redrive_requests,
     redrives,
     tallies,
@@ -39,6 +40,7 @@ from redrive.store.db.schema.tasks import (
     task_queues,
 )
 from redrive.store.db.schema.work import (
+    ITEM_IS_DIVERTED,
     ITEM_IS_FINISHED,
     ITEM_IS_RESERVED,
     ITEM_IS_WATCHED,
@@ -55,6 +57,7 @@ from redrive.store.db.schema.work import (
 
 __all__ = [
     "GROUP_IS_OPEN",
+    "ITEM_IS_DIVERTED",
     "ITEM_IS_FINISHED",
     "ITEM_IS_RESERVED",
     "ITEM_IS_WATCHED",
@@ -84,6 +87,7 @@ __all__ = [
     "notice_memory",
     "notices",
     "outcomes",
+    "passes",
     "queues",
     "redrive_requests",
     "redrives",

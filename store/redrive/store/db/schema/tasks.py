@@ -8,6 +8,7 @@ from sqlalchemy import (
     Integer,
     SmallInteger,
     Table,
+    Text,
     false,
 )
 
@@ -154,7 +155,21 @@ tallies = Table(
 )
 index("tallies_by_task", tallies.c.redrive, tallies.c.number)
 
-# Written once, when a move's result is decided. Until then the item itself names the task.
+# Letters that were recovered or forwarded. `ids` has a space between each two.
+passes = Table(
+    "redrive_passes",
+    metadata,
+    key("redrive"),
+    key("first_item"),
+    required("decided_at", BigInteger),
+    required("result", SmallInteger),
+    required("letters", Integer),
+    required("numbers", JSON),
+    required("ids", Text),
+)
+
+# Letters that failed again, and any from before revision 0011. Like a pass, it is written once,
+# when the result is decided. Until then the item itself names the task.
 outcomes = Table(
     "redrive_outcomes",
     metadata,

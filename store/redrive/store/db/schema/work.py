@@ -60,7 +60,7 @@ items = Table(
     # Other work may run beside it under this lease, so an expiry is not blamed on it.
     required("shared", Boolean),
     Column("lease", BigInteger),
-    # The task that moved it, until its result is known; `round`, until its first attempt ends.
+    # The task that moved it, until its result is known. With it, `round` marks a first attempt.
     # A rule's probe has a negative number here, which no task has.
     Column("redrive", BigInteger),
     Column("round", Integer),
@@ -77,9 +77,10 @@ items = Table(
     required("held", Boolean, server_default=false()),
     # The transaction that made it dead or discarded, where commits can overtake each other.
     Column("writer", BigInteger),
-    # Forwarded: the handover that it awaits evidence with, and later the task that counted it.
+    # Forwarded: the handover that it awaits evidence with.
     Column("handover", BigInteger),
-    Column("forwarded_by", BigInteger),
+    # Forwarded or done: the task that counted it.
+    Column("forwarded_by", BigInteger, key="counted_by"),
     # Processing: when its lease began. Unknown for a lease from before revision 0003.
     Column("claimed_at", BigInteger),
     # While isolated: a shared lease has expired since it was isolated.
@@ -101,6 +102,10 @@ ITEM_IS_FINISHED = items.c.state >= constant(ItemState.DONE)
 ITEM_IS_WATCHED = item_is(ItemState.FORWARDED) & items.c.redrive.is_not(None)
 _dead = item_is(ItemState.DEAD)
 ITEM_IS_RESERVED = _dead & items.c.redrive.is_not(None)
+# A task's letter that is not simply waiting or running: it is held, forwarded or retried by hand.
+ITEM_IS_DIVERTED = items.c.redrive.is_not(None) & (
+    (items.c.state > constant(ItemState.PROCESSING)) | (items.c.redriven == false())
+)
 _i = items.c
 # What a selection reads of every letter, so that counting one needs the index alone.
 _selected = (_i.kind, _i.parked, _i.redrive, _i.writer)
@@ -110,7 +115,7 @@ index(
 index("items_leased", _i.due_at, where=item_is(ItemState.PROCESSING))
 index("items_watched", _i.due_at, where=ITEM_IS_WATCHED)
 index("items_finished", _i.queue, _i.state, _i.due_at, where=ITEM_IS_FINISHED)
-index("items_moved", _i.redrive, _i.number, where=_i.redrive.is_not(None))
+index("items_diverted", _i.redrive, _i.number, where=ITEM_IS_DIVERTED)
 index("items_parked", _i.id, where=_i.parked.is_(True), unique=True)
 index("items_discarded", _i.death, where=item_is(ItemState.DISCARDED))
 index("items_reserved", _i.redrive, _i.task_group, _i.failure, where=ITEM_IS_RESERVED)
