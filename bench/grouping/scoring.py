@@ -13,7 +13,7 @@ from drain3.masking import MaskingInstruction
 from drain3.template_miner_config import TemplateMinerConfig
 
 from bench.grouping import corpus, held_out, tuning
-from bench.grouping.tuning import carrier, insurer
+from bench.grouping.tuning import carrier, insurer, podcasts
 from bench.harness import show
 from redrive.store.items.fingerprint import fingerprint
 from redrive.store.values import Error
@@ -31,7 +31,8 @@ _MASKS = [
 
 
 def run(runs: int) -> None:
-    tuned = [each for part in (tuning, insurer, carrier) for each in corpus.generate(part)]
+    parts = (tuning, insurer, carrier, podcasts)
+    tuned = [each for part in parts for each in corpus.generate(part)]
     unseen = corpus.generate(held_out)
     errors = tuned + unseen
     for part in (tuned, unseen, errors):

@@ -1,4 +1,4 @@
-"""A podcast host's causes, model-written blind to the rules. Tuning on them spoils them."""
+"""A podcast host's causes: a part of their own, with their own servers, Node and Java."""
 
 from bench.grouping.data import Causes, Services
 
