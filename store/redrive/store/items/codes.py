@@ -47,7 +47,7 @@ _PRIVATE_CODES = re.compile(
     )"""
 )
 # Codes that are a customer's own.
-_DATA_CODES = "zip post postal area country promo coupon voucher product bar verification"
+_DATA_CODES = "zip post postal area country promo coupon voucher product bar verification uni"
 _NOT_DATA = "".join(rf"(?<!{noun}.code)(?<!{noun}code)" for noun in _DATA_CODES.split())
 # A small number after any word that announces a code, unless it counts something. Private too.
 _SMALL_CODES = re.compile(

@@ -26,6 +26,9 @@ _BETWEEN = [
     ("Timeout value connect was ", ", but it must"),
     ("can't contain control characters. ", " (found at least"),
     ("Expected primitive type, got <class 'dict'>: ", ""),
+    ("httpx.URL, got <class 'dict'>: ", ""),
+    ("Failed to parse: Host ", " contains invalid"),
+    ("as expected [input_value=", ", input_"),
     ("could not interpret byte unit: ", " [type="),
     # PostgreSQL, SQLite and SQLAlchemy
     (" in tsquery: ", ""),
@@ -35,7 +38,12 @@ _BETWEEN = [
     ("JSON path error near ", ""),
     ("Textual SQL expression ", ""),
     ("with identity key ", " conflicts with"),
+    ("malformed array literal: ", ""),
+    ("invalid symbol ", " found while decoding"),
+    ("end of data in tag ", " line "),
     # AWS
+    ("'>\" for value ", ""),
+    (": Id ", " repeated."),
     ("Value (", ") for parameter"),
     ("converted to a numeric value: ", ""),
     ("Invalid SMS endpoint: ", ""),
@@ -51,6 +59,11 @@ _BETWEEN = [
     ("Invalid time zone specified: ", ""),
     ('The "', '" encoding is not supported'),
     ("/. Input:\n\n", ""),
+    ("description must be an object: ", ""),
+    ("Symbol(", ") could not be cloned"),
+    ("Invalid currency code : ", ""),
+    ("URL that includes credentials: ", ""),
+    ("strictly unequal to:\n\n", ""),
     # Java
     ("ZoneId, invalid format: ", ""),
     ("ZoneOffset, invalid format: ", ""),
@@ -64,6 +77,12 @@ _BETWEEN = [
     ("can't parse argument number: ", ""),
     ("duplicate element: ", ""),
     ("reference to entity ", " must end with"),
+    ("The entity ", " was referenced, but"),
+    ("not a hexadecimal digit: ", ""),
+    ("input currency code: ", " must have"),
+    ("No group with name ", ""),
+    ("improperly specified input name: ", ""),
+    ("unsupported URI ", ""),
     ("[Source: ", "; line: "),
 ]
 
@@ -90,9 +109,39 @@ def _sql(match: re.Match[str]) -> str:
     )
 
 
+def _within(hints: str, where: str, pattern: str, replacement: str) -> Rule:
+    substitute = re.compile(pattern).sub
+    return hints, where, lambda match: substitute(replacement, match[0])
+
+
 _RULES: list[Rule] = [
-    # PostgreSQL's echo of a key.
+    # PostgreSQL's echo of a key, and of a line of XML.
     (")=(", r"\)=\(.*?\)(?= |$)", ")=(#)"),
+    ("partition key", r"(failing row contains \(.*?\) = ).*", r"\1#"),
+    ("invalid xml", r"(line \d+: .*)\n.*\n *\^", r"\1"),
+    # psycopg picks an integer's type by its size.
+    _within(
+        "smallint|bigint",
+        r"operator does not exist: .*|function \S+\(.*\) does not exist"
+        r"|(?:expression is of|cannot cast) type \w+",
+        r"\b(?:small|big)int\b",
+        "integer",
+    ),
+    # Python words a run of bad characters differently from one.
+    ("characters in", r"(?<=can't encode character)s( in position \d+)-\d+", r" #\1"),
+    ("bytes in", r"(?<=can't decode byte)s( in position \d+)-\d+", r" #\1"),
+    # The tag at which Java found XML to be ill-formed.
+    _within(
+        "element",
+        r'(?:[Ee]lement type +"[^"\n]*" must |associated with an |Attribute "\S+" was already ).*'
+        r'|(?:ttribute|Attribute name) "\S+" associated with an .*',
+        r'"(?:</)?\w[^"\s]*"',
+        "#",
+    ),
+    ("error at index ", r'(Error at index \d+ in: )".*"', r"\1#"),
+    ("ill-formed ", r"(Ill-formed \w+: ).*(?= \[at index)", r"\1#"),
+    ("conversion = ", r"(?<=Conversion = )'.'", "#"),
+    ("already exists", r"(operation[^:\n]*(?:: \d+\))?: User ).+(?= already exists)", r"\1#"),
     # The rest of a value whose apostrophe ended an SQL literal.
     ('near "', r"""(?s)(?<=near )(?:"(\w+)"(?=.*\w'\1)|"'[^\n]*")""", "#"),
     # A value in double quotes, which SQL takes for a column.
@@ -113,8 +162,7 @@ _RULES: list[Rule] = [
     ("enum constant ", r"(No enum constant (?:[\w$]+\.)+)[^\n;]*", r"\1#"),
     (
         " at index ",
-        r"((?:character in|Expected|Malformed|Illegal char) [^\n:]*(?:<:>)? at index \d+: "
-        r"(?:\w+://[^/\s]*)?)[^\n;]*",
+        r"((?:character in|Expected|Malformed|Illegal char) [^\n:]*(?:<:>)? at index \d+: )[^\n;]*",
         r"\1#",
     ),
     ("invalid start byte", r"(?<=: invalid )start(?= byte)", "continuation"),
@@ -129,6 +177,19 @@ _RULES: list[Rule] = [
     (" != |== | not found in ", rf"(?m)^{QUOTED}(?= (?:!==?|==|not found in) )", "#"),
     (" != ", r"(?s)^(?=[^\n]*? != )([^\n]*+)\n[-+?] .*", r"\1"),
     ("> but was", r"(but was: ?<)(?!null>|true>|false>|[A-Z_]++>)[^<>\n]*+>", r"\1#>"),
+    # No host was called if the URL could not be used. A # would swallow the scheme s3.
+    ("unsupported protocol", r"(unsupported protocol '\w+://'\.) \(\S+\)", r"\1"),
+    ("no connection adapters", r"""(adapters were found for )['"]((?:\w+:/*)?).*['"]""", r"\1\2_"),
+    ("invalid idna|invalid ipv", r"(Invalid (?:IDNA hostname|IPv\d address): )['\"].*", r"\1#"),
+    ("failed to parse: ", r"(?<=Failed to parse: )\w+://\S+", "#"),
+    # A move to another host or scheme is the same for every path, and so is a missing bucket.
+    (
+        "redirect location",
+        r"(://[^/\s]++)(/[^\s?]*?)(?:\?\S*)?('\nRedirect location: '(?:\w+://[^/\s]++)?)"
+        r"\2(?:\?\S*)?'",
+        r"\1\3'",
+    ),
+    ("(nosuchbucket)", r"(Failed to upload ).+?( to [\w.-]+/).+?(?=: An error)", r"\1#\2#"),
     # A failure to connect is the same for every path.
     (
         "max retries",

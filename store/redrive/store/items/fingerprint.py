@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from redrive.store.items.blanking import blank_values, blank_words
 from redrive.store.items.codes import code_places, public_codes
+from redrive.store.items.dictionary_keys import without_keys
 from redrive.store.items.echoes import blank_echoes, without_rows
 from redrive.store.items.names import host_places, name_places, word_places
 from redrive.store.items.text_rules import QUOTED, Place
@@ -61,6 +62,7 @@ def _complaint(field: str, what: str, kind: str, echo: str, end: str) -> tuple[s
         what = _without_input(what, echo)
     if field.endswith(".[key]\n"):
         field = _without_input(field, echo)
+    field = without_keys(field, is_missing=kind == "missing")
     # Quoted or bare as it came, which leaves what earlier releases left.
     value = "''" if echo[0] in "'\"" else "0"
     text = f"{field} {what} [type={kind}, input_value={value}{end}"

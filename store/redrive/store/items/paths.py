@@ -4,7 +4,7 @@ import re
 
 from redrive.store.items.proper_names import NAME, has_known_word
 from redrive.store.items.text_rules import Rule
-from redrive.store.items.vocabulary import is_known
+from redrive.store.items.vocabulary import is_known, is_system_part
 
 # Code and settings are few and named by the program, so their names tell causes apart.
 PROGRAM_FILE = (
@@ -41,11 +41,17 @@ _NAMED_MEMBERS = re.compile(r"(?i)(?:user|profile|member|product|item|sku|page|p
 _OWNERS = re.compile(r"(?i)(?:customer|team|project|contact|shop|store)s?|compan(?:y|ies)")
 # Their members are parts of the program.
 _PARTS = re.compile(r"(?:report|integration|provider|connector|gateway|webhook|queue|job|metric)s")
+# Plurals that hold no records, beside the parts of a system.
+_NO_RECORDS = re.compile(
+    r".*(?:ics|ops)|(?:font|theme|prompt|script|cert|lib|log|backup|mount|disk|volume|share|stat"
+    r"|tool|util|test|doc|lang|env|dataset|feed|source)s"
+)
+_DISK = re.compile(r"(?:\.?/)?(?:data|srv|var|mnt|media|storage)/")
 _PLAIN = re.compile(r"[A-Za-z][a-z]*+(?:[_-][A-Za-z][a-z]*+|[A-Z][a-z]{2,}+)*+(?:(?<=[_-]v)\d)?")
 # Any file that passes through these is data. Elsewhere only a document is.
 _DATA_FOLDER = re.compile(
     r"(?:in|out)(?:box|put|bound)?|(?:in|out)(?:com|go)ing|work|scratch|spool|batch|done|failed|te?mp"
-    r"|(?:object|blob|file|upload|download|attachment|import|export)s?"
+    r"|new|pending|processed|(?:object|blob|file|upload|download|attachment|import|export)s?"
 )
 # Any file in these came with the program.
 _PROGRAM_FOLDER = re.compile(
@@ -116,6 +122,30 @@ def _is_member(part: str, parent: str, child: str) -> bool:
     return bool(_COLLECTION.fullmatch(child)) and not _PARTS.fullmatch(parent)
 
 
+def _holds_records(folder: str) -> bool:
+    """hotels and invoices, but not plugins, templates or uploads."""
+    if not (folder.endswith("s") and folder.islower() and _COLLECTION.fullmatch(folder)):
+        return False
+    others = (_PARTS, _NO_RECORDS, _DATA_FOLDER, _PROGRAM_FOLDER)
+    return not (is_system_part(folder) or any(each.fullmatch(folder) for each in others))
+
+
+def _is_record(part: str, parent: str, child: str, is_stored: bool) -> bool:
+    """A plain word in a collection that no list names: ritz in hotels/ritz/map."""
+    if not _holds_records(parent) or _ROUTE.fullmatch(part) or _KIND.fullmatch(part):
+        return False
+    if is_stored:
+        # But images/small is a kind of image.
+        return not (_KIND.fullmatch(parent) and "-" not in part and is_known(part))
+    if not child or _ROUTE.fullmatch(child):
+        return False
+    if re.fullmatch(NAME, part):
+        return not is_known(part)
+    # payments/sepa/17 and hotels/chains/17 are routes.
+    is_nested = "-" not in part and _COLLECTION.fullmatch(part) and not _PLAIN.fullmatch(child)
+    return not (is_known(parent) or is_nested)
+
+
 def _is_the_programs(file: str, folders: list[str]) -> bool:
     """A template, a query or a table of rates: its name tells causes apart."""
     if not _PLAIN.fullmatch(file.partition(".")[0]):
@@ -140,25 +170,32 @@ def _path(match: re.Match[str]) -> str:
     is_route = host.startswith("http") and not _STORAGE.search(path)
     file = parts[-1]
     name = (_DOCUMENT_NAME if is_route else _FILE_NAME).match(file)
+    is_stored = bool(name or (not is_url and _DISK.match(path)))
+    is_stored &= not any(map(_PROGRAM_FOLDER.fullmatch, parts[:-1:2]))
     if name and _is_the_programs(file, parts[:-1:2]):
         parts.pop()
-        return host + _without_members(parts, has_owners=False) + file
+        return host + _without_members(parts, is_stored, has_owners=False) + file
     if name:
         parts[-1] = f"#{file[name.end() :]}"
     # A store of documents has a folder for each owner. But waybills/17.pdf is a route.
     has_owners = is_url and _DOCUMENT_NAME.match(file)
     if has_owners and is_route and _COLLECTION.fullmatch(parts[-3]):
         has_owners = _IN_WORDS.match(file)
-    return host + _without_members(parts, bool(has_owners))
+    return host + _without_members(parts, is_stored, bool(has_owners))
 
 
-def _without_members(parts: list[str], has_owners: bool) -> str:
+def _without_members(parts: list[str], is_stored: bool, has_owners: bool) -> str:
+    # The last folder, even if it was blanked as an owner's. A record holds no records.
+    holder = parts[0]
     for place in range(2, len(parts), 2):
         part, parent = parts[place], parts[place - 2]
         if not part or part.startswith("#."):
             continue
+        child = "".join(parts[place + 2 : place + 3])
+        is_member = _is_member(part, parent, child) or _is_record(part, holder, child, is_stored)
+        holder = "" if is_member else part
         if (
-            _is_member(part, parent, child="".join(parts[place + 2 : place + 3]))
+            is_member
             or (place >= 4 and parts[place - 4] in _OWNED)
             or _DATA.match(part)
             or _is_name(part, parent)
@@ -173,7 +210,7 @@ RULES: list[Rule] = [
     # A quoted file's own name, if it is more than a word. The next rule judges the others.
     (
         "/",
-        rf"/(?<!://)(?![A-Za-z_-]++(?:(?<=[_-]v)\d)?\.)(?:[\w -]|'(?=\w)|\(\d+\))++"
+        rf"/(?<!://)(?![A-Za-z_-]++(?:(?<=[_-]v)\d)?\.)(?:[\w -]|'(?=\w)|\([\d#]+\))++"
         rf"""(?=\.(?!{PROGRAM_FILE})\w{{1,5}}['"])""",
         "/#",
     ),

@@ -20,10 +20,13 @@ _PLACE = "city|town|village|depot|warehouse|office|desk|station|airport|clinic"
 _PERSON = "customer|user|patient|guest|member|employee|holder|recipient|owner|passenger|student"
 # What one word must follow or come before, to be a name. After "to" or "in" it may be a product.
 _BEFORE = re.compile(
-    rf"\b(?:near|outside|(?i:{_PLACE}|{_PERSON}|location|country|currency code)"
+    r"\b(?:near|outside|(?:lives|located|based|resident|born|[Nn]o \w+(?: \w+)? available) in"
+    rf"|(?i:{_PLACE}|{_PERSON}|location|country|currency code)"
     r"(?:['\"]?:)?) ['\"]?$"
 )
 _AFTER = re.compile(rf"['\"]? (?:{_PLACE})\b")
+# the Ghent customs office
+_SOON_AFTER = re.compile(rf" (?!data|help|back)[a-z]++ (?:{_PLACE})\b")
 # Where data goes to or comes from is a product, even if it has two words.
 _OTHER_END = re.compile(r"\b(?:to|from|via|with|in|into|on|at) (?:the )?['\"]?$")
 # What follows these is a reason, a status's phrase, or the program's own name for something.
@@ -53,7 +56,8 @@ def _is_about_a_system(before: str, after: str) -> bool:
 
 def _is_name(words: list[str], before: str, after: str) -> bool:
     if len(words) == 1:
-        is_placed = _BEFORE.search(before[-30:]) or _AFTER.match(after)
+        is_a_site = _AFTER.match(after) or (before.endswith("the ") and _SOON_AFTER.match(after))
+        is_placed = is_a_site or _BEFORE.search(before[-40:])
         return bool(is_placed) and not _is_about_a_system(before, after)
     if _OTHER_END.search(before) and _is_about_a_system(before, after):
         return False

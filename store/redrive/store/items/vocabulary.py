@@ -65,12 +65,17 @@ _COMMON = """
     monday tuesday wednesday thursday friday saturday sunday january february march april may june
     july august september october november december
 """
+_SYSTEM = frozenset(SYSTEM.split())
 _KNOWN = frozenset(f"{SYSTEM} {_PRODUCTS} {_COMMON}".split())
 # Endings that English words have and names seldom do.
 _ENDING = re.compile(
     r"\w{3}(?:[ts]ion|ment|[ae]nce|ness|ity|[ai]ble|ive|ous|ful|less|ical|ator|izer|ure|ship)s?$"
     r"|\w{4}ing$|\w{3}[^e]ed$"
 )
+
+
+def is_system_part(plural: str) -> bool:
+    return bool({plural[:-1], plural[:-2], f"{plural[:-3]}y"} & _SYSTEM)
 
 
 @functools.lru_cache(maxsize=4096)
