@@ -35,10 +35,8 @@ def test_old_outcomes_go_and_the_counts_and_the_leading_error_stay(server, api, 
         with refused("FAILED_PRECONDITION", saying="were deleted"):
             api.ListRedriveOutcomes(id=task)
         delete_old(server)
-    assert (
-        server.database.run(lambda tx: tx.execute(schema.outcomes.select()).all(), write=False)
-        == []
-    )
+    left = (schema.outcomes.select(), schema.passes.select())
+    assert not server.database.run(lambda tx: any(tx.execute(q).all() for q in left), write=False)
     api.Erase(ids=[each.id for each in claimed[:3]])
     assert (api.task(task).leading_error.type, api.task(task).leading_error.message) == ("Boom", "")
 

@@ -101,7 +101,7 @@ def test_what_a_rules_ended_task_stored_for_each_letter_is_deleted_in_time(world
     world.skip(31 * DAY)
     world.tidy()
     world.delete_old_outcomes()
-    for table in (schema.outcomes, schema.task_letters):
+    for table in (schema.outcomes, schema.passes, schema.task_letters):
         assert world.read(select(table)) == []
     after = api.task(task)
     assert [getattr(after, name) for name in COUNTS] == [getattr(before, name) for name in COUNTS]

@@ -10,7 +10,8 @@ from redrive.server.background import rule_chores
 from redrive.server.testing import ThrowawayServer
 from redrive.store import tokens
 from redrive.store.callers import SUPERVISOR
-from redrive.store.redrives import off_limits
+from redrive.store.letters import counting
+from redrive.store.redrives import off_limits, preparing
 from tests.rules.world import DAY, HOUR, MINUTE
 from tests.support.api import CANCELLED, COMPLETED, PAUSED, Api, invalid, one_batch_of, refused
 
@@ -259,3 +260,16 @@ def test_bad_rules_are_refused(api):
     with refused("NOT_FOUND"):
         api.PutRule(name="r", filter={"queue": "mistyped"})
     assert api.ListRules().rules == []
+
+
+def test_a_cancel_holds_though_the_task_had_not_found_its_letters(world, api, monkeypatch):
+    monkeypatch.setattr(counting, "_QUICK_SCAN", 0)
+    monkeypatch.setattr(preparing, "step", lambda *_: False)
+    ids = world.bury(6)
+    task = api.start(filter={"queue": "q", "error_contains": "o"})
+    api.PauseRedrive(id=task)
+    world.put()
+    assert is_left_alone(world, ids)
+    api.Cancel(id=task)
+    world.tidy()
+    assert is_left_alone(world, ids)

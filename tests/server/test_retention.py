@@ -78,8 +78,8 @@ def test_the_server_deletes_old_outcomes_and_notices_by_itself(api, server):
     api.finish(api.claim())
     api.task_when(task, state=COMPLETED)
     notices.make_due(server)
-    assert rows_in(server, schema.outcomes) and rows_in(server, schema.notices)
+    assert rows_in(server, schema.passes) and rows_in(server, schema.notices)
     server.advance(31 * DAY)
-    for table in (schema.outcomes, schema.notices, schema.events):
+    for table in (schema.passes, schema.notices, schema.events):
         eventually(lambda table=table: not rows_in(server, table))
     assert api.task(task).recovered == 1

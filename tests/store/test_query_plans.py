@@ -110,7 +110,11 @@ def test_starting_and_advancing_a_redrive(database):
     plan = plans_of(database, lambda: runner.step(database, number, DEFAULT_PACE))
     uses(plan, "items_dead(_by_queue|_by_cause)?")
     assert not SORT.search(plan), plan
-    uses(plans_of(database, lambda: lifecycle.pause(database, CALLER, id, "")), "items_moved")
+    uses(
+        plans_of(database, lambda: lifecycle.pause(database, CALLER, id, "")),
+        "items_pending",
+        "items_leased",
+    )
     uses(plans_of(database, lambda: lifecycle.resume(database, CALLER, id, "")))
     uses(plans_of(database, lambda: runner.step(database, number, DEFAULT_PACE)))
     uses(plans_of(database, lambda: progress.get(database, CALLER, id, DEFAULT_PACE)))

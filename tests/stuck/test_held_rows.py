@@ -177,3 +177,14 @@ def test_a_locked_row_keeps_no_other_lease_from_being_renewed(api, holding):
     with holding(ONE_ITEM, ids[0]):
         answer = api.Extend(receipts=[*receipts, "stale"], skip_locked=True)
     assert (answer.locked, answer.rejected) == (receipts[:1], ["stale"])
+
+
+def test_good_receipts_beside_a_locked_and_a_spent_one_are_accepted(api, holding):
+    ids = api.enqueue(3)
+    locked, spent, good = api.claim()
+    api.finish([spent])
+    settlements = [{"receipt": each.receipt, "done": {}} for each in (locked, spent, good)]
+    with holding(ONE_ITEM, ids[0]):
+        answer = api.Settle(settlements=settlements, skip_locked=True)
+    assert (answer.locked, answer.rejected) == ([locked.receipt], [spent.receipt])
+    assert api.counts().done == 2

@@ -269,3 +269,13 @@ def test_isolated_work_is_not_starved_by_light_live_traffic(api):
         api.finish(held)
         served += [each.stream or each.id for each in held]
     assert {*suspects, "s"} <= set(served)
+
+
+def test_an_old_receipt_is_rejected_beside_others_of_the_items_new_lease(api):
+    api.enqueue(2)
+    old = api.claim()
+    api.settle(old, release={})
+    new = api.claim()
+    assert api.finish([old[0], new[1]]) == [old[0].receipt]
+    assert api.finish([new[0], new[0]]) == [new[0].receipt]
+    assert api.counts().done == 2

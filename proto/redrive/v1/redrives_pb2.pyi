@@ -344,6 +344,7 @@ class RedriveTask(_message.Message):
     ALLOWED_ACTIONS_FIELD_NUMBER: _builtins.int
     TO_QUEUE_FIELD_NUMBER: _builtins.int
     FILTER_HIDDEN_FIELD_NUMBER: _builtins.int
+    REMAINING_KNOWN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Pass it to WatchRedrive, Cancel and the rest."""
     state: Global___RedriveState.ValueType
@@ -355,7 +356,7 @@ class RedriveTask(_message.Message):
     moved: _builtins.int
     """Letters sent back to pending so far, each counted once, less `taken_back`."""
     remaining: _builtins.int
-    """Letters that it has not moved and still could, counted at this read."""
+    """Letters that it has not moved and still could, counted at this read. See `remaining_known`."""
     in_flight: _builtins.int
     """Moved letters with no result yet."""
     recovered: _builtins.int
@@ -399,6 +400,10 @@ class RedriveTask(_message.Message):
     filter_hidden: _builtins.bool
     """The values that `filter` searched for read "(hidden)": the task has ended, or the caller may not
     read them.
+    """
+    remaining_known: _builtins.bool
+    """False while `remaining` has not been counted, where the filter takes a long scan: in a stream's
+    first messages, and in ListRedrives. Until then it is 0, or for a guarded task the most it can be.
     """
     @_builtins.property
     def filter(self) -> _dead_letters_pb2.DeadLetterFilter:
@@ -474,10 +479,11 @@ class RedriveTask(_message.Message):
         allowed_actions: _abc.Iterable[_builtins.str] | None = ...,
         to_queue: _builtins.str = ...,
         filter_hidden: _builtins.bool = ...,
+        remaining_known: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "held", b"held", "held_left_out", b"held_left_out", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "rate", b"rate", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_remaining_known", b"_remaining_known", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "failed_again", b"failed_again", "filter", b"filter", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "held", b"held", "held_left_out", b"held_left_out", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "rate", b"rate", "recovered", b"recovered", "remaining", b"remaining", "remaining_known", b"remaining_known", "returned_late", b"returned_late", "started_at", b"started_at", "taken_back", b"taken_back", "time_left", b"time_left", "unguarded", b"unguarded"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "allowed_actions", b"allowed_actions", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "filter_hidden", b"filter_hidden", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "to_queue", b"to_queue", "unguarded", b"unguarded"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again", "_forwarded", b"_forwarded", "_group_count", b"_group_count", "_held", b"_held", "_held_left_out", b"_held_left_out", "_in_flight", b"_in_flight", "_include_parked", b"_include_parked", "_leading_error_count", b"_leading_error_count", "_limit", b"_limit", "_moved", b"_moved", "_parked_left_out", b"_parked_left_out", "_rate", b"_rate", "_recovered", b"_recovered", "_remaining", b"_remaining", "_remaining_known", b"_remaining_known", "_returned_late", b"_returned_late", "_taken_back", b"_taken_back", "_unguarded", b"_unguarded", "allowed_actions", b"allowed_actions", "detail", b"detail", "failed_again", b"failed_again", "filter", b"filter", "filter_hidden", b"filter_hidden", "finished_at", b"finished_at", "forwarded", b"forwarded", "group_count", b"group_count", "groups", b"groups", "held", b"held", "held_left_out", b"held_left_out", "id", b"id", "in_flight", b"in_flight", "include_parked", b"include_parked", "leading_error", b"leading_error", "leading_error_count", b"leading_error_count", "limit", b"limit", "moved", b"moved", "pace", b"pace", "parked_left_out", b"parked_left_out", "pause_cause", b"pause_cause", "rate", b"rate", "reason", b"reason", "recovered", b"recovered", "remaining", b"remaining", "remaining_known", b"remaining_known", "returned_late", b"returned_late", "started_at", b"started_at", "started_by", b"started_by", "state", b"state", "taken_back", b"taken_back", "time_left", b"time_left", "to_queue", b"to_queue", "unguarded", b"unguarded"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__failed_again: _TypeAlias = _typing.Literal["failed_again"]  # noqa: Y015
     _WhichOneofArgType__failed_again: _TypeAlias = _typing.Literal["_failed_again", b"_failed_again"]  # noqa: Y015
@@ -507,6 +513,8 @@ class RedriveTask(_message.Message):
     _WhichOneofArgType__recovered: _TypeAlias = _typing.Literal["_recovered", b"_recovered"]  # noqa: Y015
     _WhichOneofReturnType__remaining: _TypeAlias = _typing.Literal["remaining"]  # noqa: Y015
     _WhichOneofArgType__remaining: _TypeAlias = _typing.Literal["_remaining", b"_remaining"]  # noqa: Y015
+    _WhichOneofReturnType__remaining_known: _TypeAlias = _typing.Literal["remaining_known"]  # noqa: Y015
+    _WhichOneofArgType__remaining_known: _TypeAlias = _typing.Literal["_remaining_known", b"_remaining_known"]  # noqa: Y015
     _WhichOneofReturnType__returned_late: _TypeAlias = _typing.Literal["returned_late"]  # noqa: Y015
     _WhichOneofArgType__returned_late: _TypeAlias = _typing.Literal["_returned_late", b"_returned_late"]  # noqa: Y015
     _WhichOneofReturnType__taken_back: _TypeAlias = _typing.Literal["taken_back"]  # noqa: Y015
@@ -541,6 +549,8 @@ class RedriveTask(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__recovered) -> _WhichOneofReturnType__recovered | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__remaining) -> _WhichOneofReturnType__remaining | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__remaining_known) -> _WhichOneofReturnType__remaining_known | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__returned_late) -> _WhichOneofReturnType__returned_late | None: ...
     @_typing.overload

@@ -44,6 +44,8 @@ class BaseTask(Generic[Mode]):
     state: TaskState
     moved: int
     remaining: int
+    remaining_known: bool = field(repr=False)
+    """False while a filter that takes a long scan has not been counted."""
     in_flight: int
     recovered: int
     forwarded: int
@@ -228,6 +230,7 @@ def snapshot(
         state=STATES.name(task.state),
         moved=task.moved,
         remaining=task.remaining,
+        remaining_known=task.remaining_known,
         in_flight=task.in_flight,
         recovered=task.recovered,
         forwarded=task.forwarded,

@@ -1,6 +1,7 @@
 """Does what no caller waits for: advances redrives, ends what ran out, and deletes what is old."""
 
 import logging
+import random
 import time
 from collections.abc import Callable
 from typing import TypeAlias
@@ -16,7 +17,7 @@ from redrive.store.db.waits import BRIEF_LOCK_WAIT, Waits
 from redrive.store.errors import StoreError
 from redrive.store.limits import MAX_ENTRIES
 from redrive.store.notices import making, trimming
-from redrive.store.redrives import outcomes, runner
+from redrive.store.redrives import outcomes, preparing, runner
 from redrive.store.streams import trimmed_keys
 from redrive.store.values import SECOND, ItemState
 from redrive.store.work import expiry
@@ -26,7 +27,9 @@ log = logging.getLogger(__name__)
 _THREADS = 4
 _TICK_SECONDS = 0.25
 _LIST_EVERY_SECONDS = 0.5
-_COUNT_EVERY_SECONDS = 1
+_COUNT_EVERY_SECONDS, _COUNT_LONGEST_REST = 1, 3
+# For each second that counting took.
+_COUNT_REST = 50
 _FROZEN_EVERY_SECONDS = 3
 _RETENTION_EVERY_SECONDS = 60
 _NOTICES_EVERY_SECONDS, _NOTICES_LONGEST_REST = 2, 30
@@ -59,6 +62,7 @@ class Supervisor:
             "retention of outcomes and notices": self._delete_old_records,
             "notices": self._make_notices,
             "counting": self._count,
+            "preparing redrives": self._prepare_tasks,
         }
         self._expected_at = dict.fromkeys(("lease expiry", "finding redrives"), time.monotonic())
         self._tasks: dict[int, runner.Signs] = {}
@@ -140,7 +144,9 @@ class Supervisor:
         began = time.monotonic()
         is_behind = recounting.step(self._database) | finished.add_up(self._database)
         took = time.monotonic() - began
-        return took if is_behind else _COUNT_EVERY_SECONDS
+        if is_behind:
+            return took
+        return min(max(took * _COUNT_REST, _COUNT_EVERY_SECONDS), _COUNT_LONGEST_REST)
 
     def _make_notices(self) -> float:
         began = time.monotonic()
@@ -156,7 +162,16 @@ class Supervisor:
         for task, signs in self._tasks.items():
             if signs.has_tallies or signs != before.get(task):
                 self.wake(task)
+            if not signs.is_prepared:
+                self._schedule.run_within("preparing redrives", 0)
         return _LIST_EVERY_SECONDS
+
+    def _prepare_tasks(self) -> float:
+        """One job for all tasks, so that long scans never take more than one thread."""
+        waiting = [task for task, signs in self._tasks.items() if not signs.is_prepared]
+        random.shuffle(waiting)  # One that keeps failing must not always come first.
+        stepped = [preparing.step(self._database, task) for task in waiting]
+        return 0 if any(stepped) else _RETENTION_EVERY_SECONDS
 
     def _step(self, task: int) -> float | None:
         began = time.monotonic()

@@ -134,13 +134,14 @@ class Watchers:
                 feed.reader.cancel()
 
     async def _keep_reading(self, id: str, feed: _Feed) -> None:
-        idle_rest = _SHORTEST_REST
+        idle_rest, quickly = _SHORTEST_REST, True
         with self._wakeups.on(topics.task(id)) as feed.read_now:
             while True:
                 feed.read_now.clear()
                 done, feed.next_read_done = feed.next_read_done, asyncio.Event()
                 began = time.monotonic()
-                reading = await self._try_reading(id)
+                reading = await self._try_reading(id, quickly)
+                quickly = False
                 idle_rest = min(idle_rest * 2, _LONGEST_IDLE_REST)
                 if reading != feed.latest:
                     idle_rest = _SHORTEST_REST
@@ -152,16 +153,16 @@ class Watchers:
                 busy_rest = min(cost + feed.watchers * _REST_PER_WATCHER, HEARTBEAT_SECONDS)
                 await wait_for(feed.read_now, max(idle_rest, busy_rest))
 
-    async def _try_reading(self, id: str) -> Reading | Exception:
+    async def _try_reading(self, id: str, quickly: bool) -> Reading | Exception:
         if self.closing:
             return ShuttingDown("the server is shutting down; the task goes on, so watch it again")
         try:
-            return await self._executor.run(self._read, id)
+            return await self._executor.run(self._read, id, quickly)
         except Exception as error:
             return error
 
-    def _read(self, id: str) -> Reading:
-        found = progress.get(self._database, SUPERVISOR, id, self._pace)
+    def _read(self, id: str, quickly: bool) -> Reading:
+        found = progress.get(self._database, SUPERVISOR, id, self._pace, quickly=quickly)
         return Reading.of(found)
 
 

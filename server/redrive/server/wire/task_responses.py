@@ -39,6 +39,7 @@ def task(progress: TaskStatus, *, errors: bool, searches: bool) -> redrives_pb2.
         ),
         moved=count(value.moved),
         remaining=count(progress.remaining),
+        remaining_known=progress.remaining_known,
         in_flight=count(value.in_flight),
         recovered=count(value.recovered),
         forwarded=count(value.forwarded),

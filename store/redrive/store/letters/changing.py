@@ -69,7 +69,8 @@ def run(
 @reads
 def _select(tx: Transaction, caller: Caller, change: Change, choice: LetterChoice) -> Selection:
     if choice.filter is None:
-        return select_previewed(tx, caller, choice.preview_token, change.takes)
+        previewed = select_previewed(tx, caller, choice.preview_token, change.takes)
+        return previewed.searched(tx, as_previewed=True)
     return select_all(tx, caller, choice.filter, change.takes)
 
 

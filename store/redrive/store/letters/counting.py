@@ -26,6 +26,7 @@ from redrive.store.db.sql import among, total
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.selection import Selection
 
+_QUICK_SCAN = 20_000
 _MOST_SPANS = 16
 # With more changed causes, their blocks are scanned whole. With more such blocks, everything is.
 _MOST_CAUSES = 500
@@ -88,6 +89,15 @@ def sources(tx: Transaction, selection: Selection, after: int = 0) -> Iterator[S
 def count_after(tx: Transaction, selection: Selection, cursor: int = 0) -> int:
     with sources(tx, selection, cursor) as found:
         return int(tx.execute(select(total(found.counts().c.letters))).scalar_one())
+
+
+def is_slow(tx: Transaction, selection: Selection) -> bool:
+    """Whether counting it would take a long scan."""
+    filter = selection.filter
+    if selection.is_counted or filter.ids or filter.idempotency_key:
+        return False
+    wider = replace(selection, filter=filter.counted_part(), listed_for=None, most_tries=None)
+    return count_after(tx, wider) > _QUICK_SCAN
 
 
 def by_queue_and_kind(tx: Transaction, queue: str | None = None) -> Sequence[Any]:

@@ -8,7 +8,7 @@ from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import queues
 from redrive.store.errors import quoted
-from redrive.store.letters import counting, search, signing
+from redrive.store.letters import counting, signing
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group, largest_groups
 from redrive.store.letters.selection import LeftOut, Selection, count_left_out
@@ -64,7 +64,7 @@ def select_requested(tx: Transaction, caller: Caller, wanted: LetterRequest) -> 
 
 @reads
 def preview(tx: Transaction, caller: Caller, wanted: LetterRequest) -> Preview:
-    selection = select_requested(tx, caller, wanted).cut_to_limit(tx)
+    selection = select_requested(tx, caller, wanted).searched(tx).cut_to_limit(tx)
     groups = largest_groups(tx, selection, PageRequest())
     shown = replace(selection, most=groups.count)
     token = signing.sign(tx, shown.to_json())
@@ -86,7 +86,7 @@ def select_all(
     filter.check_for_change(state)
     caller.require(filter.scope)
     filter = replace(filter, discarded=state is ItemState.DISCARDED)
-    return Selection.of(tx, filter, include_parked=True, include_held=True)
+    return Selection.of(tx, filter, include_parked=True, include_held=True).searched(tx)
 
 
 def select_previewed(
@@ -99,7 +99,7 @@ def select_previewed(
         selection = Selection.from_json(signing.read(tx, token, "a dry run of Restore", _RESTORING))
         filter = replace(selection.filter, discarded=True)
     caller.require(*selection.scopes)
-    return replace(selection, filter=search.run(tx, filter, selection.as_of, as_previewed=True))
+    return replace(selection, filter=filter)
 
 
 def _order_warning(tx: Transaction, selection: Selection) -> str:

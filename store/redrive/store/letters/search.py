@@ -43,13 +43,19 @@ def run(
     """The filter with `found` set. A preview did not show what an edit has made match since."""
     if not filter.searches_payloads:
         return filter
-    which = [item_is(filter.state), *filter.apart_from_payloads(as_of)]
-    if as_previewed:
-        which.append(~edited_since(as_of))
+    which = before_payloads(filter, as_of, as_previewed=as_previewed)
     rows = every_match(
         tx, filter, items.c.death, select(items.c.number, items.c.death).where(*which)
     )
     return replace(filter, found=array("q", (row.death for row in rows)))
+
+
+def before_payloads(
+    filter: DeadLetterFilter, as_of: Micros, *, as_previewed: bool
+) -> list[ColumnElement[bool]]:
+    """What a letter must be for its payload to be read."""
+    which = [item_is(filter.state), *filter.apart_from_payloads(as_of)]
+    return [*which, ~edited_since(as_of)] if as_previewed and filter.searches_payloads else which
 
 
 def edited_since(moment: Micros) -> ColumnElement[bool]:
@@ -62,12 +68,13 @@ def every_match(
     key: Column[int],
     query: Select[*tuple[Any, ...]],
     *,
+    after: int = 0,
     also_replaced: bool = False,
 ) -> Iterator[Any]:
     """The rows of `query` that pass the filter's payload search, in order of `key`."""
 
     def candidates(last: Any) -> Select[*tuple[Any, ...]]:
-        return query.where(key > (getattr(last, key.name) if last else 0)).order_by(key)
+        return query.where(key > (getattr(last, key.name) if last else after)).order_by(key)
 
     with tx.walking_indexes():
         for matches, _ in _stretches(tx, filter, candidates, _CURRENT + _REPLACED * also_replaced):

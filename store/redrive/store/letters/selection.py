@@ -67,7 +67,7 @@ class Selection:
         last_discard = select(func.max(items.c.due_at)).where(in_state)
         discarded_by = tx.execute(last_discard).scalar() if filter.discarded else None
         return cls(
-            search.run(tx, filter, tx.now),
+            filter,
             limit,
             include_parked,
             tx.now,
@@ -83,6 +83,11 @@ class Selection:
         """All that this read sees. It is of no use in a later transaction."""
         found = search.run(tx, filter, tx.now)
         return cls(found, None, True, tx.now, _NO_CUTOFF, None, include_held=True)
+
+    def searched(self, tx: Transaction, *, as_previewed: bool = False) -> "Selection":
+        """Its conditions need this first, if it searches payloads."""
+        found = search.run(tx, self.filter, self.as_of, as_previewed=as_previewed)
+        return replace(self, filter=found)
 
     @property
     def has_cutoff(self) -> bool:
@@ -218,7 +223,9 @@ def count_left_out(tx: Transaction, selection: Selection) -> LeftOut:
         # Looking for one first is quick, and there is usually none.
         if included or not tx.execute(select(exists().where(*which))).scalar():
             return 0
-        matching = selection.filter.conditions(selection.as_of)
+        matching = replace(
+            selection, include_parked=True, include_held=True, most_tries=None
+        ).matching()
         return int(tx.execute(select(func.count()).where(*matching, *which)).scalar_one())
 
     return LeftOut(

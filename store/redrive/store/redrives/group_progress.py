@@ -58,13 +58,14 @@ def read(
     task: Task,
     rows: GuardRows,
     waiting: Mapping[int | None, Tally],
-    remaining: int,
-) -> tuple[list[GroupStatus], int]:
-    """The groups that need attention most, and how many groups there are."""
+    remaining: int | None,
+) -> tuple[list[GroupStatus], int, int]:
+    """The groups that need attention most, how many there are, and the letters left in all."""
     if not rows.queues:
-        return [], 0
+        return [], 0, remaining or 0
     of_task = _g.redrive == task.number
-    count, unmoved = tx.execute(select(func.count(), func.sum(_g.unmoved)).where(of_task)).one()
+    count, unmoved = tx.execute(select(func.count(), total(_g.unmoved)).where(of_task)).one()
+    remaining = unmoved if remaining is None else remaining
     # Stored counts are too high by what was taken by hand, so the right sum proves each right.
     recounted = None if unmoved == remaining else _recount(tx, task) if remaining else {}
     query = _WITH_SAMPLES
@@ -82,7 +83,7 @@ def read(
         state, detail = _state(task, rows, group, left, fault)
         shown.append(GroupStatus(group, sample, left, state, detail, failing=bool(fault)))
     shown.sort(key=_order)
-    return shown, count
+    return shown, count, remaining
 
 
 def _order(status: GroupStatus) -> tuple[object, ...]:

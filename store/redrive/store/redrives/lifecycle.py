@@ -21,13 +21,14 @@ from redrive.store.errors import (
     InvalidArgument,
     RowLocked,
 )
+from redrive.store.letters import counting
 from redrive.store.letters.previews import LetterRequest, select_previewed, select_requested
-from redrive.store.letters.selection import LeftOut, Selection, count_left_out, first_queue
+from redrive.store.letters.selection import Selection
 from redrive.store.limits import MAX_TEXT_BYTES, check_text, seconds_text
-from redrive.store.redrives import found_letters, guard_rows, holding, off_limits, planning, tasks
-from redrive.store.redrives.guard.state import Group
+from redrive.store.redrives import found_letters, guard_rows, holding, off_limits, preparing, tasks
 from redrive.store.redrives.guard_rows import GuardRows
 from redrive.store.redrives.pace import Pace, Speed
+from redrive.store.redrives.preparing import Plan
 from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import RedriveState
 
@@ -53,10 +54,9 @@ class Started:
 
 class _Chosen(NamedTuple):
     selection: Selection
-    left_out: LeftOut
-    first_queue: str | None
-    groups: list[Group]
-    found: Sequence[int]
+    plan: Plan | None
+    """None where that is left until after the start."""
+    found: Sequence[int] = ()
     """The death numbers that a search found."""
 
 
@@ -191,15 +191,15 @@ def _select(tx: Transaction, caller: Caller, request: StartRequest) -> _Chosen:
         selection = replace(select_previewed(tx, caller, request.letters), include_held=False)
     else:
         selection = select_requested(tx, caller, request.letters)
-    left_out = count_left_out(tx, selection)
-    if not request.unguarded:
-        selection = selection.cut_to_limit(tx)
-    found = array("q")
+    must_scan = selection.filter.is_search or not request.unguarded
+    if must_scan and request.rule is None and counting.is_slow(tx, selection):
+        return _Chosen(selection, None)
+    selection = selection.searched(tx, as_previewed=isinstance(request.letters, str))
+    plan = preparing.plan(tx, selection, unguarded=request.unguarded)
+    selection, found = plan.selection, array("q")
     if selection.filter.is_search:
         found.extend(tx.execute(select(items.c.death).where(*selection.conditions())).scalars())
-    if request.unguarded:
-        return _Chosen(selection, left_out, first_queue(tx, selection), [], found)
-    return _Chosen(selection, left_out, None, planning.groups_of(tx, selection), found)
+    return _Chosen(selection, plan, found)
 
 
 @writes
@@ -217,20 +217,19 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
         selection=selection,
         previewed=isinstance(request.letters, str),
         unguarded=request.unguarded,
-        parked_left_out=chosen.left_out.parked,
-        held_left_out=chosen.left_out.held,
-        queues=(chosen.first_queue,) if chosen.first_queue else (),
         started_by=caller.identity,
         reason=request.reason,
         started_at=tx.now,
         pace=request.pace,
-        round=0 if request.unguarded else 1,
         speed=Speed(tx.now),
         rule=request.rule,
+        searched_through=0,
     )
+    if chosen.plan:
+        preparing.adopt(task, chosen.plan._replace(selection=selection))
     # The unique index on active_digest decides between two callers at the same instant.
     if tx.insert_if_absent(redrives, [task.to_row()]):
-        guard_rows.insert(tx, number, chosen.groups)
+        guard_rows.insert(tx, number, chosen.plan.groups if chosen.plan else ())
         facts: dict[str, object] = {
             "limit": selection.most,
             "unguarded": task.unguarded,

@@ -32,7 +32,7 @@ MARK = update(items).values(left_alone=items.c.failure)
 _IS_MARKED = func.coalesce(items.c.left_alone, 0) == items.c.failure
 _TASKS = select(
     *(redrives.c[name] for name in ("number", "state", "rule", "keeps_rules_off")),
-    *(redrives.c.selection, redrives.c.unguarded, redrives.c.moved),
+    *(redrives.c.selection, redrives.c.unguarded, redrives.c.moved, redrives.c.searched_through),
 )
 _OF_CONCERN = _TASKS.where(
     redrives.c.number.in_(
@@ -108,6 +108,8 @@ def _queue(row: Any) -> str | None:
 
 def _selection(tx: Transaction, row: Any) -> Selection:
     selection = Selection.from_json(row.selection)
+    if row.searched_through is not None:  # Any of them may yet be found to match.
+        return _without_searches(selection)
     if selection.listed_for and row.state == RedriveState.CANCELLED:
         has_list = exists().where(task_letters.c.redrive == row.number)
         if not tx.execute(select(has_list)).scalar():

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from redrive.store.callers import Caller
 from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import redrives
-from redrive.store.letters.counting import count_after
+from redrive.store.letters import counting
 from redrive.store.limits import error_size
 from redrive.store.paging import Page, Pager, PageRequest, newest_first
 from redrive.store.redrives import group_progress, remarks, tallies, task_errors, tasks
@@ -29,6 +29,7 @@ class TaskStatus:
     task: Task
     pace: Pace
     remaining: int
+    remaining_known: bool
     detail: str
     rate: float
     time_left: Micros | None
@@ -38,8 +39,11 @@ class TaskStatus:
 
 
 @reads
-def get(tx: Transaction, caller: Caller, id: str, default_pace: Pace) -> TaskStatus:
-    return _status(tx, tasks.find(tx, caller, id), default_pace)
+def get(
+    tx: Transaction, caller: Caller, id: str, default_pace: Pace, *, quickly: bool = False
+) -> TaskStatus:
+    """`quickly` leaves out a count that would take a long scan."""
+    return _status(tx, tasks.find(tx, caller, id), default_pace, quickly)
 
 
 @reads
@@ -57,7 +61,8 @@ def list_tasks(
 
     every = map(Task.from_row, newest_first(tx, query, redrives.c.number, pager))
     visible = caller.visible(every, lambda task: task.selection.filter.scope)
-    return pager.fill(((task.number, _status(tx, task, default_pace)) for task in visible), _size)
+    listed = ((task.number, _status(tx, task, default_pace, quickly=True)) for task in visible)
+    return pager.fill(listed, _size)
 
 
 def _size(status: TaskStatus) -> int:
@@ -72,26 +77,33 @@ def _size(status: TaskStatus) -> int:
     return size
 
 
-def _status(tx: Transaction, task: Task, default_pace: Pace) -> TaskStatus:
+def _remaining(tx: Transaction, task: Task, quickly: bool) -> int | None:
+    if task.state is RedriveState.COMPLETED or task.has_moved_all:
+        return 0
+    if not task.is_prepared or (quickly and counting.is_slow(tx, task.selection)):
+        return None
+    return task.selection.room(task.moved, counting.count_after(tx, task.selection, task.cursor))
+
+
+def _status(tx: Transaction, task: Task, default_pace: Pace, quickly: bool) -> TaskStatus:
     waiting = tallies.waiting(tx, task.number)
     for tally in waiting.values():
         task.add(tally)
-    remaining = 0
-    if task.state is not RedriveState.COMPLETED and not task.has_moved_all:
-        remaining = task.selection.room(task.moved, count_after(tx, task.selection, task.cursor))
+    counted = _remaining(tx, task, quickly)
     rate = task.speed.rate_at(tx.now) if task.state is RedriveState.RUNNING else 0.0
-    to_go = task.moved - task.progress + remaining
     rows = GuardRows(tx, task.number)
-    groups, group_count = group_progress.read(tx, task, rows, waiting, remaining)
+    groups, group_count, remaining = group_progress.read(tx, task, rows, waiting, counted)
+    to_go = task.moved - task.progress + remaining
     windows = [window for queue in rows.queues.values() for window in (queue.overall, queue.shared)]
     windows += [each.group.own for each in groups if each.group.own]
     return TaskStatus(
         task,
         task.pace_in_force(default_pace),
         remaining,
-        remarks.on_task(tx, task, rows, remaining),
+        counted is not None,
+        remarks.on_task(tx, task, rows, counted),
         rate,
-        round(to_go / rate * SECOND) if rate else None,
+        round(to_go / rate * SECOND) if rate and counted is not None else None,
         task_errors.read(tx, task, windows),
         groups,
         group_count,

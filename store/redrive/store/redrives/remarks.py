@@ -15,6 +15,8 @@ from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import ItemState
 
 _MOST_NAMED = 20
+_PREPARING = "It is looking through the dead letters for those that match, and then moves them."
+_ENDED_EARLY = "It was cancelled before it had found its letters."
 
 _LARGEST_HELD = (
     SELECT_GROUPS.where(task_groups.c.queue == bindparam("queue"), task_groups.c.stopped)
@@ -23,13 +25,17 @@ _LARGEST_HELD = (
 )
 
 
-def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str:
+def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int | None) -> str:
     held = [] if task.is_finished else on_held_groups(tx, task.number, rows)
     said = []
     # A task that the guard paused stored these same sentences, with the figures of that moment.
     if task.pause_detail and not (held and task.pause_cause is PauseCause.FAILING):
         said.append(_sentence(task.pause_detail))
     said += held
+    if not task.is_prepared:
+        said.append(_ENDED_EARLY if task.is_finished else _PREPARING)
+    elif remaining is None and task.unguarded:
+        said.append("The letters that it has not moved are not counted here.")
     if task.met_lock:
         said.append("It waits for a letter that another database transaction has locked.")
     waiting = {
@@ -37,7 +43,7 @@ def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int) -> str
         for name, queue in rows.queues.items()
         if not queue.stopped and (queue.alive or (queue.is_active and not task.is_finished))
     }
-    if task.in_flight or (remaining and not task.is_finished):
+    if task.in_flight or (remaining != 0 and not task.is_finished):
         waiting |= {status.name: status.hold_up for status in _queues_without_groups(tx, task)}
     hold_ups = [waiting[name] for name in sorted(waiting) if waiting[name]]
     said += hold_ups[:_MOST_NAMED] + _on_the_rest(len(hold_ups), "wait too")

@@ -23,6 +23,7 @@ _WITH_WORK_LEFT = union(
 _SIGNS = select(
     *(redrives.c[name] for name in ("number", "id", "met_lock", "state", "round", "next_batch_at")),
     exists().where(schema.tallies.c.redrive == redrives.c.number),
+    redrives.c.searched_through.is_(None),
 ).where(redrives.c.number.in_(_WITH_WORK_LEFT))
 _LOCK_UNLESS_TAKEN = tasks.SELECT_ONE.with_for_update(skip_locked=True)
 
@@ -36,6 +37,7 @@ class Signs(NamedTuple):
     round: int
     next_batch_at: Micros
     has_tallies: bool
+    is_prepared: bool
 
 
 @reads
@@ -65,7 +67,9 @@ def _step(tx: Transaction, number: int, default_pace: Pace, *, met_lock: bool) -
         guarded.hold_what_was_locked(tx, task)
     _undo_clock_change(tx, task, default_pace)
     taken = tallies.take(tx, task)
-    if task.unguarded:
+    if not task.is_prepared:
+        due_at = None
+    elif task.unguarded:
         due_at = _step_unguarded(tx, task, default_pace)
     else:
         due_at = guarded.step(tx, task, taken.by_queue, default_pace)

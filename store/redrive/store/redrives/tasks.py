@@ -39,8 +39,6 @@ class Task(Counts):
     selection: Selection
     previewed: bool
     unguarded: bool
-    parked_left_out: int
-    held_left_out: int
     started_by: str
     reason: str
     started_at: Micros
@@ -51,6 +49,8 @@ class Task(Counts):
     finished_at: Micros | None = None
     pause_cause: PauseCause | None = None
     pause_detail: str = ""
+    parked_left_out: int = 0
+    held_left_out: int = 0
     cursor: int = 0
     next_batch_at: Micros = 0
     taken_back: int = 0
@@ -63,6 +63,7 @@ class Task(Counts):
     keeps_rules_off: bool = False
     outcomes_state: int = OutcomesState.KEPT
     leading_failure: list[Any] | None = None
+    searched_through: int | None = None
 
     @classmethod
     def from_row(cls, row: Any) -> "Task":
@@ -91,6 +92,10 @@ class Task(Counts):
     @property
     def has_moved_all(self) -> bool:
         return self.cursor >= self.selection.cutoff or not self.selection.room(self.moved, 1)
+
+    @property
+    def is_prepared(self) -> bool:
+        return self.searched_through is None
 
     @property
     def is_finished(self) -> bool:

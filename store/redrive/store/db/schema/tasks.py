@@ -57,6 +57,8 @@ redrives = Table(
     required("outcomes_state", SmallInteger, server_default="0"),
     # What its receipt says of its failed outcomes, kept from when they began to be deleted.
     Column("leading_failure", JSON(none_as_null=True)),
+    # Until its letters are found and sorted: the death number that its search has reached.
+    Column("searched_through", BigInteger),
 )
 TASK_HAS_OUTCOMES = redrives.c.outcomes_state < constant(OutcomesState.DELETED)
 index(

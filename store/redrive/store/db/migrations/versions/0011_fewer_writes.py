@@ -1,4 +1,4 @@
-"""Fewer writes for each redriven letter: passes share rows, and its task is not indexed."""
+"""Passes share rows, a moved letter is not indexed by task, and a task can search later."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,7 @@ NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    op.add_column("redrive_tasks", sa.Column("searched_through", sa.BigInteger()))
     op.create_table(
         "redrive_passes",
         sa.Column("redrive", NUMBER, primary_key=True, autoincrement=False),
