@@ -4,7 +4,18 @@ import platform
 import sys
 import time
 
-from bench import claiming, console, importing, latency, moving, recovery, scale
+from bench import (
+    claiming,
+    console,
+    everyday,
+    importing,
+    latency,
+    listing,
+    moving,
+    recovery,
+    scale,
+    upgrading,
+)
 from bench.grouping import scoring
 from bench.harness import show, stolen_seconds
 
@@ -12,8 +23,12 @@ BENCHMARKS = {
     "peers": (recovery.beside_peers, "Dead to handled, on PostgreSQL"),
     "guard": (recovery.guard, "Dead to handled, with the guard and without"),
     "causes": (recovery.causes, "Dead to handled, by the number of causes"),
+    "mixed": (recovery.mixed, "Dead to handled, in a mixed incident"),
     "moving": (moving.run, "Moving alone"),
-    "scale": (scale.run, "At 10,000 dead letters; at a million"),
+    "scale": (scale.run, "At 10,000 dead letters; at ten million"),
+    "listing": (listing.run, "Long lists"),
+    "everyday": (everyday.run, "Everyday calls: the last release; today"),
+    "upgrading": (upgrading.run, "Upgrading a million dead letters"),
     "claiming": (claiming.run, "Claims beside idle data"),
     "live": (latency.beside_a_redrive, "Live work during a redrive of a million"),
     "crowd": (latency.beside_a_crowd, "A call beside many open ones"),

@@ -59,7 +59,7 @@ def unblock_seconds(database: Database, client: Client) -> float:
 
 
 def run(runs: int) -> None:
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         for name, add, many in (
             ("streams", add_streams, MANY_STREAMS),
             ("finished items", add_finished_items, MANY_ITEMS),

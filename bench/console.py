@@ -81,7 +81,7 @@ def recover(backend: str, *, with_tabs: bool) -> tuple[float, list[float], int]:
 
 
 def run(runs: int) -> None:
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         pairs = [[recover(backend, with_tabs=on) for on in (False, True)] for _ in range(runs)]
         loads = [load * 1000 for pair in pairs for each in pair for load in each[1]]
         alone, watched = (median(each[0] for each in side) for side in zip(*pairs, strict=True))

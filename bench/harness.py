@@ -6,11 +6,12 @@ import os
 import random
 import statistics
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from redrive.store.work import reports
 from tests.support.databases import empty_database
 from tests.support.processes import ServerProcess
 
+BACKENDS = os.environ.get("REDRIVE_BENCH_DATABASES", "postgres,sqlite").split(",")
 QUEUE = "q"
 PAYLOAD = random.Random(0).randbytes(256)
 CALLER = Caller("bench")
@@ -65,14 +67,20 @@ def twenty_causes(number: int) -> int:
     return number % CAUSES
 
 
-def bury(database: Database, count: int, cause_of: Cause = twenty_causes) -> None:
-    """Dead letters, stored by the code that serves Report."""
-    for start in range(0, count, 1000):
+def bury(
+    database: Database,
+    count: int,
+    cause_of: Cause = twenty_causes,
+    queues: Sequence[str] = (QUEUE,),
+) -> None:
+    """Dead letters, stored by the code that serves Report. The queues take turns."""
+    batch = 1000 // len(queues)
+    for start, queue in zip(range(0, count, batch), cycle(queues), strict=False):
         letters = [
             reports.ReportedLetter(Content(PAYLOAD), Error(f"Error{cause_of(number)}", "it broke"))
-            for number in range(start, min(start + 1000, count))
+            for number in range(start, min(start + batch, count))
         ]
-        reports.report(database, CALLER, QUEUE, letters)
+        reports.report(database, CALLER, queue, letters)
     settle_down(database)
 
 
@@ -138,8 +146,10 @@ async def told_to_stop(pipe: Connection) -> None:
     await asyncio.to_thread(pipe.recv)
 
 
-def run_worker(pipe: Connection, address: str, token: str) -> None:
-    """A default Worker that notes ids, and the delay of items named after their sending time."""
+def run_worker(
+    pipe: Connection, address: str, token: str, queues: Sequence[str] = (QUEUE,)
+) -> None:
+    """Default Workers that note ids, and the delay of items named after their sending time."""
     ids: list[str] = []
     delays: list[float] = []
 
@@ -148,12 +158,12 @@ def run_worker(pipe: Connection, address: str, token: str) -> None:
         if delivery.name:
             delays.append(time.monotonic() - float(delivery.name))
 
-    with Client(address, token=token) as client:
-        worker = Worker(client, QUEUE, handler)
-        thread = threading.Thread(target=worker.run)
-        thread.start()
+    with Client(address, token=token) as client, ThreadPoolExecutor(len(queues)) as threads:
+        workers = [Worker(client, queue, handler) for queue in queues]
+        for worker in workers:
+            threads.submit(worker.run)
         pipe.send(None)
         pipe.recv()
-        worker.stop()
-        thread.join()
+        for worker in workers:
+            worker.stop()
     pipe.send((ids, delays))

@@ -12,13 +12,12 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench.harness import CAUSES, QUEUE, show
+from bench.harness import BACKENDS, CAUSES, QUEUE, show
 from tests.support.databases import empty_database
 from tests.support.processes import clean_environment
 from tests.upgrade import release
 
 LETTERS = int(os.environ.get("REDRIVE_BENCH_LETTERS", 1_000_000))
-BACKENDS = os.environ.get("REDRIVE_BENCH_DATABASES", "sqlite,postgres").split(",")
 _FIRST_FAILURE = datetime(2026, 3, 1, 9, 30, tzinfo=UTC)
 _BETWEEN_FAILURES = timedelta(milliseconds=7)
 _CLIENT = "from redrive.client.cli.app import main; main()"

@@ -43,7 +43,7 @@ def live_delays(server: Running, *, redriving: bool) -> list[float]:
 
 
 def beside_a_redrive(runs: int) -> None:
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         with harness.migrated(backend) as (url, database):
             harness.bury(database, LETTERS)
             with harness.serving(url) as server:
@@ -91,7 +91,7 @@ def beside_a_crowd(runs: int) -> None:
             time.sleep(0.005)
         return f"{median(times):.1f} ms; {percentile(times, 0.99):.1f} ms"
 
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         with harness.migrated(backend) as (url, database):
             harness.bury(database, 10_000)
             with harness.serving(url) as server:

@@ -59,7 +59,7 @@ def longest_transaction_ms(backend: str) -> float:
 
 
 def run(runs: int) -> None:
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         pairs = [(through_a_server(backend), bare_update(backend)) for _ in range(runs)]
         ours, bare = map(median, zip(*pairs, strict=True))
         show(f"{backend}: redrive; bare UPDATE", f"{ours:,.0f}/s; {bare:,.0f}/s; {ours / bare:.2f}")

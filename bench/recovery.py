@@ -1,6 +1,7 @@
 """From dead to handled, beside the peers, and what the guard costs."""
 
 import time
+from collections.abc import Sequence
 from statistics import median
 
 from bench import harness
@@ -13,21 +14,27 @@ PROCRASTINATE_JOBS = 3_000
 
 
 def recover(
-    backend: str, *, guarded: bool, letters: int = LETTERS, cause_of: Cause = twenty_causes
+    backend: str,
+    *,
+    guarded: bool,
+    letters: int = LETTERS,
+    cause_of: Cause = twenty_causes,
+    queues: Sequence[str] = (QUEUE,),
 ) -> float:
     with harness.migrated(backend) as (url, database):
-        harness.bury(database, WARM_UP + letters, cause_of)
+        harness.bury(database, WARM_UP + letters, cause_of, queues)
         with (
             harness.serving(url) as server,
             harness.in_process(
-                harness.run_worker, server.process.address, server.process.token
+                harness.run_worker, server.process.address, server.process.token, queues
             ) as stop,
         ):
             dead = [each.id for each in server.client.dead_letters.list()]
-            server.client.dead_letters.redrive(queue=QUEUE, limit=WARM_UP).wait()
+            which = {"queue": QUEUE} if len(queues) == 1 else {"all": True}
+            server.client.dead_letters.redrive(**which, limit=WARM_UP).wait()
             flat_out = {"unguarded": True, "pace": Pace(batch_size=1000, batch_pause=0)}
             began = time.perf_counter()
-            task = server.client.dead_letters.redrive(queue=QUEUE, **({} if guarded else flat_out))
+            task = server.client.dead_letters.redrive(**which, **({} if guarded else flat_out))
             task = task.wait()
             while task.in_flight:
                 time.sleep(0.02)
@@ -39,7 +46,7 @@ def recover(
 
 
 def guard(runs: int) -> None:
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         pairs = [[recover(backend, guarded=on) for on in (True, False)] for _ in range(runs)]
         guarded, unguarded = map(median, zip(*pairs, strict=True))
         show(f"{backend}: guarded; unguarded, flat out", f"{guarded:,.0f}/s; {unguarded:,.0f}/s")
@@ -54,7 +61,7 @@ def causes(runs: int) -> None:
         "50 causes, one after another": lambda number: number // (letters // 50),
         "a cause for each letter": lambda number: number,
     }
-    for backend in ("postgres", "sqlite"):
+    for backend in harness.BACKENDS:
         rounds = [
             [recover(backend, guarded=True, letters=letters, cause_of=c) for c in layouts.values()]
             for _ in range(runs)
@@ -62,6 +69,18 @@ def causes(runs: int) -> None:
         rates = [median(of_layout) for of_layout in zip(*rounds, strict=True)]
         for name, rate in zip(layouts, rates, strict=True):
             show(f"{backend}: {name}", f"{letters / rate:.2f} s; {rates[0] / rate:.2f}x")
+
+
+def mixed(runs: int) -> None:
+    tidy = {"cause_of": lambda number: 0}
+    untidy = {"cause_of": lambda number: number % 12, "queues": [f"q{n}" for n in range(5)]}
+    for backend in harness.BACKENDS:
+        pairs = [
+            [recover(backend, guarded=True, **how) for how in (tidy, untidy)] for _ in range(runs)
+        ]
+        one, many = map(median, zip(*pairs, strict=True))
+        figures = f"{one:,.0f}/s; {many:,.0f}/s; {many / one:.2f}"
+        show(f"{backend}: one cause; 12 in each of 5 queues", figures)
 
 
 def beside_peers(runs: int) -> None:

@@ -155,7 +155,7 @@ class History:
         reports.report(self.database, CALLER, self.random.choice(QUEUES), letters)
 
     def age(self):
-        self.database.clock_offset += 5 * SECOND
+        self.database.clock_offset += self.random.choice([5 * SECOND, HOUR // 3])
         brief = retention.Retention(finished=SECOND, discarded=SECOND)
         state = self.random.choice([ItemState.DONE, ItemState.DISCARDED, ItemState.ERASED])
         retention.delete_batch(self.database, brief, self.random.choice(QUEUES), state)

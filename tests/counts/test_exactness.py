@@ -11,7 +11,7 @@ from sqlalchemy import select
 from chaos.rig.recounter import miscounts, miscounts_in
 from redrive.store.counts import blocks, finished, recounting
 from redrive.store.counts.sums import YEAR_1
-from redrive.store.db.schema import changed_blocks, finished_counts, items
+from redrive.store.db.schema import block_counts, changed_blocks, finished_counts, items
 from redrive.store.items import deaths
 from redrive.store.items.intake import Draft
 from redrive.store.letters import charts, counting, discarding, groups
@@ -19,7 +19,7 @@ from redrive.store.letters.changing import LetterChoice
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.selection import Selection
 from redrive.store.paging import PageRequest
-from redrive.store.values import Content, Error, Failure, Kind
+from redrive.store.values import DAY, SECOND, Content, Error, Failure, Kind
 from redrive.store.work import reports
 from tests.counts.history import CALLER, History, count_all, skip_numbers
 
@@ -148,3 +148,18 @@ def test_blocks_cover_each_place_once(ends, avoided, most):
     covering = map(blocks.smallest_in, blocks.covering((min(ends), max(ends)), spans))
     covered = [place for first, last in covering for place in range(first, last + 1)]
     assert covered == [each for each in range(min(ends), max(ends) + 1) if each not in left_out]
+
+
+def test_counts_of_older_letters_keep_fewer_steps(database):
+    now = read(database, lambda tx: tx.now)
+    for second in range(30):
+        bury(database, 1, failed_at=now - second * SECOND)
+    for _ in range(2):
+        count_all(database)
+        skip_numbers(database, blocks.SIZE)
+        database.clock_offset += DAY
+        bury(database, 1)
+    count_all(database)
+    steps = read(database, lambda tx: tx.execute(select(block_counts.c.by_time)).scalars().all())
+    assert max(map(len, steps)) <= 4
+    assert read(database, lambda tx: list(miscounts(tx))) == []

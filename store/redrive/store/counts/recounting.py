@@ -33,7 +33,7 @@ _BY_SECOND = (
     .group_by(*_SORT, _RESERVED, _SECOND)
 )
 _OF_CAUSES = (block_counts.c.queue == bindparam("queue"), block_counts.c.fingerprint.in_(_CAUSES))
-_STORED = select(*(block_counts.c[name] for name in (*Sort._fields, *Sums._fields))).where(
+_STORED = select(*(block_counts.c[name] for name in (*Sort._fields, *Sums._fields, "block"))).where(
     among(block_counts.c.block), *_OF_CAUSES
 )
 _FORGET = delete(block_counts).where(block_counts.c.block == bindparam("block"), *_OF_CAUSES)
@@ -112,9 +112,16 @@ def _count_parents(tx: Transaction, recount: _Recount, places: list[_Place]) -> 
         causes = set().union(*(recount.causes[place] for place in fresh))
         named = {"numbers": list(blocks.parts(parent)), "queue": queue, "causes": list(causes)}
         parts = [each for place in fresh for each in recount.counts[place].items()]
-        for *row, block in tx.execute(_STORED.add_columns(block_counts.c.block), named).all():
+        others = defaultdict(list)
+        for *row, block in tx.execute(_STORED, named).all():
             if row[0] not in recount.causes.get((block, queue), ()):
-                parts.append((Sort._make(row[:5]), Sums._make(row[5:])))
+                others[block, row[0]].append((Sort._make(row[:5]), Sums._make(row[5:])))
+        for (block, cause), rows in others.items():
+            parts += rows
+            # Older letters need fewer steps, which keeps what is read here and for charts small.
+            if any(each.step < sums.step_for(tx.now - each.first_failed_at) for _, each in rows):
+                recount.causes.setdefault((block, queue), set()).add(cause)
+                recount.counts.setdefault((block, queue), {}).update(_added(tx, rows))
         recount.causes[parent, queue], recount.counts[parent, queue] = causes, _added(tx, parts)
     return list(parts_of)
 

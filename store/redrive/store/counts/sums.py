@@ -34,11 +34,14 @@ class Sums(NamedTuple):
     """Pairs of the second at which a step begins, and the letters that failed in it."""
 
 
+def step_for(age: Micros) -> int:
+    return 1 << (max(age // (_STEPS_IN_AGE * SECOND), 1).bit_length() - 1)
+
+
 def add(parts: Sequence[Sums], now: Micros) -> Sums:
     letters, *ends, steps, times = zip(*parts, strict=True)
     first_failed_at = min(ends[2])
-    fitting = max((now - first_failed_at) // (_STEPS_IN_AGE * SECOND), 1)
-    step = max(1 << (fitting.bit_length() - 1), *steps)
+    step = max(step_for(now - first_failed_at), *steps)
     by_time: Counter[int] = Counter()
     for pairs in times:
         for second, count in pairs:
