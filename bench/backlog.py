@@ -45,14 +45,14 @@ VALUES (:queue, 5, 1000000, 60000000, false, 1)
 """
 _NUMBERS_TAKEN = {
     "postgresql": "SELECT setval('redrive_numbers', :taken)",
-    "sqlite": "UPDATE redrive_installation SET numbers_taken = :taken",
+    "sqlite": "UPDATE redrive_installation SET {column} = :taken",
 }
 
 
 def write(database: Database, count: int, *, counted: bool = True) -> None:
     """They failed evenly over the last eight hours, and were counted as the night went on.
 
-    Without the counting, it fits schema revision 0001 too.
+    Without the counting, it is for schema revision 0001.
     """
     dialect = database.backend.engine.name
     values = {"queue": QUEUE, "payload": PAYLOAD, "nothing": b"", "error": b"Boom"}
@@ -64,7 +64,8 @@ def write(database: Database, count: int, *, counted: bool = True) -> None:
         )
 
     run(text(_QUEUE).bindparams(queue=QUEUE))
-    run(text(_NUMBERS_TAKEN[dialect]), taken=2 * count)
+    column = "numbers_taken" if counted else "last_number"
+    run(text(_NUMBERS_TAKEN[dialect].format(column=column)), taken=2 * count)
     at_once = max(count // _PARTS, 1000)
     for first in range(0, count, at_once):
         beyond = first + at_once

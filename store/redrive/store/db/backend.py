@@ -1,7 +1,7 @@
 """What the store needs from a database, beyond the SQL that all of them share."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, Protocol, TypeAlias
@@ -68,7 +68,7 @@ class Backend(Protocol):
         """Every writer that has its id by now, and whose commit this read cannot see."""
 
     def insert_rows(
-        self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
     ) -> None:
         """The driver's quickest way in. The values are already in their stored form."""
 

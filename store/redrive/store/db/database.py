@@ -57,7 +57,7 @@ class Transaction:
         if not rows:
             return
         columns = stored_columns(table, rows, self.connection.dialect)
-        stored = zip(*columns.values(), strict=True)
+        stored = list(zip(*columns.values(), strict=True))
         self._database.backend.insert_rows(self.connection, table, list(columns), stored)
 
     def insert_if_absent(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> set[Any]:

@@ -5,19 +5,19 @@ import math
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Table, text
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import URL, Connection, Dialect, Table
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.types import TypeEngine
 
 from redrive.store.db import postgres_link, revisions
 from redrive.store.db.backend import Row, Trouble
-from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
+from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp, stored_columns
 from redrive.store.db.waits import Waits
 from redrive.store.values import MILLISECOND, Micros
 
@@ -93,7 +93,7 @@ BEGIN
     RETURN NULL;
 END $$
 """
-_TAKE_NUMBERS = text("SELECT nextval('redrive_numbers') FROM generate_series(1, :count)")
+_TAKE_NUMBERS = "SELECT nextval('redrive_numbers') FROM generate_series(1, %s)"
 # Transaction ids start again in a cluster that a dump was restored into. Transactions that overlap
 # share the cluster's start time, so adding that keeps their ids apart from the restored ones.
 _STARTED = "CAST(extract(epoch FROM pg_postmaster_start_time()) * 1000000 AS bigint)"
@@ -170,28 +170,46 @@ class Postgres:
         return int(connection.exec_driver_sql(_CLOCK).scalar_one())
 
     def take_numbers(self, connection: Connection, count: int) -> Sequence[int]:
-        return connection.execute(_TAKE_NUMBERS, {"count": count}).scalars().all()
+        return [
+            number for (number,) in _driver(connection).execute(_TAKE_NUMBERS, [count]).fetchall()
+        ]
 
     def writer_id(self, connection: Connection) -> int | None:
-        return int(connection.exec_driver_sql(_WRITER_ID).scalar_one())
+        return int(_driver(connection).execute(_WRITER_ID).fetchall()[0][0])
 
     def unfinished_writers(self, connection: Connection) -> Sequence[int]:
         return connection.exec_driver_sql(_UNFINISHED_WRITERS).scalars().all()
 
     def insert_rows(
-        self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
     ) -> None:
         names = '", "'.join(columns)
-        statement = f'COPY {table.name} ("{names}") FROM STDIN'
-        with _driver(connection).cursor() as cursor, cursor.copy(statement.encode()) as copy:
-            for row in rows:
-                copy.write_row(row)
+        into = f'{table.name} ("{names}")'
+        with _driver(connection).cursor() as cursor:
+            if len(rows) == 1:  # COPY takes a second round trip.
+                marks = ", ".join(["%s"] * len(columns))
+                cursor.execute(f"INSERT INTO {into} VALUES ({marks})".encode(), rows[0])
+                return
+            with cursor.copy(f"COPY {into} FROM STDIN".encode()) as copy:
+                for row in rows:
+                    copy.write_row(row)
 
     def insert_if_absent(
         self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
     ) -> set[Any]:
-        statement = insert(table).on_conflict_do_nothing().returning(table.c[0])
-        return set(connection.execute(statement, rows).scalars())
+        # An array for each column, so that the statement is short however many rows it has.
+        columns, first = stored_columns(table, rows, connection.dialect), table.c[0]
+        given = dict(zip(columns[first.name], (row[first.key] for row in rows), strict=True))
+        types = {each.name: _type_name(each.type, connection.dialect) for each in table.c}
+        names = '", "'.join(columns)
+        arrays = ", ".join(f"CAST(%s AS {types[name]}[])" for name in columns)
+        statement = (
+            f'INSERT INTO {table.name} ("{names}") SELECT * FROM unnest({arrays})'
+            f' ON CONFLICT DO NOTHING RETURNING "{first.name}"'
+        )
+        with _driver(connection).cursor(binary=True) as cursor:
+            new = cursor.execute(statement.encode(), list(columns.values())).fetchall()
+        return {given[key] for (key,) in new}
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name = type(error).__name__
@@ -253,6 +271,10 @@ def _begin(connection: Connection, statement: str, longest_statement: float) -> 
     now, driver.pid, *_ = cursor.fetchall()[0]
     driver.longest_statement = longest_statement
     return int(now)
+
+
+def _type_name(type: TypeEngine[Any], dialect: Dialect) -> str:
+    return type.compile(dialect).partition(" COLLATE")[0]
 
 
 def _driver(connection: Connection) -> postgres_link.Connection:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
@@ -186,9 +186,8 @@ class Sqlite:
         return ()
 
     def insert_rows(
-        self, connection: Connection, table: Table, columns: Sequence[str], rows: Iterable[Row]
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
     ) -> None:
-        rows = list(rows)
         self._is_bulk |= len(rows) >= _BULK_ROWS
         sqlite_bulk.insert(_driver(connection), table.name, columns, rows)
 

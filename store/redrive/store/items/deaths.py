@@ -86,7 +86,7 @@ def kill(
         task = {"redrive": item.redrive if stays else None, "held": held}
         rows.append({"item": item.number, **dead, **task, **_died_of(death, last_failure)})
     tx.execute(_UPDATE_ONE, rows)
-    changes.note(tx, [item.number for item, _ in dying])
+    _note(tx, [item.queue for item, _ in dying], recorded)
     finished.change(tx, (sort_of(item) for item, _ in dying), ItemState.DEAD)
 
 
@@ -103,7 +103,7 @@ def insert_dead(tx: Transaction, new: Sequence[tuple[Draft, Death]]) -> None:
             for (draft, death), last_failure in zip(new, recorded, strict=True)
         ],
     )
-    changes.note(tx, [draft.number for draft, _ in new])
+    _note(tx, [draft.queue for draft, _ in new], recorded)
 
 
 def reinstate(tx: Transaction, numbers: Sequence[int]) -> None:
@@ -138,6 +138,13 @@ def _renumber(tx: Transaction, numbers: Sequence[int], change: Update) -> None:
         pairs = zip(numbers, tx.take_numbers(len(numbers)), strict=True)
         tx.execute(change, [{"item": item, "death": death, **dead} for item, death in pairs])
         changes.note(tx, numbers)
+
+
+def _note(tx: Transaction, queues: Sequence[str], recorded: Sequence[dict[str, Any]]) -> None:
+    pairs = zip(queues, recorded, strict=True)
+    changes.note_deaths(
+        tx, ((last["failure"], last["fingerprint"], queue) for queue, last in pairs)
+    )
 
 
 def _dead_now(tx: Transaction) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from redrive.store import audit, topics
 from redrive.store.callers import Caller, Scope
@@ -16,6 +16,8 @@ from redrive.store.queues.retry_policy import RetryPolicy, StreamFailure
 from redrive.store.values import DAY, Micros
 
 _MAX_ATTEMPTS = 1_000_000
+_DEFAULTS = {**asdict(RetryPolicy()), "paused": False}
+_KNOWN = select(queues.c.name).where(queues.c.name.in_(bindparam("names", expanding=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +32,9 @@ class QueueChange:
 def ensure(tx: Transaction, names: Collection[str]) -> None:
     """A queue exists from its first use."""
     # Looking first spares an insert that would wait on any rival's update of the row.
-    known = tx.execute(select(queues.c.name).where(queues.c.name.in_(names))).scalars()
-    defaults = {**asdict(RetryPolicy()), "paused": False}
+    known = tx.execute(_KNOWN, {"names": list(names)}).scalars()
     missing = sorted(set(names).difference(known))
-    tx.insert_if_absent(queues, [{"name": name, **defaults} for name in missing])
+    tx.insert_if_absent(queues, [{"name": name, **_DEFAULTS} for name in missing])
 
 
 def mark_ordered(tx: Transaction, name: str) -> None:

@@ -91,10 +91,10 @@ def _in_words(tx: Transaction, rule: Rule, cause: Cause, queue: QueueStatus) -> 
     if not cause.to_try:
         why = "a person paused or cancelled their redrive"
         why = "their handler may still be running" if rule.of_streams else why
-        said = [f"It gave up on {cause.given_up:,}."] if cause.given_up else []
+        parts = [f"It gave up on {cause.given_up:,}."] if cause.given_up else []
         if cause.left_alone:
-            said.append(f"It leaves {cause.left_alone:,} alone: {why}.")
-        return " ".join(said)
+            parts.append(f"It leaves {cause.left_alone:,} alone: {why}.")
+        return " ".join(parts)
     if queue.paused:
         return f"Queue {quoted(cause.queue)} is paused, so nothing is probed."
     if cause.ready_at is None:
