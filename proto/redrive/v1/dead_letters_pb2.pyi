@@ -722,18 +722,22 @@ class GroupDeadLettersResponse(_message.Message):
     next_page_token: _builtins.str
     """Empty on the last page."""
     count: _builtins.int
-    """The letters in all groups, on every page."""
+    """The letters in all groups, on every page. From the third page on, it and the order of the groups
+    may be up to a minute old.
+    """
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeadLetterGroup]:
         """Largest first."""
 
     @_builtins.property
     def histogram_start(self) -> _timestamp_pb2.Timestamp:
-        """Where the histograms begin: the earliest failure on this page."""
+        """Where the histograms begin: the earliest failure on this page. For over 5,000 letters it may be
+        earlier, so that the slices begin on whole seconds.
+        """
 
     @_builtins.property
     def histogram_end(self) -> _timestamp_pb2.Timestamp:
-        """Where the histograms end: now."""
+        """Where the histograms end: now, or just after."""
 
     def __init__(
         self,
