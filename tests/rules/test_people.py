@@ -262,14 +262,18 @@ def test_bad_rules_are_refused(api):
     assert api.ListRules().rules == []
 
 
-def test_a_cancel_holds_though_the_task_had_not_found_its_letters(world, api, monkeypatch):
+def test_a_cancel_during_a_search_holds_for_its_letters_and_no_others(world, api, monkeypatch):
     monkeypatch.setattr(counting, "_QUICK_SCAN", 0)
-    monkeypatch.setattr(preparing, "step", lambda *_: False)
-    ids = world.bury(6)
-    task = api.start(filter={"queue": "q", "error_contains": "o"})
-    api.PauseRedrive(id=task)
-    world.put()
-    assert is_left_alone(world, ids)
-    api.Cancel(id=task)
+    ids, others = world.bury(3, payload=b"wanted"), world.bury(3)
+    with monkeypatch.context() as patch:
+        patch.setattr(preparing, "step", lambda *_: False)
+        task = api.Cancel(id=api.start(filter={"payload_contains": "wanted"})).task.id
+        world.put()
+        world.tidy()
+        world.is_down = False
+        world.wait(2 * DAY, step=DAY)
+        assert not world.tries
+    api.task_when(task, remaining_known=True)
     world.tidy()
-    assert is_left_alone(world, ids)
+    world.wait(2 * DAY, step=DAY)
+    assert (sorted(world.tries), api.dead_ids()) == (sorted(others), ids)

@@ -16,11 +16,11 @@ from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.previews import LetterRequest
 from redrive.store.notices import making
 from redrive.store.paging import PageRequest
-from redrive.store.redrives import lifecycle, progress, runner
+from redrive.store.redrives import lifecycle, outcomes, progress, runner
 from redrive.store.redrives.pace import DEFAULT_PACE
 from redrive.store.streams import listing, sources, subscriptions
 from redrive.store.streams.filters import StreamFilter
-from redrive.store.values import Content, Error, ItemState
+from redrive.store.values import Content, Error, ItemState, RedriveResult
 from redrive.store.work import claims, enqueuing, expiry, reports, settlement
 from tests.support.databases import empty_database
 
@@ -112,9 +112,11 @@ def test_starting_and_advancing_a_redrive(database):
     assert not SORT.search(plan), plan
     uses(
         plans_of(database, lambda: lifecycle.pause(database, CALLER, id, "")),
-        "items_pending",
+        "items_by_task",
         "items_leased",
     )
+    in_flight = (id, RedriveResult.IN_FLIGHT, PageRequest())
+    uses(plans_of(database, lambda: outcomes.list_outcomes(database, CALLER, *in_flight)))
     uses(plans_of(database, lambda: lifecycle.resume(database, CALLER, id, "")))
     uses(plans_of(database, lambda: runner.step(database, number, DEFAULT_PACE)))
     uses(plans_of(database, lambda: progress.get(database, CALLER, id, DEFAULT_PACE)))

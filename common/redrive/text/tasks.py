@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 def counts_of(*parts: "RedriveTask | RedriveGroup") -> Counter[str]:
-    """The API counts held letters as in flight too, and late returns as forwarded."""
+    """The API counts held letters as in flight too, and late returns as forwarded.
+
+    It has no "not moved" while those are uncounted.
+    """
     counts: Counter[str] = Counter()
     for part in parts:
         counts["recovered"] += part.recovered
@@ -21,19 +24,25 @@ def counts_of(*parts: "RedriveTask | RedriveGroup") -> Counter[str]:
         counts["held"] += part.held
         counts["in flight"] += part.in_flight - part.held
         counts["taken back"] += getattr(part, "taken_back", 0)
-        counts["not moved"] += part.remaining
+        if is_counted(part):
+            counts["not moved"] += part.remaining
     return counts
+
+
+def is_counted(part: "RedriveTask | RedriveGroup") -> bool:
+    """A server from before `remaining_known` always counts."""
+    return getattr(part, "remaining_known", True) or not part.HasField("remaining_known")  # type: ignore[arg-type]
 
 
 def ending(task: "RedriveTask") -> str:
     """For a task that is not running. It holds no stored text."""
-    state = choice(task, "state")
+    state, remaining = choice(task, "state"), counts_of(task)["not moved"]
     if state == "paused":
-        amounts = {"held": task.held, "left untouched": task.remaining}
+        amounts = {"held": task.held, "left untouched": remaining}
         kept = [f"{counted(n, 'letter')} {how}" for how, n in amounts.items() if n]
         return f"Paused, with {' and '.join(kept)}." if kept else "Paused."
     if state == "cancelled":
-        amounts = {"still in flight": task.in_flight, "not moved": task.remaining}
+        amounts = {"still in flight": task.in_flight, "not moved": remaining}
         rest = [*shortfalls(task), *(f"{n:,} {how}" for how, n in amounts.items() if n)]
         moved = f"Cancelled after moving {counted(task.moved, 'letter')}"
         return f"{moved}: {'; '.join(rest)}." if rest else f"{moved}."

@@ -44,7 +44,7 @@ class BaseTask(Generic[Mode]):
     state: TaskState
     moved: int
     remaining: int
-    remaining_known: bool = field(repr=False)
+    remaining_known: bool
     """False while a filter that takes a long scan has not been counted."""
     in_flight: int
     recovered: int
@@ -230,7 +230,7 @@ def snapshot(
         state=STATES.name(task.state),
         moved=task.moved,
         remaining=task.remaining,
-        remaining_known=task.remaining_known,
+        remaining_known=task.remaining_known or not task.HasField("remaining_known"),
         in_flight=task.in_flight,
         recovered=task.recovered,
         forwarded=task.forwarded,

@@ -25,11 +25,12 @@ def task(progress: TaskStatus, *, errors: bool, searches: bool) -> redrives_pb2.
     """The flags say whether the caller may see error text, and what the filter searched for."""
     value, pace, filter = progress.task, progress.pace, progress.task.selection.filter
     word: Callable[[str], str] = progress.errors.spelled_out if errors else str
+    is_hidden = filter.is_search and (value.is_finished or not searches)
     return redrives_pb2.RedriveTask(
         id=value.id,
         state=enum(value.state),
-        filter=letter_filter(filter if searches else filter.with_searches_hidden()),
-        filter_hidden=filter.is_search and (value.is_finished or not searches),
+        filter=letter_filter(filter.with_searches_hidden() if is_hidden else filter),
+        filter_hidden=is_hidden,
         to_queue=value.selection.to_queue or "",
         limit=value.selection.limit,
         include_parked=value.selection.include_parked,

@@ -81,6 +81,24 @@ def every_match(
             yield from matches
 
 
+def matched_before_edits(
+    tx: Transaction, filter: DeadLetterFilter, edited: Sequence[int], since: int, start: int
+) -> set[int]:
+    """The items that matched with every payload they had between two numbers.
+
+    An edit's number is of the same sequence as a death's and a task's.
+    """
+    later = select(edits.c.item, edits.c.number).where(among(edits.c.item, edited))
+    replaced, complete = [], set()
+    for item, number in sorted(map(tuple, tx.execute(later.where(edits.c.number > since)))):
+        if item not in complete:
+            replaced.append((item, number))
+            complete |= {item} if number > start else set()
+    by_edit = (edits.c.number, edits.c.item, edits.c.payload)
+    matching = set(_holding(tx, filter, by_edit, list(complete), giving_keys=True))
+    return complete - {item for item, number in replaced if number not in matching}
+
+
 def one_page(
     tx: Transaction, filter: DeadLetterFilter, candidates: Candidates, size: int
 ) -> tuple[Sequence[Any], Any]:
@@ -120,13 +138,20 @@ def _stretches(
 
 
 def _holding(
-    tx: Transaction, filter: DeadLetterFilter, place: _Place, numbers: Sequence[int]
+    tx: Transaction,
+    filter: DeadLetterFilter,
+    place: _Place,
+    numbers: Sequence[int],
+    *,
+    giving_keys: bool = False,
 ) -> Iterator[int]:
     key, item, payload = place
     query = select(key, item, func.length(payload)).where(among(item, numbers))
     possible = tx.tuples(query.where(*_could_match(filter, payload)), {})
     for part in _by_size(possible):
-        some = select(item, payload).where(among(item, [row[1] for row in part]))
+        some = select(key if giving_keys else item, payload).where(
+            among(item, [row[1] for row in part])
+        )
         if key is not item:
             some = some.where(among(key, [row[0] for row in part]))
         yield from (number for number, body in tx.tuples(some, {}) if _matches(filter, body))

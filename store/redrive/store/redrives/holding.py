@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, exists, func, select, true, update
 
 from redrive.store.callers import RULE_PREFIX, Caller
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import ITEM_IS_RESERVED, items, task_queues
+from redrive.store.db.schema import ITEM_IS_RESERVED, items
 from redrive.store.db.sql import among
 from redrive.store.items import deaths, locking, tries
 from redrive.store.items.locking import Item
@@ -31,18 +31,14 @@ def hold(
     chosen = (
         items.c.task_group.is_not(None),
         items.c.task_group.in_(groups) | items.c.queue.in_(queues),
+        items.c.state.in_([ItemState.PENDING, ItemState.PROCESSING]),
+        # Not what an operator retried by hand.
+        items.c.redriven == true(),
         ~items.c.held,
     )
-    its_queues = select(task_queues.c.queue).where(task_queues.c.redrive == task.number)
-    places = in_flight.waiting(task.number, its_queues), in_flight.running(task.number)
-    found = tx.execute(in_flight.any_of(select(items.c.number).where(*chosen), *places))
-    unfinished = _lock(
-        tx,
-        task,
-        among(items.c.number, found.scalars().all()),
-        *(items.c.redrive + 0 == task.number, items.c.redriven == true(), *chosen),
-        items.c.state.in_([ItemState.PENDING, ItemState.PROCESSING]),
-    )
+    found = tx.execute(in_flight.any_of(select(items.c.number).where(*chosen), task.number))
+    is_found = among(items.c.number, found.scalars().all())
+    unfinished = _lock(tx, task, is_found, items.c.redrive + 0 == task.number, *chosen)
     in_hand = [item.number for item in unfinished if item.state == ItemState.PROCESSING]
     tx.execute(update(items).where(among(items.c.number, in_hand)).values(held=True))
     results = Results(tx)

@@ -58,6 +58,7 @@ class _Chosen(NamedTuple):
     """None where that is left until after the start."""
     found: Sequence[int] = ()
     """The death numbers that a search found."""
+    held: int = 0
 
 
 def start(database: Transactions, caller: Caller, request: StartRequest) -> Started:
@@ -192,9 +193,12 @@ def _select(tx: Transaction, caller: Caller, request: StartRequest) -> _Chosen:
     else:
         selection = select_requested(tx, caller, request.letters)
     must_scan = selection.filter.is_search or not request.unguarded
-    if must_scan and request.rule is None and counting.is_slow(tx, selection):
-        return _Chosen(selection, None)
-    selection = selection.searched(tx, as_previewed=isinstance(request.letters, str))
+    previewed = isinstance(request.letters, str)
+    # The oldest letters at the start cannot be told later, when some may have gone.
+    must_cut = selection.limit is not None and not (previewed or request.unguarded)
+    if must_scan and not (must_cut or request.rule) and counting.is_slow(tx, selection):
+        return _Chosen(selection, None, held=preparing.count_held(tx, selection))
+    selection = selection.searched(tx, as_previewed=previewed)
     plan = preparing.plan(tx, selection, unguarded=request.unguarded)
     selection, found = plan.selection, array("q")
     if selection.filter.is_search:
@@ -224,6 +228,7 @@ def _start(tx: Transaction, caller: Caller, request: StartRequest, chosen: _Chos
         speed=Speed(tx.now),
         rule=request.rule,
         searched_through=0,
+        held_left_out=chosen.held,
     )
     if chosen.plan:
         preparing.adopt(task, chosen.plan._replace(selection=selection))

@@ -142,6 +142,7 @@ def _next_to_mark(tx: Transaction) -> Marking | None:
     settled = _TASKS.where(
         TASK_KEEPS_RULES_OFF,
         redrives.c.finished_at.is_not(None),
+        redrives.c.searched_through.is_(None),
         TASK_HAS_NONE,
         select(rules.c.name).exists(),
     )

@@ -50,7 +50,7 @@ def list_outcomes(
     task = found_task.number
     found: dict[int, Outcome] = {}
     if result in (None, RedriveResult.IN_FLIGHT) and found_task.in_flight:
-        for number, item_id in in_flight.after(tx, task, pager.after, pager.size + 1):
+        for number, item_id in in_flight.after(tx, found_task, pager.after, pager.size + 1):
             found[number] = Outcome(item_id, RedriveResult.IN_FLIGHT)
     if result in (None, RedriveResult.RECOVERED, RedriveResult.FORWARDED):
         for each in passes.after(tx, task, result, pager.after, pager.size + 1):

@@ -42,8 +42,9 @@ class TaskStatus:
 def get(
     tx: Transaction, caller: Caller, id: str, default_pace: Pace, *, quickly: bool = False
 ) -> TaskStatus:
-    """`quickly` leaves out a count that would take a long scan."""
-    return _status(tx, tasks.find(tx, caller, id), default_pace, quickly)
+    """`quickly` leaves out a long scan, if the task is running and so will be read again."""
+    task = tasks.find(tx, caller, id)
+    return _status(tx, task, default_pace, quickly and task.state is RedriveState.RUNNING)
 
 
 @reads

@@ -15,8 +15,6 @@ from redrive.store.redrives.tasks import PauseCause, Task
 from redrive.store.values import ItemState
 
 _MOST_NAMED = 20
-_PREPARING = "It is looking through the dead letters for those that match, and then moves them."
-_ENDED_EARLY = "It was cancelled before it had found its letters."
 
 _LARGEST_HELD = (
     SELECT_GROUPS.where(task_groups.c.queue == bindparam("queue"), task_groups.c.stopped)
@@ -33,8 +31,8 @@ def on_task(tx: Transaction, task: Task, rows: GuardRows, remaining: int | None)
         said.append(_sentence(task.pause_detail))
     said += held
     if not task.is_prepared:
-        said.append(_ENDED_EARLY if task.is_finished else _PREPARING)
-    elif remaining is None and task.unguarded:
+        said.append("It is looking through the dead letters for those that match.")
+    elif remaining is None:
         said.append("The letters that it has not moved are not counted here.")
     if task.met_lock:
         said.append("It waits for a letter that another database transaction has locked.")

@@ -8,7 +8,7 @@ from sqlalchemy import exists, select, union
 from redrive.store.callers import SUPERVISOR
 from redrive.store.db import schema
 from redrive.store.db.database import Transaction, Transactions, reads, writes
-from redrive.store.db.schema import TASK_MET_LOCK, redrives
+from redrive.store.db.schema import TASK_IS_UNPREPARED, TASK_MET_LOCK, redrives
 from redrive.store.errors import RowLocked
 from redrive.store.redrives import found_letters, guarded, moving, tallies, tasks
 from redrive.store.redrives.pace import IDLE_QUEUE_PACE, Pace
@@ -18,6 +18,7 @@ from redrive.store.values import Micros, RedriveState
 _WITH_WORK_LEFT = union(
     select(redrives.c.number).where(redrives.c.active_digest.is_not(None)),
     select(redrives.c.number).where(TASK_MET_LOCK),
+    select(redrives.c.number).where(TASK_IS_UNPREPARED),
     select(schema.tallies.c.redrive),
 )
 _SIGNS = select(

@@ -61,10 +61,8 @@ def may_yet_pass(tx: Transaction, task: Task, groups: Sequence[Group]) -> int:
     first_attempts = select(items.c.number).where(
         items.c.round == task.round, items.c.task_group.in_(numbers), ~item_is(ItemState.PENDING)
     )
-    places = in_flight.running(task.number), in_flight.elsewhere(task.number)
-    under_way = select(func.count()).select_from(
-        in_flight.any_of(first_attempts, *places).subquery()
-    )
+    each = in_flight.any_of(first_attempts, task.number).subquery()
+    under_way = select(func.count()).select_from(each)
     unheard = select(func.coalesce(func.sum(tallies.c.passed), 0)).where(
         *(tallies.c.redrive == task.number, tallies.c.round == task.round),
         tallies.c.task_group.in_(numbers),

@@ -144,13 +144,18 @@ def finish(
     task.state, task.finished_at, task.active_digest = state, tx.now, None
     # A later step still has to hold what the pause found locked.
     task.pause_cause, task.pause_detail = task.pause_cause if task.met_lock else None, ""
-    if task.selection.filter.is_search:
-        task.selection = replace(task.selection.with_searches_hidden(), listed_for=task.number)
-        task.selection_digest = task.selection.digest  # A short value could be guessed from it.
+    if task.is_prepared:
+        forget_searches(task)
     action = "redrive.cancel" if state is RedriveState.CANCELLED else "redrive.finish"
     announce(tx, task, caller, action, reason)
     if task.rule is None or task.recovered or task.forwarded:
         _tell(tx, task, NoticeType.REDRIVE_FINISHED, _results(task))
+
+
+def forget_searches(task: Task) -> None:
+    if task.selection.filter.is_search:
+        task.selection = replace(task.selection.with_searches_hidden(), listed_for=task.number)
+        task.selection_digest = task.selection.digest  # A short value could be guessed from it.
 
 
 def announce(

@@ -41,5 +41,5 @@ def tally(counts: Counter[str]) -> Text:
     return Text(", ").join(
         Text(f"{counts[name]:,} {name}", style if counts[name] else "dim")
         for name, (_, style) in _LOOKS.items()
-        if counts[name] or name in _SHOWN_AT_ZERO
+        if counts[name] or (name in _SHOWN_AT_ZERO and name in counts)
     )

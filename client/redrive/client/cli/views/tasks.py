@@ -62,7 +62,8 @@ def standing(task: "Task", most: int | None = None) -> RenderableType:
 
 def progress(task: "Task") -> RenderableType:
     counts = counts_of(task.to_message())
-    top = bar(counts).append(f"  {task.moved - task.in_flight:,}/{counts.total():,}")
+    total = f"{counts.total():,}" if task.remaining_known else "?"
+    top = bar(counts).append(f"  {task.moved - task.in_flight:,}/{total}")
     if task.rate and task.time_left is not None:
         top.append(f"  {task.rate:,.{0 if task.rate >= 10 else 1}f}/s", "dim")
         top.append(f"  {span_text(task.time_left)} left", "dim")
@@ -85,10 +86,11 @@ def lasting_filter_of(task: "Task") -> LetterFilter | None:
 def task_rows(tasks: Sequence["Task"]) -> RenderableType:
     def row(task: "Task") -> Row:
         fell_short = exit_code(task) is ExitCode.FAILED_AGAIN
+        done, failed, left = columns(counts_of(task.to_message()))
         cells: list[Cell] = [
             Text(task.id, "bold"),
             Text(task.state, "red" if fell_short else _STATE_STYLES[task.state]),
-            *columns(counts_of(task.to_message())),
+            *(done, failed, left if task.remaining_known else "?"),
             f"{ago(task.started_at)} by {task.started_by}",
         ]
         below: list[RenderableType] = []

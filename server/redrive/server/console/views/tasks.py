@@ -97,7 +97,7 @@ def task_progress(task: pb.RedriveTask) -> Node:
             h.span(class_=["label", "key", style])[place],
         ]
         for place, style in charts.PLACES.items()
-        if counts[place] or place in _SHOWN_AT_ZERO
+        if counts[place] or (place in _SHOWN_AT_ZERO and place in counts)
     )
     return [
         task_heading(task, "redrive"),
@@ -122,7 +122,10 @@ def _scope(task: pb.RedriveTask) -> Node:
 
 def _summary(task: pb.RedriveTask) -> str:
     if task.state == pb.REDRIVE_STATE_RUNNING:
-        return f"Redriving {counted(counts_of(task).total(), 'letter')}"
+        letters = counted(counts_of(task).total(), "letter")
+        return (
+            f"Redriving {letters if task.remaining_known else 'letters that are not counted yet'}"
+        )
     return ending(task).removesuffix(".")
 
 

@@ -27,6 +27,7 @@ from redrive.store.db.schema.tasks import (
     OUTCOME_IS_FAILURE,
     TASK_HAS_OUTCOMES,
     TASK_IS_RUNNING,
+    TASK_IS_UNPREPARED,
     TASK_KEEPS_RULES_OFF,
     TASK_MET_LOCK,
     handovers,
@@ -40,8 +41,8 @@ from redrive.store.db.schema.tasks import (
     task_queues,
 )
 from redrive.store.db.schema.work import (
-    ITEM_IS_DIVERTED,
     ITEM_IS_FINISHED,
+    ITEM_IS_FOUND_BY_TASK,
     ITEM_IS_RESERVED,
     ITEM_IS_WATCHED,
     contents,
@@ -57,13 +58,14 @@ from redrive.store.db.schema.work import (
 
 __all__ = [
     "GROUP_IS_OPEN",
-    "ITEM_IS_DIVERTED",
     "ITEM_IS_FINISHED",
+    "ITEM_IS_FOUND_BY_TASK",
     "ITEM_IS_RESERVED",
     "ITEM_IS_WATCHED",
     "OUTCOME_IS_FAILURE",
     "TASK_HAS_OUTCOMES",
     "TASK_IS_RUNNING",
+    "TASK_IS_UNPREPARED",
     "TASK_KEEPS_RULES_OFF",
     "TASK_MET_LOCK",
     "audit_events",

@@ -68,6 +68,8 @@ index(
 )
 TASK_KEEPS_RULES_OFF = redrives.c.keeps_rules_off.is_(True)
 index("tasks_keeping_rules_off", redrives.c.number, where=TASK_KEEPS_RULES_OFF)
+TASK_IS_UNPREPARED = redrives.c.searched_through.is_not(None)
+index("tasks_unprepared", redrives.c.number, where=TASK_IS_UNPREPARED)
 TASK_MET_LOCK = redrives.c.met_lock.is_(True)
 index("tasks_met_lock", redrives.c.number, where=TASK_MET_LOCK)
 TASK_IS_RUNNING = redrives.c.state == constant(RedriveState.RUNNING)

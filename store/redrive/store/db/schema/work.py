@@ -102,9 +102,11 @@ ITEM_IS_FINISHED = items.c.state >= constant(ItemState.DONE)
 ITEM_IS_WATCHED = item_is(ItemState.FORWARDED) & items.c.redrive.is_not(None)
 _dead = item_is(ItemState.DEAD)
 ITEM_IS_RESERVED = _dead & items.c.redrive.is_not(None)
-# A task's letter that is not simply waiting or running: it is held, forwarded or retried by hand.
-ITEM_IS_DIVERTED = items.c.redrive.is_not(None) & (
-    (items.c.state > constant(ItemState.PROCESSING)) | (items.c.redriven == false())
+# A task's letters, but for those that run or wait unguarded. See `redrives/in_flight.py`.
+ITEM_IS_FOUND_BY_TASK = items.c.redrive.is_not(None) & (
+    (items.c.state > constant(ItemState.PROCESSING))
+    | (items.c.redriven == false())
+    | (item_is(ItemState.PENDING) & items.c.task_group.is_not(None))
 )
 _i = items.c
 # What a selection reads of every letter, so that counting one needs the index alone.
@@ -115,7 +117,7 @@ index(
 index("items_leased", _i.due_at, where=item_is(ItemState.PROCESSING))
 index("items_watched", _i.due_at, where=ITEM_IS_WATCHED)
 index("items_finished", _i.queue, _i.state, _i.due_at, where=ITEM_IS_FINISHED)
-index("items_diverted", _i.redrive, _i.number, where=ITEM_IS_DIVERTED)
+index("items_by_task", _i.redrive, _i.number, where=ITEM_IS_FOUND_BY_TASK)
 index("items_parked", _i.id, where=_i.parked.is_(True), unique=True)
 index("items_discarded", _i.death, where=item_is(ItemState.DISCARDED))
 index("items_reserved", _i.redrive, _i.task_group, _i.failure, where=ITEM_IS_RESERVED)

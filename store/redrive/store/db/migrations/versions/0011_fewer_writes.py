@@ -1,4 +1,4 @@
-"""Passes share rows, a moved letter is not indexed by task, and a task can search later."""
+"""Passes share rows, fewer letters are indexed by task, and a task can search later."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,13 +29,17 @@ def upgrade() -> None:
             " ALTER numbers SET STORAGE EXTERNAL, ALTER ids SET STORAGE EXTERNAL"
         )
     op.drop_index("redrive_items_moved", "redrive_items")
-    diverted = sa.column("redrive").is_not(None) & (
-        (sa.column("state") > sa.literal_column("2")) | (sa.column("redriven") == sa.false())
+    state, redriven = sa.column("state", sa.Integer()), sa.column("redriven", sa.Boolean())
+    is_guarded = sa.column("task_group").is_not(None)
+    by_task = sa.column("redrive").is_not(None) & (
+        (state > sa.literal_column("2"))
+        | (redriven == sa.false())
+        | ((state == sa.literal_column("1")) & is_guarded)
     )
-    op.create_index(
-        "redrive_items_diverted",
-        "redrive_items",
-        ["redrive", "number"],
-        sqlite_where=diverted,
-        postgresql_where=diverted,
-    )
+    _index("redrive_items_by_task", "redrive_items", ["redrive", "number"], by_task)
+    unprepared = sa.column("searched_through").is_not(None)
+    _index("redrive_tasks_unprepared", "redrive_tasks", ["number"], unprepared)
+
+
+def _index(name: str, table: str, columns: list[str], where: sa.ColumnElement[bool]) -> None:
+    op.create_index(name, table, columns, sqlite_where=where, postgresql_where=where)
