@@ -6,9 +6,11 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
+from chaos.rig.recounter import miscounts
 from redrive.client import AsyncClient
 from redrive.store.db import schema
 from redrive.v1.rules_pb2 import PROBE_RESULT_FAILED, PROBE_RESULT_PASSED, PROBE_RESULT_UNKNOWN
+from tests.counts.history import count_all
 from tests.rules.world import BAD, DAY, HOUR, MINUTE
 from tests.support.api import CANCELLED, COMPLETED
 from tests.support.waiting import eventually
@@ -214,3 +216,12 @@ def test_the_async_client_has_rules_too(server):
             return [(rule.name, rule.max_tries) async for rule in client.rules.list()]
 
     assert asyncio.run(put_list_and_delete()) == [("b", 5)]
+
+
+def test_the_stored_counts_follow_a_probe(world, server):
+    world.bury(3)
+    world.put()
+    count_all(server.database)
+    world.skip(30 * MINUTE)
+    assert world.api.counts().pending == 1
+    assert not server.database.run(lambda tx: list(miscounts(tx)), write=False)

@@ -722,8 +722,8 @@ class GroupDeadLettersResponse(_message.Message):
     next_page_token: _builtins.str
     """Empty on the last page."""
     count: _builtins.int
-    """The letters in all groups, on every page. From the third page on, it and the order of the groups
-    may be up to a minute old.
+    """The letters in all groups, on every page. From the third page on, the order of the groups may be
+    up to a minute old, and so may this count if the filter takes a scan.
     """
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeadLetterGroup]:
@@ -731,7 +731,7 @@ class GroupDeadLettersResponse(_message.Message):
 
     @_builtins.property
     def histogram_start(self) -> _timestamp_pb2.Timestamp:
-        """Where the histograms begin: the earliest failure on this page. For over 5,000 letters it may be
+        """Where the histograms begin: the earliest failure on this page. With over 5,000 letters it may be
         earlier, so that the slices begin on whole seconds.
         """
 

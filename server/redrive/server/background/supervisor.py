@@ -29,7 +29,7 @@ _TICK_SECONDS = 0.25
 _LIST_EVERY_SECONDS = 0.5
 _COUNT_EVERY_SECONDS, _COUNT_LONGEST_REST = 1, 3
 # For each second that counting took.
-_COUNT_REST = 50
+_COUNT_REST, _COUNT_REST_WHILE_BEHIND = 50, 2
 _FROZEN_EVERY_SECONDS = 3
 _RETENTION_EVERY_SECONDS = 60
 _NOTICES_EVERY_SECONDS, _NOTICES_LONGEST_REST = 2, 30
@@ -145,7 +145,7 @@ class Supervisor:
         is_behind = recounting.step(self._database) | finished.add_up(self._database)
         took = time.monotonic() - began
         if is_behind:
-            return took
+            return took * _COUNT_REST_WHILE_BEHIND
         return min(max(took * _COUNT_REST, _COUNT_EVERY_SECONDS), _COUNT_LONGEST_REST)
 
     def _make_notices(self) -> float:

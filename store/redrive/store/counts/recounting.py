@@ -14,7 +14,8 @@ from redrive.store.db.schema import block_counts, changed_blocks, installation, 
 from redrive.store.db.sql import Name, among, constant
 from redrive.store.values import SECOND, ItemState
 
-_MOST_CHANGES = 1_000
+_MOST_CHANGES = 10_000
+_MOST_CAUSES = 1_000
 _MOST_LETTERS = 50_000
 
 _OLDEST_CHANGES = select(changed_blocks).order_by(changed_blocks.c.number).limit(_MOST_CHANGES)
@@ -78,14 +79,15 @@ def _count(tx: Transaction) -> _Recount | None:
     for change in changes:
         by_place[change.block, change.queue].append(change)
     recount = _Recount(tx.execute(select(installation.c.recounts)).scalar_one())
-    letters = 0
+    letters = causes = 0
     with tx.walking_indexes():
         for place, of_place in by_place.items():
             recount.changes += [change.number for change in of_place]
             recount.causes[place] = {change.fingerprint for change in of_place}
             recount.counts[place] = _added(tx, _from_letters(tx, place, recount.causes[place]))
             letters += sum(each.letters for each in recount.counts[place].values())
-            if letters >= _MOST_LETTERS:
+            causes += len(recount.causes[place])
+            if letters >= _MOST_LETTERS or causes >= _MOST_CAUSES:
                 break
         level = list(recount.causes)
         for _ in range(blocks.TOP):

@@ -1,6 +1,7 @@
 """When each cause's letters failed, in equal slices of time."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
@@ -11,6 +12,7 @@ from redrive.store.db.schema import block_counts, items
 from redrive.store.db.sql import constant
 from redrive.store.letters import counting
 from redrive.store.letters.counting import Sources
+from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.selection import Selection
 from redrive.store.values import SECOND, Micros
 
@@ -18,6 +20,9 @@ from redrive.store.values import SECOND, Micros
 _FEW_LETTERS = 5_000
 _LARGE_GROUP = 1_000
 _MOST_LARGE_GROUPS = 40
+
+_LARGEST_STEP = select(func.max(block_counts.c.step))
+_BY_TIME = select(block_counts.c.fingerprint, block_counts.c.by_time)
 
 
 class Chart(NamedTuple):
@@ -36,17 +41,17 @@ def read(
     """For the causes in `sizes`. The span may be widened, to end where stored steps do."""
     (start, end), causes = span, list(sizes)
     by_cause = {cause: [0] * slices for cause in causes}
+    are_few = _are_few(tx, selection, sum(sizes.values()))
     with counting.sources(tx, selection) as sources:
-        if sum(sizes.values()) <= _FEW_LETTERS:
+        if are_few:
             sources = Sources.scanning(selection)
-        query = select(block_counts.c.fingerprint, block_counts.c.step, block_counts.c.by_time)
-        query = query.where(block_counts.c.fingerprint.in_(causes))
-        stored = [row for each in sources.stored for row in tx.execute(query.where(*each))]
+        stored = [[*each, block_counts.c.fingerprint.in_(causes)] for each in sources.stored]
+        steps = [tx.execute(_LARGEST_STEP.where(*each)).scalar() or 0 for each in stored]
         width = (end - start) // slices + 1
-        if stored:
-            start, width = _on_steps(start, end, slices, max(row.step for row in stored) * SECOND)
+        if any(steps):
+            start, width = _on_steps(start, end, slices, max(steps) * SECOND)
             end = start + width * slices
-        for cause, _, by_time in stored:
+        for cause, by_time in (row for each in stored for row in tx.execute(_BY_TIME.where(*each))):
             counts = by_cause[cause]
             for second, count in by_time:
                 counts[(YEAR_1 + second * SECOND - start) // width] += count
@@ -54,6 +59,15 @@ def read(
         for cause, index, count in _scanned(tx, sources, sizes, place):
             by_cause[cause][index] += count
     return Chart(start, end, by_cause)
+
+
+def _are_few(tx: Transaction, selection: Selection, letters: int) -> bool:
+    """A scan also reads the letters of other kinds and times."""
+    filter = selection.filter
+    wider = DeadLetterFilter(filter.queue, fingerprint=filter.fingerprint)
+    if letters <= _FEW_LETTERS and filter.narrowing() != wider.narrowing():
+        letters = counting.count_after(tx, replace(selection, filter=wider))
+    return letters <= _FEW_LETTERS
 
 
 def _on_steps(start: Micros, end: Micros, slices: int, step: Micros) -> tuple[Micros, Micros]:

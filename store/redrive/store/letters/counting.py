@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Select,
     Subquery,
+    exists,
     false,
     func,
     literal_column,
@@ -21,10 +22,10 @@ from sqlalchemy import (
 from redrive.store.counts import blocks
 from redrive.store.counts.blocks import Span
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import block_counts, changed_blocks, items
+from redrive.store.db.schema import ITEM_IS_RESERVED, block_counts, changed_blocks, items
 from redrive.store.db.sql import among, total
 from redrive.store.letters.filters import DeadLetterFilter
-from redrive.store.letters.selection import Selection
+from redrive.store.letters.selection import NO_CUTOFF, Selection
 
 _QUICK_SCAN = 20_000
 _MOST_SPANS = 16
@@ -78,6 +79,13 @@ class Sources:
         return (union_all(*each) if len(each) > 1 else each[0]).subquery("counts")
 
 
+class LeftOut(NamedTuple):
+    """Letters that match a selection's filter, and that it passes over."""
+
+    parked: int
+    held: int
+
+
 @contextmanager
 def sources(tx: Transaction, selection: Selection, after: int = 0) -> Iterator[Sources]:
     """For the letters beyond a death number. Run the queries within it, and in a read."""
@@ -89,6 +97,27 @@ def sources(tx: Transaction, selection: Selection, after: int = 0) -> Iterator[S
 def count_after(tx: Transaction, selection: Selection, cursor: int = 0) -> int:
     with sources(tx, selection, cursor) as found:
         return int(tx.execute(select(total(found.counts().c.letters))).scalar_one())
+
+
+def count_left_out(tx: Transaction, selection: Selection) -> LeftOut:
+    every = replace(
+        selection, include_parked=True, include_held=True, most_tries=None, cutoff=NO_CUTOFF
+    )
+
+    def count(included: bool, which: ColumnElement[bool], others: Selection) -> int:
+        # Looking for one first is quick, and there is usually none.
+        if included or not tx.execute(select(exists().where(which))).scalar():
+            return 0
+        if every.is_counted:
+            return count_after(tx, every) - count_after(tx, others)
+        return int(tx.execute(select(func.count()).where(*every.matching(), which)).scalar_one())
+
+    return LeftOut(
+        count(
+            selection.include_parked, items.c.parked.is_(True), replace(every, include_parked=False)
+        ),
+        count(selection.include_held, ITEM_IS_RESERVED, replace(every, include_held=False)),
+    )
 
 
 def is_slow(tx: Transaction, selection: Selection) -> bool:

@@ -76,6 +76,8 @@ def largest_groups(tx: Transaction, selection: Selection, page: PageRequest) -> 
             if ranking is None:
                 rankings.keep(key, ranking := _ranking(tx, sources, rank))
             order, count = ranking.next(rank, pager.size + 1), ranking.letters
+            if selection.is_counted:
+                count = tx.execute(select(total(sources.counts().c.letters))).scalar_one()
             rows = tx.execute(select(_parts(sources, order))).all()
         else:
             rows = tx.execute(_with_the_largest(_parts(sources), pager.size + 1)).all()
@@ -147,7 +149,10 @@ def _sample_errors(tx: Transaction, state: ItemState, deaths: Sequence[int]) -> 
         .join(failures, failures.c.number == items.c.failure)
         .where(item_is(state), among(items.c.death, deaths))
     )
-    return {fingerprint: Error(type, message) for fingerprint, type, message in tx.execute(query)}
+    # The order keeps PostgreSQL on the index that begins with the death number.
+    with tx.walking_indexes():
+        rows = tx.execute(query.order_by(items.c.death)).all()
+    return {fingerprint: Error(type, message) for fingerprint, type, message in rows}
 
 
 def _group(parts: Sequence[Any], sample: Error, note: Note | None) -> Group:

@@ -9,9 +9,10 @@ from redrive.store.db.database import Transaction, reads
 from redrive.store.db.schema import queues
 from redrive.store.errors import quoted
 from redrive.store.letters import counting, signing
+from redrive.store.letters.counting import LeftOut, count_left_out
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.groups import Group, largest_groups
-from redrive.store.letters.selection import LeftOut, Selection, count_left_out
+from redrive.store.letters.selection import Selection
 from redrive.store.limits import check_name, check_range
 from redrive.store.paging import PageRequest
 from redrive.store.queues import settings as queue_settings

@@ -5,13 +5,13 @@ import json
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import ColumnElement, Update, exists, false, func, select
 
 from redrive.store.callers import Scope
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_letters
+from redrive.store.db.schema import item_is, items, task_letters
 from redrive.store.items.tries import TRIES
 from redrive.store.letters import search
 from redrive.store.letters.filters import DeadLetterFilter
@@ -19,7 +19,7 @@ from redrive.store.values import Micros
 
 # However few letters match, one transaction looks at no more than this many.
 _LOOK_AHEAD = 10_000
-_NO_CUTOFF = 2**62
+NO_CUTOFF = 2**62
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ class Selection:
     def to_read(cls, tx: Transaction, filter: DeadLetterFilter) -> "Selection":
         """All that this read sees. It is of no use in a later transaction."""
         found = search.run(tx, filter, tx.now)
-        return cls(found, None, True, tx.now, _NO_CUTOFF, None, include_held=True)
+        return cls(found, None, True, tx.now, NO_CUTOFF, None, include_held=True)
 
     def searched(self, tx: Transaction, *, as_previewed: bool = False) -> "Selection":
         """Its conditions need this first, if it searches payloads."""
@@ -91,7 +91,7 @@ class Selection:
 
     @property
     def has_cutoff(self) -> bool:
-        return self.cutoff != _NO_CUTOFF
+        return self.cutoff != NO_CUTOFF
 
     @property
     def is_counted(self) -> bool:
@@ -193,13 +193,6 @@ class Batch:
         return tx.execute(in_order.with_for_update()).scalars().all()
 
 
-class LeftOut(NamedTuple):
-    """Letters that match a selection's filter, and that it passes over."""
-
-    parked: int
-    held: int
-
-
 def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) -> Batch:
     """Up to `size` letters after `cursor`, oldest death first. A size of 0 only looks ahead."""
     horizon = selection.cutoff if selection.filter.is_indexed else look_ahead(tx, selection, cursor)
@@ -216,22 +209,6 @@ def next_batch(tx: Transaction, selection: Selection, cursor: int, size: int) ->
 def first_queue(tx: Transaction, selection: Selection) -> str | None:
     in_order = select(items.c.queue).where(*selection.conditions()).order_by(items.c.death)
     return selection.to_queue or selection.filter.queue or tx.execute(in_order.limit(1)).scalar()
-
-
-def count_left_out(tx: Transaction, selection: Selection) -> LeftOut:
-    def count(included: bool, *which: ColumnElement[bool]) -> int:
-        # Looking for one first is quick, and there is usually none.
-        if included or not tx.execute(select(exists().where(*which))).scalar():
-            return 0
-        matching = replace(
-            selection, include_parked=True, include_held=True, most_tries=None
-        ).matching()
-        return int(tx.execute(select(func.count()).where(*matching, *which)).scalar_one())
-
-    return LeftOut(
-        count(selection.include_parked, items.c.parked.is_(True)),
-        count(selection.include_held, ITEM_IS_RESERVED),
-    )
 
 
 def look_ahead(tx: Transaction, selection: Selection, cursor: int) -> int:

@@ -74,7 +74,8 @@ def _with_counts(tx: Transaction, caller: Caller, rows: Sequence[Any]) -> list[Q
         backing_off = select(items.c.queue, func.count()).where(
             item_is(ItemState.PENDING), *chosen, items.c.redriven == true(), items.c.due_at > tx.now
         )
-        failing.update(dict(tx.execute(backing_off.group_by(items.c.queue)).all()))
+        with tx.walking_indexes():
+            failing.update(dict(tx.execute(backing_off.group_by(items.c.queue)).all()))
         if Kind.MESSAGE in kinds:
             query = (
                 select(streams.c.queue, func.count())

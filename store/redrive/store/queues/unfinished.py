@@ -58,16 +58,17 @@ def measure(
 
     # One query for each range of a partial index.
     pending, due_at, stream_due_at = item_is(ItemState.PENDING), items.c.due_at, streams.c.due_at
-    delayed = tally(items, due_at, pending, due_at > tx.now)
-    due = tally(items, due_at, pending, due_at > 0, due_at <= tx.now)
-    # A released item is due from the epoch, which keeps its place but is no measure of its wait.
-    released = tally(items, items.c.claimed_at, pending, due_at == 0)
-    ready = tally(streams, stream_due_at, stream_is(StreamState.READY))
-    backed_off = tally(
-        streams, stream_due_at, stream_is(StreamState.BACKING_OFF), stream_due_at <= tx.now
-    )
-    running = tally(items, items.c.claimed_at, item_is(ItemState.PROCESSING))
-    leased = tally(streams, streams.c.claimed_at, stream_is(StreamState.LEASED))
+    with tx.walking_indexes():
+        delayed = tally(items, due_at, pending, due_at > tx.now)
+        due = tally(items, due_at, pending, due_at > 0, due_at <= tx.now)
+        # A released item is due from the epoch, which keeps its place but is no measure of its wait.
+        released = tally(items, items.c.claimed_at, pending, due_at == 0)
+        ready = tally(streams, stream_due_at, stream_is(StreamState.READY))
+        backed_off = tally(
+            streams, stream_due_at, stream_is(StreamState.BACKING_OFF), stream_due_at <= tx.now
+        )
+        running = tally(items, items.c.claimed_at, item_is(ItemState.PROCESSING))
+        leased = tally(streams, streams.c.claimed_at, stream_is(StreamState.LEASED))
 
     def unfinished(name: str, paused: bool, last_claim_at: Micros | None) -> Unfinished:
         waiting = [each[name] for each in (due, released, ready, backed_off) if each[name].rows]

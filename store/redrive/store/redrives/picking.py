@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, exists, func, select
 
 from redrive.store.db.database import Transaction
-from redrive.store.db.schema import ITEM_IS_RESERVED, item_is, items, task_groups
+from redrive.store.db.schema import ITEM_IS_RESERVED, items, task_groups
 from redrive.store.db.sql import among
 from redrive.store.items.results import FAILED_IN_ITS_TASK
 from redrive.store.letters.selection import Selection, look_ahead
@@ -166,7 +166,7 @@ class Picker:
             if in_step or not self.allowance.left:
                 pick.reached = place - 1
                 break
-        pick.conditions = [among(items.c.number, numbers), item_is(ItemState.DEAD)]
+        pick.conditions = [among(items.c.number, numbers), items.c.state + 0 == ItemState.DEAD]
         return pick
 
 

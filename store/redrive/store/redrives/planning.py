@@ -57,7 +57,7 @@ def groups_of(tx: Transaction, selection: Selection) -> list[Group]:
         item_is(ItemState.DEAD), among(items.c.death, [row.first for row in rows])
     )
     with tx.walking_indexes():
-        failures = dict(tx.execute(samples).all())
+        failures = dict(tx.execute(samples.order_by(items.c.death)).all())
 
     groups: list[Group] = []
     named: dict[str, int] = defaultdict(int)

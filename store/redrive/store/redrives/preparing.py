@@ -20,10 +20,9 @@ from redrive.store.db.schema import (
 from redrive.store.db.sql import among
 from redrive.store.errors import StoreError
 from redrive.store.letters import counting, search
+from redrive.store.letters.counting import LeftOut, count_left_out
 from redrive.store.letters.selection import (
-    LeftOut,
     Selection,
-    count_left_out,
     first_queue,
     look_ahead,
 )
