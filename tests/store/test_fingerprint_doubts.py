@@ -152,3 +152,93 @@ def test_lists_of_different_things_stay_apart():
 
 def test_a_range_is_no_list():
     assert groups("digits must be @@", ("1 and 100", "100")) == 2
+
+
+@pytest.mark.parametrize(
+    ("parent", "fields"),
+    [
+        ("created_by_user", ("email", "age")),
+        ("paid_by_customer", ("email", "age")),
+        ("price_per_unit", ("amount", "currency")),
+        ("limits_per_user", ("daily", "burst")),
+        ("dimensions", ("Height", "Depth", "kg", "cm", "KG", "CM")),
+        ("coordinates", ("Latitude", "Longitude")),
+        ("totals", ("VAT", "NET", "GST")),
+    ],
+)
+def test_a_models_fields_stay_apart(parent, fields):
+    template = (
+        f"1 validation error for Order\n{parent}.@@\n  Input should be a valid number"
+        " [type=float_type, input_value=None, input_type=NoneType]"
+    )
+    assert groups(template, fields) == len(fields)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "Error 111 connecting to @@:6379. Connection refused.",
+        "timeout on @@:5432",
+        'connection to server at "@@" (10.0.0.1), port 5432 failed',
+        "Can't connect to MySQL server on '@@' (111)",
+        "Unknown MySQL server host '@@' (-2)",
+        "Failed to connect to @@ port 5432",
+        "Failed to resolve '@@'",
+        "no route; caused by java.net.UnknownHostException: @@",
+        "broker @@ is down",
+    ],
+)
+@pytest.mark.parametrize("host", ["db{}", "pg-{}", "redis-main-0{}", "shop_db_{}"])
+def test_numbered_hosts_stay_apart(template, host):
+    assert groups(template, (host.format(1), host.format(2))) == 2
+
+
+@pytest.mark.parametrize(
+    ("template", "details"),
+    [
+        ("Charge(amount=5, failure=@@)", ("insufficient_funds", "stolen_card", "fraud", "lost")),
+        ("Charge(amount=5, why_not=@@)", ("insufficient_funds", "stolen_card")),
+        ("Response(id=17, outcome=@@)", ("THROTTLED", "FORBIDDEN", "slow", "shut")),
+        ("Response(id=17, answer=@@)", ("THROTTLED", "FORBIDDEN")),
+        ("provider said {'id': 'a1', 'advice': '@@'}", ("try_later", "stolen_card")),
+        ("task failed name=@@", ("send_mail", "resize_image", "cleanup", "dunning")),
+        ("failed: Job(id=17, name='@@')", ("cleanup", "dunning", "SendMail", "ResizeImage")),
+        ("Stripe returned @@", ("200", "302", "429", "503")),
+        ("gave up name=@@", ("send_mail", "resize_image")),
+        ("Command '['alembic', '@@']' returned non-zero exit status 1.", ("upgrade", "check")),
+        ("Command failed: celery @@", ("purge", "inspect")),
+        ("Command failed: celery -A shop @@", ("purge", "inspect")),
+        ("Command failed: python -m celery @@", ("purge", "inspect")),
+        ("Command failed: /opt/bin/inhouse @@ a.csv", ("load", "check")),
+        ("Command failed: env A=1 git @@", ("push", "fetch")),
+        ("Command failed: timeout 30 celery @@", ("purge", "inspect")),
+        ("Command failed: docker compose @@", ("up", "down")),
+        ("Command failed: aws s3 @@ a.csv", ("cp", "rm")),
+        ("Cannot find module '/srv/app/routes/@@'", ("billing", "shipping")),
+        ("Cannot find module '/srv/app/hotels/@@'", ("billing", "shipping")),
+        ("500 for https://a.example/carriers/@@/rates", ("dhl", "ups")),
+        ("500 for https://a.example/carriers/@@/label", ("dhl", "ups")),
+        ("503 for https://a.example/workflows/@@/trigger", ("billing", "shipping")),
+        ("503 for https://a.example/topics/@@/records", ("billing", "shipping")),
+        ("503 for https://a.example/pipelines/@@/runs", ("billing", "shipping")),
+    ],
+)
+def test_outcomes_tasks_subcommands_and_parts_stay_apart(template, details):
+    assert groups(template, details) == len(details)
+
+
+@pytest.mark.parametrize(
+    ("template", "details"),
+    [
+        ("no route to @@", ("100::f1e4:ef8b:6440:0", "ab12:3456::1", "1::abc2:3456", "10.0.0.1")),
+        ("cannot lock order-@@:2026", ("17", "18")),
+        ("Response(id=17, answer=THROTTLED, label=@@)", ("acorn", "tulip")),
+        ("Guest(id=17, surname=@@)", ("BERG", "QUIST")),
+        ("refused name=@@", ("ada_berg", "rosa_quist")),
+        ("task failed name=@@", ("Ida Berg", "Rosa Quist")),
+        ("Command failed: mkdir @@", ("acorn", "tulip")),
+        ("Command failed: alembic upgrade @@", ("acorn", "tulip")),
+    ],
+)
+def test_data_beside_those_is_still_a_detail(template, details):
+    assert groups(template, details) == 1

@@ -82,7 +82,9 @@ def test_echoed_words_are_details(template):
         ("No courier available in @@", PLACES),
         ("the buyer lives in @@", PLACES),
         ("held by the @@ customs office", PLACES),
-        (complaint("prices.@@"), (*PLACES, "USD", "DE")),
+        (complaint("prices.@@"), ("Buenos Aires", "USD", "DE")),
+        (complaint("towns.@@"), PLACES),
+        (complaint("price_per_city.@@"), PLACES),
         (complaint("captions.@@.url", "missing"), ("en", "de", "pt-BR", "zh_CN")),
         (
             "'ascii' codec can't encode @@: no",

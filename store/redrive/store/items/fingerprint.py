@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable
 
 from redrive.store.items.blanking import blank_values, blank_words
-from redrive.store.items.codes import code_places, public_codes
+from redrive.store.items.codes import code_places
 from redrive.store.items.dictionary_keys import without_keys
 from redrive.store.items.echoes import blank_echoes, without_rows
 from redrive.store.items.names import host_places, name_places, word_places
+from redrive.store.items.public_codes import public_codes
 from redrive.store.items.text_rules import QUOTED, Place
 from redrive.store.items.traces import hidden_cause, without_frames
 from redrive.store.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_TRACE_BYTES, clip

@@ -4,19 +4,28 @@ import re
 
 from redrive.store.items.text_rules import Place, places
 
+# Nouns that make a numbered word someone's or somewhere's.
+_LABELLED = (
+    "user username customer account tenant order invoice product sku coupon id seat row room gate"
+    " bay bin shelf slot cell postcode"
+)
 _HOST = re.compile(
-    r"""(?x)\b(?:
-      (?: ://(?:[^/\s@]++@)? | \bhost(?:\ ?name)?[=:\ ]{1,2}["']?
-        | ENOTFOUND\  | EAI_AGAIN\  | \blookup\  ) ([a-zA-Z][\w.-]*+)
+    rf"""(?x)\b(?:
+      (?: ://(?:[^/\s@]++@)? | \bhost(?:\ ?name)?[=:\ ]{{1,2}}["']?
+        | ENOTFOUND\  | EAI_AGAIN\  | \blookup\  | UnknownHostException:[ ]
+        | (?i: (?:server|broker|replica)(?:\ at|\ on)? | connect(?:ing|ion)?\ to | resolve )
+          \ ["']?(?!(?:host|server|broker|replica)\b|\w++://)
+      ) ([a-zA-Z][\w.-]*+)
     | (?<![\w.@/-])([a-z][a-z\d-]*+(?:\.[a-z\d-]++)++)
         (?: (?=:\d) | (?<=\.com|\.net|\.org|\.svc) | (?<=\.io) | (?<=\.local) | (?<=\.internal)
           | (?<=\.example) )
-    | (?<![\w.@/-])([a-z]{3,}\d\d?)(?=:\d{2,5}\b))"""
+    | (?<![\w.@/-])(?<![\da-f:]:)(?!(?:{"|".join(_LABELLED.split())})[_-])
+        ([a-z][a-z_-]++\d{{1,3}}[a-z]?)(?=:\d{{2,5}}\b(?!:[\da-f:])))"""
 )
 _NUMBERED = re.compile(r"\d(?<=[A-Za-z-]\d)")
 # db2 and us-east-1, but not the generated ip-10-0-3-17 or api-7d9f8c6b5.
-_NUMBERED_LABEL = re.compile(r"(?<![\w-])[a-z][a-z-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?(?![^.])")
-_LABEL_END = re.compile(r"\d(?<=[a-z-]\d)\d{0,2}+[a-z]?(?!\w)")
+_NUMBERED_LABEL = re.compile(r"(?<![\w-])[a-z][a-z_-]*\d{1,3}[a-z]?(?:-[a-z-]+\d?)?(?![^.])")
+_LABEL_END = re.compile(r"\d(?<=[a-z_-]\d)\d{0,2}+[a-z]?(?!\w)")
 
 # A digit inside the program's own name, or in that of a standard. UTF-8 goes without saying.
 _WITH_DIGITS = re.compile(
@@ -28,11 +37,7 @@ _WITH_DIGITS = re.compile(
            | (?:cp|windows-)\d{4} | (?:u?int|float)\d\d? )
     )(?!\w|-\w*\d)"""
 )
-# S3, Route53 and plan2, standing alone. Not after a noun that makes it someone's or somewhere's.
-_LABELLED = (
-    "user username customer account tenant order invoice product sku coupon id seat row room gate"
-    " bay bin shelf slot cell postcode"
-)
+# S3, Route53 and plan2, standing alone.
 _NUMBERED_WORD = re.compile(
     r"""(?<![^\s(\['"=])(?=[A-Za-z]++\d)(?<!%\()(?![Bb]ase\d|(?i:utf))"""
     + "".join(rf"(?<!\b(?i:{noun}) )" for noun in _LABELLED.split())

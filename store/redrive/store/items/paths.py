@@ -40,7 +40,10 @@ _NAMED_MEMBERS = re.compile(r"(?i)(?:user|profile|member|product|item|sku|page|p
 # After these, only if the path goes on: customers/acme/export.
 _OWNERS = re.compile(r"(?i)(?:customer|team|project|contact|shop|store)s?|compan(?:y|ies)")
 # Their members are parts of the program.
-_PARTS = re.compile(r"(?:report|integration|provider|connector|gateway|webhook|queue|job|metric)s")
+_PARTS = re.compile(
+    r"(?:report|integration|provider|connector|gateway|webhook|queue|job|metric|carrier|courier"
+    r"|acquirer|workflow|flow|dag|route|router|consumer|producer|exchange|subscriber|namespace)s"
+)
 # Plurals that hold no records, beside the parts of a system.
 _NO_RECORDS = re.compile(
     r".*(?:ics|ops)|(?:font|theme|prompt|script|cert|lib|log|backup|mount|disk|volume|share|stat"
@@ -86,6 +89,7 @@ _DATA = re.compile(
 _NAME = re.compile(rf"{NAME}(?:[ +_]{NAME})++")
 _IN_WORDS = re.compile(r"(?:[a-z]{1,12}+[-.])++(?<=\.)")
 _API_ROOT = re.compile(r"v[\d.]+|api|rest|odata|fhir|sobjects")
+_BEFORE_CODE = ("module '", 'module "', "package '", "imported from ", "load such file -- ")
 _BEFORE_A_ROUTE = ("url: ", "location: '", "GET ", "PUT ", "POST ", "PATCH ", "DELETE ", "HEAD ")
 
 
@@ -119,7 +123,8 @@ def _is_member(part: str, parent: str, child: str) -> bool:
     if _OWNERS.fullmatch(parent):
         return bool(child)
     # Between two collections: hotels/ritz/rooms.
-    return bool(_COLLECTION.fullmatch(child)) and not _PARTS.fullmatch(parent)
+    is_a_part = _PARTS.fullmatch(parent) or is_system_part(parent)
+    return bool(_COLLECTION.fullmatch(child)) and not (is_a_part or _KIND.fullmatch(part))
 
 
 def _holds_records(folder: str) -> bool:
@@ -160,6 +165,8 @@ def _path(match: re.Match[str]) -> str:
     host, path = match[1] or "", match[2]
     # httpx ends each status error with a link to the same page.
     if _IS_PROGRAM_FILE.search(path) or host == "https://developer.mozilla.org":
+        return match[0]
+    if match.string.endswith(_BEFORE_CODE, 0, match.start()):
         return match[0]
     is_on_a_disk = match.string.endswith(":", 0, match.start()) or path.startswith("\\\\")
     if "/" not in path and not is_on_a_disk and not _DOCUMENT_NAME.match(path):

@@ -4,6 +4,7 @@ import re
 
 from redrive.store.items.proper_names import NAME, has_known_word
 from redrive.store.items.text_rules import QUOTED, Rule
+from redrive.store.items.vocabulary import is_known
 
 _RECORD = r"[{\[](?:[^][{}]|[{\[](?:[^][{}]|[{\[][^][{}]*+[]}])*+[]}])*+[]}]"
 _FIELDS = rf"(?:{_RECORD}|\((?:[^()]|\([^()]*+\))*+\))"
@@ -13,7 +14,7 @@ _NAMED = re.compile(_KEY.format("name|city|town") + rf"""["']({NAME}(?: {NAME})*
 # The keys of a reply or a connection, which say what went wrong or where.
 _CAUSE_KEY = (
     r"\w*(?:err(?:ors?)?|code|message|msg|reason|details?|status|state|type|title|description"
-    r"|cause|exception|result|host|ur[li])"
+    r"|cause|exception|result|outcome|failure|fault|decline|verdict|problem|host|ur[li])"
 )
 _COMPLAINT = r"\b(?:required|missing|invalid|must|blank|taken)\b"
 _HAS_CAUSE = re.compile(rf"(?i){_KEY.format(_CAUSE_KEY)}|{_COMPLAINT}")
@@ -36,6 +37,23 @@ _VALUE = (
 )
 _PAIR = re.compile(rf"\b(\w++)=(?!null\b|None\b){_VALUE}")
 _SAYS_WHY = re.compile(rf"(?i){_COMPLAINT}|\b(?:not|too|cannot|should|null|none|undefined)\b")
+# Under any key but a datum's, a constant may say why: THROTTLED and stolen_card.
+_CONSTANT = re.compile(
+    rf"""(?<![\w-])(?!(?i:{_DATA_KEY}|name|\w*id)\b)\w++["']?(?:=|: ?)["']?"""
+    r"""([A-Z]{4,}+(?:_[A-Z]++)*+|[A-Z]++(?:_[A-Z]++)++|[a-z]++(?:_[a-z]++)++)(?=["',)\]}]|$)"""
+)
+# A name as programs write one, and the things that have such names.
+_OWN_NAME = re.compile(r"""\bname=["']?((?:[A-Z][a-z]++(?=[A-Z])|[a-z])[A-Za-z_.-]*+)(?![\w@])""")
+_WORK = re.compile(r"(?i)(?:task|job|step|handler|worker|workflow|event|activity|queue)\b")
+
+
+def _own_name(text: str, start: int, end: int) -> str:
+    """send_mail in name=send_mail, and any such word soon after "task" or the like."""
+    if not (name := _OWN_NAME.search(text, start, end)):
+        return ""
+    words = re.findall("[A-Za-z][a-z]*", name[1])
+    is_work = _WORK.search(text, max(0, name.start() - 40), name.start())
+    return name[1] if is_work or (len(words) > 1 and any(map(is_known, words))) else ""
 
 
 def _is_identified(record: str) -> bool:
@@ -49,16 +67,20 @@ def _record(match: re.Match[str]) -> str:
     text, verb = match[0], match[1]
     is_data = text.startswith(("{", "["), len(verb) + 1) if verb else _is_identified(text)
     if is_data and not _HAS_CAUSE.search(text):
-        return next(re.finditer(r"[\w ]*", text))[0] + "#"
+        head = next(re.finditer(r"[\w ]*", text))[0]
+        kept = [*_CONSTANT.findall(text), _own_name(match.string, *match.span())]
+        return " ".join([f"{head}#", *filter(None, dict.fromkeys(kept))])
     return _PAIR.sub(_field, text) if match[2] else text
 
 
 def _field(match: re.Match[str]) -> str:
-    return match[0] if _TELLING_KEY.fullmatch(match[1]) else _data(match)
+    is_telling = _TELLING_KEY.fullmatch(match[1]) or _CONSTANT.match(match[0])
+    return match[0] if is_telling else _data(match)
 
 
 def _data(match: re.Match[str]) -> str:
-    return match[0] if _SAYS_WHY.search(match[0], len(match[1])) else f"{match[1]}=#"
+    is_kept = _SAYS_WHY.search(match[0], len(match[1])) or _own_name(match.string, *match.span())
+    return match[0] if is_kept else f"{match[1]}=#"
 
 
 RULES: list[Rule] = [
