@@ -21,6 +21,12 @@ FULL = {
 }
 BARE = {"payload_base64": "AP8=", "envelope_base64": "AA==", "headers": {}, "failed_at": ""}
 RECORDS = [FULL, FULL, BARE, FULL | {"id": 7}, BARE | {"idempotency_key": "k"}, {"payload": None}]
+RECORDS += [
+    {"payload": "dead", "state": "dead", "position": 3, "failures_omitted": 1},
+    {"payload": "no edit", "earlier_failures": [{"failed_at": "2019-01-01T00:00Z", "attempt": 1}]},
+    {"payload": "exported", "id": "x", "state": "discarded", "stream": "s", "position": 1},
+    {"payload": "keyed", "idempotency_key": "p", "state": "discarded"},
+]
 
 
 def test_its_imports_are_recognized_and_its_server_stores_no_dry_run(tmp_path, monkeypatch, capsys):
@@ -46,4 +52,4 @@ def test_its_imports_are_recognized_and_its_server_stores_no_dry_run(tmp_path, m
             check=True,
         )
         assert run(command) == 0
-        assert "0 imported, 6 already there" in capsys.readouterr().out
+        assert "0 imported, 10 already there" in capsys.readouterr().out

@@ -9,6 +9,7 @@ import pytest
 
 from redrive.client import Letter
 from redrive.client.transfer.importer import Importer
+from redrive.client.transfer.record_reader import RECORD_FIELDS
 from redrive.server.testing import ThrowawayServer
 from tests.support.processes import BIN
 
@@ -43,26 +44,82 @@ def test_a_mended_file_adds_only_the_mended_record(load, line):
     assert load(line() + line(kind="effect") + line()).counts == (1, 2, 0)
 
 
-def test_records_that_differ_in_any_field_are_different_letters(load, line):
-    load(line())
-    for field, value in {
-        "payload": "other",
-        "error": "other",
-        "kind": "effect",
-        "name": "n",
-        "headers": {"a": "b"},
-        "attempts": 2,
-        "fingerprint": "f",
-        "envelope_base64": "AA==",
-        "failed_at": "2020-01-01T00:00Z",
-        "earlier_failures": [{"failed_at": "2020-01-01T00:00Z"}],
-    }.items():
-        assert load(line(**{field: value})).counts == (1, 0, 0), field
+@pytest.mark.parametrize(
+    ("bad", "mended", "other"),
+    [
+        ({"stream": "a"}, {"stream": "a", "position": 1}, {"stream": "b", "position": 1}),
+        tuple({"stream": "a", "position": each} for each in ("1x", 1, 7)),
+        tuple({"state": each} for each in ("daed", "dead", "discarded")),
+        tuple({"replaced_payload_base64": each} for each in ("A", "AA==", "AQ==")),
+    ],
+)
+def test_a_mended_record_is_not_taken_for_its_near_twin(load, stored, line, bad, mended, other):
+    def letters(queue):
+        found = stored(queue=queue) + stored(queue=queue, discarded=True)
+        return sorted(
+            (e.state, e.stream, e.position, e.failures[-1].replaced_payload) for e in found
+        )
+
+    assert load(line(**bad) + line(**other)).counts == (1, 0, 1)
+    assert load(line(**mended) + line(**other)).counts == (1, 1, 0)
+    load(line(**mended, queue="clean") + line(**other, queue="clean"))
+    assert letters("q") == letters("clean") and len(set(letters("q"))) == 2
+
+
+EARLIER = {"failed_at": "2020-01-01T00:00Z"}
+DIFFERENCES = [
+    {},
+    {"queue": "other"},
+    {"payload": "other"},
+    {"error": "other"},
+    {"error": {"message": "boom", "type": "other"}},
+    {"error": {"message": "boom", "trace": "other"}},
+    {"kind": "effect"},
+    {"name": "n"},
+    {"headers": {"a": "b"}},
+    {"attempts": 2},
+    {"fingerprint": "f"},
+    {"envelope_base64": "AA=="},
+    {"failed_at": "2020-01-01T00:00Z"},
+    {"id": "1"},
+    {"idempotency_key": "k"},
+    {"state": "discarded"},
+    {"stream": "a", "position": 1},
+    {"stream": "a", "position": 2},
+    {"stream": "b", "position": 1},
+    {"stream": "b", "position": 1, "state": "discarded"},
+    {"replaced_payload": "r"},
+    {"replaced_payload": ""},
+    {"replaced_payload": "", "state": "discarded"},
+    {"replaced_payload_base64": "AA=="},
+    {"earlier_failures": [EARLIER]},
+    {"earlier_failures": [{"failed_at": "2019-01-01T00:00Z"}]},
+    {"earlier_failures": [EARLIER | {"attempt": 1}]},
+    {"earlier_failures": [EARLIER | {"error": "e"}]},
+    {"earlier_failures": [EARLIER | {"replaced_payload": "r"}]},
+    {"earlier_failures": [EARLIER | {"replaced_payload": ""}]},
+]
+
+
+def test_records_that_differ_in_any_stored_field_are_different_letters(load, line):
+    assert RECORD_FIELDS.keys() - set().union(*DIFFERENCES) == {
+        "payload_base64",
+        "failures_omitted",
+    }
+    assert [each for each in DIFFERENCES if load(line(**each)).counts != (1, 0, 0)] == []
+    together = "".join(line(**each) for each in reversed(DIFFERENCES))
+    assert load(together).counts == (0, len(DIFFERENCES), 0)
 
 
 def test_the_name_of_a_record_never_changes_between_releases(load, client, line):
     client.report("q", Letter("p", "boom", import_key="import:a4782b075ede7faab4e774c089883124:1"))
-    assert load(line()).counts == (0, 1, 0)
+    for same in ({}, {"state": "dead"}, {"stream": "", "position": 3}, {"replaced_payload": None}):
+        assert load(line(**same)).counts == (0, 1, 0), same
+
+
+def test_parked_twins_stay_two_however_they_are_spelt(load, line):
+    assert load(line(stream="s", position=1) * 2).counts == (2, 0, 0)
+    assert load(line(stream="s", position="1", state="dead") * 3).counts == (1, 2, 0)
 
 
 def test_a_key_alone_names_one_death(load, client, line):

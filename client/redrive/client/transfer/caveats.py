@@ -17,7 +17,7 @@ ALWAYS_COUNTED = ("discarded", "parked", "shortened_history")
 
 def caveats_of(record: dict[str, Any]) -> list[str]:
     facts = record.get("state") == "discarded", record.get("stream"), record.get("failures_omitted")
-    return [*compress(ALWAYS_COUNTED, facts)]
+    return [*compress(ALWAYS_COUNTED, facts)] if any(facts) else []
 
 
 def caveat_warnings(caveats: Counter[str]) -> list[str]:

@@ -47,6 +47,7 @@ def number_twins(letters: Iterable[ReportedLetter], seen: sqlite3.Cursor) -> Non
 
 
 def _content(fields: dict[str, Any]) -> list[str | bytes]:
+    """All that is stored. If any were left out, unlike records would be numbered as twins."""
     get, error = fields.get, fields.get("error", {}).get
     # What json.dumps gives for the pairs, without making an encoder for each record.
     pairs = [f"[{quote(name)}, {quote(text)}]" for name, text in sorted(get("headers", {}).items())]
@@ -58,14 +59,24 @@ def _content(fields: dict[str, Any]) -> list[str | bytes]:
         f"[{', '.join(pairs)}]",
     ]
     for failure in get("earlier_failures", ()):
-        parts += [failure.error.type, failure.error.message, failure.error.trace]
-        parts += [str(failure.attempt), failure.failed_at.ToJsonString(), failure.replaced_payload]
+        cause, attempt, replaced = failure.error, str(failure.attempt), failure.replaced_payload
+        if not replaced and failure.HasField("replaced_payload"):
+            attempt += " with an empty payload"
+        parts += [cause.type, cause.message, cause.trace]
+        parts += [attempt, failure.failed_at.ToJsonString(), replaced]
+    # Only where given, so that other records keep their keys. Five parts never pass for a failure.
+    if get("state") == "discarded" or get("stream") or "replaced_payload" in fields:
+        parts += [get("state", "dead"), get("stream", ""), str(get("position", 0))]
+        parts += ["edited" if "replaced_payload" in fields else "", get("replaced_payload", "")]
     return parts
 
 
 def _digest(parts: list[str | bytes]) -> str:
     digest = hashlib.sha256()
     for part in parts:
-        data = part.encode() if isinstance(part, str) else part
-        digest.update(b"%d:%b" % (len(data), data) if data else b"0:")
+        if part:
+            data = part.encode() if isinstance(part, str) else part
+            digest.update(b"%d:%b" % (len(data), data))
+        else:
+            digest.update(b"0:")
     return f"import:{digest.hexdigest()[:32]}"
