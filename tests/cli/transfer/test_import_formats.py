@@ -203,7 +203,7 @@ def test_a_table_takes_large_cells_and_names_bad_rows(load, stored):
         table(header, ["x\n" * 2**19, "E", "east"], ["short"], ["p", "E", ""]) + ',,Total\n"open'
     )
     result = load(content, "--queue", "q")
-    assert result.counts == (2, 0, 2) and "1 cells" in result.refusals[2**19 + 3]
+    assert result.counts == (2, 0, 2) and "has 1 cell and" in result.refusals[2**19 + 3]
     assert f"line {2**19 + 6}: not valid CSV" in result.err
     large, _ = stored()
     assert (len(large.payload), large.error.type, large.headers) == (2**20, "E", {"shop": "east"})

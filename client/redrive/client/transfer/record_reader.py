@@ -89,7 +89,10 @@ def _text(path: str, value: Json, remedy: str = "remove that \\u escape") -> str
 
 
 def _count(path: str, value: Json, largest: int = 2**31 - 1) -> int:
-    match = _WHOLE_NUMBER.fullmatch(written := _text(path, value) or "0")
+    written = value.decode() if isinstance(value, Number) else value
+    if not isinstance(written, str):
+        raise _must_be("a whole number", path, value)
+    match = _WHOLE_NUMBER.fullmatch(written or "0")
     if match is None or int(match[1]) > largest:
         raise BadRecord(f"{path} {quoted(written)} must be a whole number, 0 to {largest}")
     return int(match[1])

@@ -74,7 +74,8 @@ def _record(names: list[str], row: list[str]) -> Json:
     if any(not cell.isascii() and UNDECODED.search(cell) for cell in row):
         return BadRecord(NOT_TEXT)
     if len(row) < len(names) or any(row[len(names) :]):
-        return BadRecord(f"the row has {len(row)} cells and the header {len(names)}; check quotes")
+        size = "1 cell" if len(row) == 1 else f"{len(row)} cells"
+        return BadRecord(f"the row has {size} and the header {len(names)}; check quotes")
     cells = enumerate(zip(names, row, strict=False), start=1)
     record = Row({name or f"column_{n}": cell or None for n, (name, cell) in cells if name or cell})
     for name in [name for name in record if name.startswith(("error.", "headers."))]:
