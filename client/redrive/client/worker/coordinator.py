@@ -82,10 +82,10 @@ class Coordinator:
             # Before settling, or a stopping worker's releases could wake the poll it is cancelling.
             if self._state.stopping and self._wind_down(now):
                 break
+            if not self._state.stopping:
+                self._send_claim(now)  # First, as a backlog goes no faster than its claims.
             self._settler.send(now)
             self._heartbeat.send(self._jobs, now)
-            if not self._state.stopping:
-                self._send_claim(now)
             self._read_results()
 
     @property
