@@ -61,7 +61,7 @@ def measure(
     with tx.walking_indexes():
         delayed = tally(items, due_at, pending, due_at > tx.now)
         due = tally(items, due_at, pending, due_at > 0, due_at <= tx.now)
-        # A released item is due from the epoch, which keeps its place but is no measure of its wait.
+        # A released item is due from the epoch, which keeps its place but is not its wait.
         released = tally(items, items.c.claimed_at, pending, due_at == 0)
         ready = tally(streams, stream_due_at, stream_is(StreamState.READY))
         backed_off = tally(
