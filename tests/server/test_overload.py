@@ -62,7 +62,7 @@ def test_watchers_of_one_task_share_one_count(api, monkeypatch):
     watchers = [api.WatchRedrive(id=id) for _ in range(200)]
     assert all(next(watcher).task.id == id for watcher in watchers)
     reads, read = [], progress.get
-    monkeypatch.setattr(progress, "get", lambda *args: reads.append(1) or read(*args))
+    monkeypatch.setattr(progress, "get", lambda *a, **k: reads.append(1) or read(*a, **k))
     api.Cancel(id=id)
     assert all(list(watcher)[-1].task.state == CANCELLED for watcher in watchers)
     assert len(reads) < 20

@@ -30,6 +30,9 @@ def test_reset_misses_no_table(api, server):
     api.task_when(api.start(filter={"error_contains": "broke"}, request_id="r"), moved=2)
     api.finish(api.claim(1))
     api.settle(api.claim(1), forwarded={"destination": "there"})
+    api.bury(queue="again")
+    api.task_when(api.start(filter={"queue": "again"}, unguarded=True), moved=1)
+    api.fail(api.claim(queue="again"), non_retryable=True)
     api.subscribe(events=1)
     api.subscribe("blocked", queue="ledger", events=1)
     api.fail(api.claim(queue="ledger"), non_retryable=True)
@@ -47,7 +50,10 @@ def test_reset_misses_no_table(api, server):
     api.PutRule(name="r", filter={"all": True})
     eventually(lambda: api.ListRules().rules[0].causes)
     submissions.begin(server.database, "a form")
-    assert [t for t, count in row_counts(server).items() if not count] == []
+    eventually(lambda: row_counts(server)["redrive_block_counts"])
+    api.bury(queue="again")
+    # The supervisor may have counted that one already.
+    assert {t for t, count in row_counts(server).items() if not count} <= {"redrive_changed_blocks"}
 
     server.reset()
     kept = ("redrive_schema_version", "redrive_installation", "redrive_tokens")

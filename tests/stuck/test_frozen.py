@@ -65,7 +65,7 @@ def test_the_locks_of_a_server_that_froze_inside_copy_end(
         ServerProcess(tmp_path, postgres_url, first=first) as frozen,
         Api(frozen.address, server.token) as doomed,
     ):
-        pool.submit(doomed.append)
+        pool.submit(doomed.append, 2)  # A single row needs no COPY.
         eventually(lambda: inside_copy(postgres_url))
         assert api.append(source="other") == 1
         eventually(lambda: not inside_copy(postgres_url), timeout=30)
