@@ -5,7 +5,7 @@ from statistics import median
 
 from sqlalchemy import text
 
-from bench import harness
+from bench import backlog, harness
 from bench.harness import CALLER, QUEUE, show
 from redrive.client import Pace
 from redrive.store.letters.filters import DeadLetterFilter
@@ -13,6 +13,7 @@ from redrive.store.letters.previews import LetterRequest
 from redrive.store.redrives import lifecycle, pace, runner
 
 LETTERS = 200_000
+BATCH_SIZES = (1_000, 5_000)
 BARE_UPDATE = text(
     "UPDATE redrive_items SET state = 1, attempts = 0, due_at = :now WHERE state = 3"
 )
@@ -28,11 +29,12 @@ def bare_update(backend: str) -> float:
         return LETTERS / (time.perf_counter() - began)
 
 
-def through_a_server(backend: str) -> float:
+def through_a_server(backend: str, batch_size: int) -> float:
     with harness.migrated(backend) as (url, database):
         harness.bury(database, LETTERS)
         with harness.serving(url) as server:
-            flat_out = Pace(batch_size=1000, batch_pause=0)
+            backlog.wait_until_counted(database)
+            flat_out = Pace(batch_size=batch_size, batch_pause=0)
             server.client.queues.get(QUEUE)
             began = time.perf_counter()
             letters = server.client.dead_letters
@@ -60,7 +62,12 @@ def longest_transaction_ms(backend: str) -> float:
 
 def run(runs: int) -> None:
     for backend in harness.BACKENDS:
-        pairs = [(through_a_server(backend), bare_update(backend)) for _ in range(runs)]
-        ours, bare = map(median, zip(*pairs, strict=True))
-        show(f"{backend}: redrive; bare UPDATE", f"{ours:,.0f}/s; {bare:,.0f}/s; {ours / bare:.2f}")
+        rounds = [
+            [bare_update(backend), *(through_a_server(backend, size) for size in BATCH_SIZES)]
+            for _ in range(runs)
+        ]
+        bare, *rates = map(median, zip(*rounds, strict=True))
+        for size, ours in zip(BATCH_SIZES, rates, strict=True):
+            figures = f"{ours:,.0f}/s; {bare:,.0f}/s; {ours / bare:.2f}"
+            show(f"{backend}: {size:,} a batch; bare UPDATE", figures)
         show(f"{backend}: longest transaction", f"{longest_transaction_ms(backend):.0f} ms")

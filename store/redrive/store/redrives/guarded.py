@@ -1,7 +1,10 @@
 """One step of a guarded task: hear, move, judge, and then pause or complete."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+
+from sqlalchemy import false
 
 from redrive.store.callers import SUPERVISOR
 from redrive.store.db.database import Transaction
@@ -59,7 +62,9 @@ def hold_what_was_locked(tx: Transaction, task: Task) -> None:
 def _plan_stored_task(tx: Transaction, task: Task) -> None:
     """A task from schema revision 0001 has no groups. What it has moved stays outside them."""
     task.selection = task.selection.cut_to_limit(tx, taken=task.moved)
-    guard_rows.insert(tx, task.number, planning.groups_of(tx, task.selection))
+    # Stored counts need one snapshot, which a write lacks. Any other condition makes it scan.
+    scanned = replace(task.selection, apart_from=false())
+    guard_rows.insert(tx, task.number, planning.groups_of(tx, scanned))
     task.round = 1
 
 
