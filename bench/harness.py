@@ -16,6 +16,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import NullPool, create_engine
+
 from redrive.client import Client, Delivery, Worker
 from redrive.store.callers import Caller
 from redrive.store.db import migrate
@@ -86,8 +88,10 @@ def bury(
 
 def settle_down(database: Database) -> None:
     """Does now the housekeeping that would otherwise fall at random inside a measurement."""
-    with database.backend.engine.connect() as connection:
-        if database.backend.engine.name == "postgresql":
+    # The store's own connections give up on a statement that takes long outside a transaction.
+    engine = create_engine(database.backend.engine.url, poolclass=NullPool)
+    with engine.connect() as connection:
+        if engine.name == "postgresql":
             connection.execution_options(isolation_level="AUTOCOMMIT")
             connection.exec_driver_sql("VACUUM ANALYZE")
             connection.exec_driver_sql("CHECKPOINT")
