@@ -13,6 +13,7 @@ def paging_ms(backend: str, groups: int) -> float:
         harness.bury(database, groups, lambda number: number)
         with harness.serving(url) as server:
             backlog.wait_until_counted(database)
+            harness.settle_down(database)
             every_group = server.client.dead_letters.groups
             assert len({group.fingerprint for group in every_group()}) == groups
             return median_ms(lambda: list(every_group()), 5)

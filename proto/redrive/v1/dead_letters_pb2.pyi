@@ -722,8 +722,8 @@ class GroupDeadLettersResponse(_message.Message):
     next_page_token: _builtins.str
     """Empty on the last page."""
     count: _builtins.int
-    """The letters in all groups, on every page. From the third page on, the order of the groups may be
-    up to a minute old, and so may this count if the filter takes a scan.
+    """The letters in all groups, on every page. From the third page on, it and the order of the groups
+    may be up to a minute old.
     """
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___DeadLetterGroup]:

@@ -76,8 +76,6 @@ def largest_groups(tx: Transaction, selection: Selection, page: PageRequest) -> 
             if ranking is None:
                 rankings.keep(key, ranking := _ranking(tx, sources, rank))
             order, count = ranking.next(rank, pager.size + 1), ranking.letters
-            if selection.is_counted:
-                count = tx.execute(select(total(sources.counts().c.letters))).scalar_one()
             rows = tx.execute(select(_parts(sources, order))).all()
         else:
             rows = tx.execute(_with_the_largest(_parts(sources), pager.size + 1)).all()
