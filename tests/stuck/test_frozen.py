@@ -118,8 +118,8 @@ def test_sigterm_ends_a_server_whose_database_is_silent(postgres_url, tmp_path, 
         Api(server.address, server.token) as api,
     ):
         api.enqueue()
-        proxy.silence()
-        eventually(lambda: api.health() == "NOT_SERVING")
+        # Again and again, or the health check may open a new connection and rightly pass.
+        eventually(lambda: proxy.silence() or api.health() == "NOT_SERVING")
         server.process.terminate()
         assert server.process.wait(30) == 0
 
