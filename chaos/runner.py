@@ -8,16 +8,17 @@ from pathlib import Path
 
 from chaos.evidence import Evidence
 from chaos.journal import Journal, Journals, Tail, journal_path
-from chaos.plan import CALM, MENDED, Fault, Plan
-from chaos.records import Acknowledged, Injected, RunFailure, Serving
+from chaos.plan import BEAT_SECONDS, CALM, MENDED, Fault, Plan
+from chaos.records import Acknowledged, Beat, Injected, RunFailure, Serving
 from chaos.rig.child import Child
 from chaos.rig.deployment import Code, Deployment
 from chaos.rig.faults import Injector
-from chaos.rig.recounter import Recounter
-from chaos.rig.witness import Witness
+from chaos.rig.recounter import recount
+from chaos.rig.sampler import Sampler
 from chaos.stored import read_database
 
 _TICK_SECONDS = 0.02
+_RECOUNT_SECONDS = 2
 _PATIENCE_SECONDS = 1.5
 _LATE_CALLS_SECONDS = 3
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -38,14 +39,19 @@ def run(plan: Plan, folder: Path, code: Code, say: Callable[[str], None]) -> Evi
         deployment = Deployment(plan, folder, cleanup, code)
         injector = Injector(deployment, folder, cleanup)
         with (
-            closing(Witness(journal, deployment.cluster)),
-            closing(Recounter(journal, lambda: deployment.database_url)),
+            closing(Sampler(journal, BEAT_SECONDS, lambda: _beat(deployment))),
+            closing(Sampler(journal, _RECOUNT_SECONDS, lambda: recount(deployment.database_url))),
         ):
             _Runner(plan, folder, deployment, injector, journal, say).run()
         # From here on the journals stand still, so the database is at least as new as they are.
         deployment.end_clients()
         stored = read_database(deployment.database_url)
     return Evidence(Journals.read(folder), stored)
+
+
+def _beat(deployment: Deployment) -> Beat:
+    """Shows that the machine and the database are working, with no server in between."""
+    return Beat(*deployment.cluster.longest_silence()) if deployment.cluster else Beat(0)
 
 
 @contextmanager

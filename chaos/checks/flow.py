@@ -1,6 +1,6 @@
 """Trouble stays where it is: queues that a fault does not touch keep flowing.
 
-Time is counted in the witness's beats, which stop when the machine or the database does.
+Time is counted in beats, which stop when the machine or the database does.
 """
 
 import math

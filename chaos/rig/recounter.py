@@ -1,47 +1,26 @@
-"""Compares the stored counts with a recount, again and again, each time in one snapshot."""
+"""Compares the stored counts with a recount, in one snapshot."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 from sqlalchemy import func, select
 
-from chaos.journal import Journal
 from chaos.records import Recounted
 from redrive.store.counts import finished
 from redrive.store.db.database import Database, Transaction
 from redrive.store.db.schema import ITEM_IS_FINISHED, items, queues, redrives
 from redrive.store.db.sql import total
-from redrive.store.errors import StoreError
 from redrive.store.letters import counting
 from redrive.store.letters.filters import DeadLetterFilter
 from redrive.store.letters.selection import Selection
 
-_EVERY_SECONDS = 2
 _LATEST_TASKS = select(redrives.c.selection).order_by(redrives.c.number.desc()).limit(5)
 
 
-class Recounter:
-    def __init__(self, journal: Journal, url: Callable[[], str]) -> None:
-        self._journal = journal
-        self._url = url
-        self._stopped = threading.Event()
-        self._writing = threading.Lock()
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def close(self) -> None:
-        """Does not wait for the thread, whose database may be frozen."""
-        with self._writing:
-            self._stopped.set()
-
-    def _watch(self) -> None:
-        while not self._stopped.wait(_EVERY_SECONDS):
-            with suppress(StoreError), closing(Database(self._url())) as database:
-                wrong = database.run(lambda tx: list(miscounts(tx)), write=False)
-                with self._writing:
-                    if not self._stopped.is_set():
-                        self._journal.write(Recounted(wrong))
+def recount(url: str) -> Recounted:
+    with closing(Database(url)) as database:
+        return Recounted(database.run(lambda tx: list(miscounts(tx)), write=False))
 
 
 def miscounts(tx: Transaction) -> Iterator[str]:

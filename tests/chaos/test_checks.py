@@ -245,7 +245,7 @@ HARMLESS = {
         run.stall(FIRST, 40, KILLED),
         run.add(Serving("server-0", at=1_035)),
     ),
-    "a stall that the witness shared": lambda run: run.stall(FIRST, 60, beats_apart=5),
+    "a stall that the beats shared": lambda run: run.stall(FIRST, 60, beats_apart=5),
     "a worker with no sound server": lambda run: run.stall(
         WORKER, 50, FROZEN, (FaultKind.SILENCE_CLIENTS, "server-1", 50)
     ),
