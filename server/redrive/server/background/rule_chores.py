@@ -1,14 +1,10 @@
-"""The supervisor's chores for rules. Each returns the seconds until it is next due."""
-
-import time
+"""The supervisor's chores for rules. Each returns whether more may be waiting."""
 
 from redrive.server.access import Identity, Policy, makers
 from redrive.store.db.database import Database
 from redrive.store.redrives import off_limits
 from redrive.store.rules import letters, running
 from redrive.store.rules.state import Rule
-
-_LOOK_EVERY_SECONDS = 1
 
 
 class RuleChores:
@@ -17,18 +13,13 @@ class RuleChores:
         self._policy = policy
         self._marking: off_limits.Marking | None = None
 
-    def run_next(self) -> float:
-        began = time.monotonic()
-        if not running.run_next(self._database, self._may_run):
-            return _LOOK_EVERY_SECONDS
-        # However many rules and causes there are, they get half of one thread at most.
-        return time.monotonic() - began
+    def run_next(self) -> bool:
+        return running.run_next(self._database, self._may_run)
 
-    def tidy(self) -> float:
-        began = time.monotonic()
+    def tidy(self) -> bool:
         letters.tidy(self._database)
         self._marking = off_limits.mark_some(self._database, self._marking)
-        return time.monotonic() - began if self._marking else 2 * _LOOK_EVERY_SECONDS
+        return bool(self._marking)
 
     def _may_run(self, identity: Identity, rule: Rule) -> bool:
         return makers.missing_for(self._policy, identity, rule) is None

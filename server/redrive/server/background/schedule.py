@@ -9,6 +9,24 @@ from typing import Generic, TypeVar
 Job = TypeVar("Job", bound=Hashable)
 
 
+def paced(
+    work: Callable[[], bool], least: float, *, most: float = 0, idle: float = 0, behind: float = 1
+) -> Callable[[], float]:
+    """A job that rests in proportion to its work, so that other work goes on.
+
+    `work` returns whether it is behind. If so, it rests `behind` times as long as it took.
+    Otherwise it rests `idle` times as long, but from `least` to `most` seconds.
+    """
+
+    def job() -> float:
+        began = time.monotonic()
+        is_behind = work()
+        took = time.monotonic() - began
+        return took * behind if is_behind else max(min(took * idle, most), least)
+
+    return job
+
+
 class Schedule(Generic[Job]):
     """The job that has been due longest goes first, and none runs twice at once."""
 

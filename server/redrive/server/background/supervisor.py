@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from redrive.server.background.rule_chores import RuleChores
-from redrive.server.background.schedule import Schedule
+from redrive.server.background.schedule import Schedule, paced
 from redrive.server.logs import where_it_failed
 from redrive.server.settings import Settings
 from redrive.store import retention
@@ -27,14 +27,8 @@ log = logging.getLogger(__name__)
 _THREADS = 4
 _TICK_SECONDS = 0.25
 _LIST_EVERY_SECONDS = 0.5
-_COUNT_EVERY_SECONDS, _COUNT_LONGEST_REST = 1, 3
-# For each second that counting took.
-_COUNT_REST, _COUNT_REST_WHILE_BEHIND = 50, 2
 _FROZEN_EVERY_SECONDS = 3
 _RETENTION_EVERY_SECONDS = 60
-_NOTICES_EVERY_SECONDS, _NOTICES_LONGEST_REST = 2, 30
-# For each second that a look for news took.
-_NOTICES_REST, _NOTICES_REST_WHILE_BEHIND = 100, 10
 _LOG_ERRORS_EVERY_SECONDS = 10
 _STALLED_AFTER_SECONDS = 15
 # However many tasks wait, all of them together get about two steps a second.
@@ -52,16 +46,18 @@ class Supervisor:
         self._database = database
         self._settings = settings
         rules = RuleChores(database, settings.policy)
-        self._chores: dict[str, Callable[[], float]] = {
+        self._chores: dict[str, Callable[[], float | None]] = {
             "lease expiry": self._sweep,
             "finding redrives": self._list_tasks,
             "ending frozen transactions": self._end_frozen_transactions,
-            "retention": self._delete_old,
-            "running rules": rules.run_next,
-            "tidying for rules": rules.tidy,
-            "retention of outcomes and notices": self._delete_old_records,
-            "notices": self._make_notices,
-            "counting": self._count,
+            "retention": paced(self._delete_old, _RETENTION_EVERY_SECONDS),
+            "running rules": paced(rules.run_next, 1),
+            "tidying for rules": paced(rules.tidy, 2),
+            "retention of outcomes and notices": paced(
+                self._delete_old_records, _RETENTION_EVERY_SECONDS
+            ),
+            "notices": paced(lambda: making.step(database), 2, most=30, idle=100, behind=10),
+            "counting": paced(self._count, 1, most=3, idle=50, behind=2),
             "preparing redrives": self._prepare_tasks,
         }
         self._expected_at = dict.fromkeys(("lease expiry", "finding redrives"), time.monotonic())
@@ -109,7 +105,7 @@ class Supervisor:
             self._log_failure(job, error)
             return self._longer_rest(job) if isinstance(job, int) else _TICK_SECONDS
         if job in self._expected_at:
-            self._expected_at[job] = time.monotonic() + rest
+            self._expected_at[job] = time.monotonic() + (rest or 0)
         return rest
 
     def _sweep(self) -> float:
@@ -123,38 +119,21 @@ class Supervisor:
         self._ended_last_time = ended
         return _FROZEN_EVERY_SECONDS
 
-    def _delete_old(self) -> float:
-        """One batch at a time, resting as long as each took, so that other work goes on."""
-        began, rules = time.monotonic(), self._settings.retention
+    def _delete_old(self) -> bool:
+        rules = self._settings.retention
         self._overdue = self._overdue or retention.overdue(self._database, rules)
         if self._overdue and not retention.delete_batch(self._database, rules, *self._overdue[-1]):
             self._overdue.pop()
-        return time.monotonic() - began if self._overdue else _RETENTION_EVERY_SECONDS
+        return bool(self._overdue)
 
-    def _delete_old_records(self) -> float:
-        began, rules = time.monotonic(), self._settings.retention
+    def _delete_old_records(self) -> bool:
+        rules = self._settings.retention
         found_outcomes = outcomes.delete_some(self._database, rules)
         found_keys = trimmed_keys.forget_some(self._database, rules.finished)
-        found_any = (
-            trimming.trim_some(self._database, rules.notices) or found_outcomes or found_keys
-        )
-        return time.monotonic() - began if found_any else _RETENTION_EVERY_SECONDS
+        return trimming.trim_some(self._database, rules.notices) or found_outcomes or found_keys
 
-    def _count(self) -> float:
-        began = time.monotonic()
-        is_behind = recounting.step(self._database) | finished.add_up(self._database)
-        took = time.monotonic() - began
-        if is_behind:
-            return took * _COUNT_REST_WHILE_BEHIND
-        return min(max(took * _COUNT_REST, _COUNT_EVERY_SECONDS), _COUNT_LONGEST_REST)
-
-    def _make_notices(self) -> float:
-        began = time.monotonic()
-        is_behind = making.step(self._database)
-        took = time.monotonic() - began
-        if is_behind:
-            return took * _NOTICES_REST_WHILE_BEHIND
-        return min(max(took * _NOTICES_REST, _NOTICES_EVERY_SECONDS), _NOTICES_LONGEST_REST)
+    def _count(self) -> bool:
+        return recounting.step(self._database) | finished.add_up(self._database)
 
     def _list_tasks(self) -> float:
         """Finds what no wake-up has told of."""
@@ -166,12 +145,12 @@ class Supervisor:
                 self._schedule.run_within("preparing redrives", 0)
         return _LIST_EVERY_SECONDS
 
-    def _prepare_tasks(self) -> float:
+    def _prepare_tasks(self) -> float | None:
         """One job for all tasks, so that long scans never take more than one thread."""
         waiting = [task for task, signs in self._tasks.items() if not signs.is_prepared]
         random.shuffle(waiting)  # One that keeps failing must not always come first.
         stepped = [preparing.step(self._database, task) for task in waiting]
-        return 0 if any(stepped) else _RETENTION_EVERY_SECONDS
+        return 0 if any(stepped) else None  # `_list_tasks` brings it back.
 
     def _step(self, task: int) -> float | None:
         began = time.monotonic()
