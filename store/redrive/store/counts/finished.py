@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, select
 
 from redrive.store.db.database import Transaction, Transactions, reads, writes
 from redrive.store.db.schema import finished_counts
@@ -20,7 +20,6 @@ _MOST_ROWS_AT_ONCE = 5_000
 
 _c = finished_counts.c
 _SORT = (_c.queue, _c.kind, _c.state)
-_ADD = insert(finished_counts).inline()
 
 
 def change(tx: Transaction, before: Iterable[Sort], state: ItemState | None) -> None:
@@ -63,9 +62,9 @@ def _add_up(tx: Transaction, queues: Sequence[str]) -> bool:
 
 
 def add(tx: Transaction, changes: Mapping[Sort, int]) -> None:
-    if rows := [
+    rows = [
         {"queue": queue, "kind": kind, "state": state, "count": count}
         for (queue, kind, state), count in changes.items()
         if count and state >= ItemState.DONE
-    ]:
-        tx.execute(_ADD, rows)
+    ]
+    tx.insert(finished_counts, rows)

@@ -73,8 +73,9 @@ class Backend(Protocol):
         """The driver's quickest way in. The values are already in their stored form."""
 
     def insert_if_absent(
-        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
-    ) -> set[Any]: ...
+        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+    ) -> Sequence[Row]:
+        """Takes stored values, by column. Returns the table's first column for each new row."""
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         """Sorts a driver's error, and names it in words that hold no SQL or data."""

@@ -64,7 +64,10 @@ class Transaction:
         """Returns the first column of the rows that were new. Waits for a rival's commit."""
         if not rows:
             return set()
-        return self._database.backend.insert_if_absent(self.connection, table, rows)
+        columns, first = stored_columns(table, rows, self.connection.dialect), table.c[0]
+        given = dict(zip(columns[first.name], (row[first.key] for row in rows), strict=True))
+        new = self._database.backend.insert_if_absent(self.connection, table, columns)
+        return {given[key] for (key,) in new}
 
     def take_numbers(self, count: int) -> Sequence[int]:
         return self._database.backend.take_numbers(self.connection, count) if count else ()

@@ -17,7 +17,7 @@ from sqlalchemy.types import TypeEngine
 
 from redrive.store.db import postgres_link, revisions
 from redrive.store.db.backend import Row, Trouble
-from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp, stored_columns
+from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
 from redrive.store.db.waits import Waits
 from redrive.store.values import MILLISECOND, Micros
 
@@ -195,21 +195,18 @@ class Postgres:
                     copy.write_row(row)
 
     def insert_if_absent(
-        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
-    ) -> set[Any]:
+        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+    ) -> Sequence[Row]:
         # An array for each column, so that the statement is short however many rows it has.
-        columns, first = stored_columns(table, rows, connection.dialect), table.c[0]
-        given = dict(zip(columns[first.name], (row[first.key] for row in rows), strict=True))
         types = {each.name: _type_name(each.type, connection.dialect) for each in table.c}
         names = '", "'.join(columns)
         arrays = ", ".join(f"CAST(%s AS {types[name]}[])" for name in columns)
         statement = (
             f'INSERT INTO {table.name} ("{names}") SELECT * FROM unnest({arrays})'
-            f' ON CONFLICT DO NOTHING RETURNING "{first.name}"'
+            f' ON CONFLICT DO NOTHING RETURNING "{table.c[0].name}"'
         )
         with _driver(connection).cursor(binary=True) as cursor:
-            new = cursor.execute(statement.encode(), list(columns.values())).fetchall()
-        return {given[key] for (key,) in new}
+            return cursor.execute(statement.encode(), list(columns.values())).fetchall()
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name = type(error).__name__

@@ -15,7 +15,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from redrive.store.db import revisions, sqlite_bulk
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
-from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp, stored_columns
+from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
 from redrive.store.db.waits import Waits
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
@@ -192,14 +192,11 @@ class Sqlite:
         sqlite_bulk.insert(_driver(connection), table.name, columns, rows)
 
     def insert_if_absent(
-        self, connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
-    ) -> set[Any]:
-        columns, first = stored_columns(table, rows, connection.dialect), table.c[0]
-        given = dict(zip(columns[first.name], (row[first.key] for row in rows), strict=True))
+        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+    ) -> Sequence[Row]:
         stored = list(zip(*columns.values(), strict=True))
-        ending = f' ON CONFLICT DO NOTHING RETURNING "{first.name}"'
-        new = sqlite_bulk.insert(_driver(connection), table.name, list(columns), stored, ending)
-        return {given[key] for (key,) in new}
+        ending = f' ON CONFLICT DO NOTHING RETURNING "{table.c[0].name}"'
+        return sqlite_bulk.insert(_driver(connection), table.name, list(columns), stored, ending)
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name: str = getattr(error, "sqlite_errorname", type(error).__name__)
