@@ -26,6 +26,8 @@ _GRPC_OPTIONS = (
     # restart brings every watcher and waiting claim back at once.
     ("grpc.server.max_pending_requests", _MOST_AT_ONCE),
     ("grpc.server.max_pending_requests_hard_limit", 2 * _MOST_AT_ONCE),
+    # It also cancels those that have waited 30 seconds. The caller's deadline should decide that.
+    ("grpc.server_max_unrequested_time_in_server", 300),
     # Notices callers that vanished, and lets callers do the same.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_permit_without_calls", 1),
