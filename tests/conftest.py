@@ -52,6 +52,10 @@ def grpc_addr(grpc_server):
 @pytest.fixture
 def server(grpc_server):
     grpc_server.start()
+    # A pool keeps the connections that a busy test opened, and PostgreSQL allows 100 in all.
+    engine = grpc_server.database.backend.engine
+    if engine.name == "postgresql" and engine.pool.checkedin() > 8:
+        engine.pool.dispose()
     grpc_server.reset()
     return grpc_server
 

@@ -16,6 +16,11 @@ ALLOWED = {
 }
 
 
+def refusals(caplog):
+    """Background work logs here too."""
+    return [record for record in caplog.records if record.message == "call refused"]
+
+
 def test_every_rpc_has_an_access_rule():
     assert HANDLERS.keys() == METHODS.keys()
     assert all(rule.resources for _, rule in HANDLERS.values())
@@ -175,7 +180,7 @@ def test_refusals_are_logged_and_counted_and_never_audited(api, server, holder_o
         with refused("NOT_FOUND"):
             outsider.Retry(ids=[id])
     assert counted() == before + 2
-    assert [record.identity for record in caplog.records] == ["viewer-1", "operator-2"]
+    assert [record.identity for record in refusals(caplog)] == ["viewer-1", "operator-2"]
     assert api.audit() == rows
 
 
@@ -199,7 +204,7 @@ def test_a_refusal_that_looks_like_no_match_is_logged_too(api, holder_of, caplog
     outsider.finish(held)
     outsider.Discard(ids=ids)
     outsider.Reset(names=["s"])
-    assert [record.method for record in caplog.records] == ["Settle", "Discard", "Reset"]
+    assert [record.method for record in refusals(caplog)] == ["Settle", "Discard", "Reset"]
 
 
 def test_a_refusal_says_in_fields_what_was_wrong(server, holder_of):

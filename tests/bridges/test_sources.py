@@ -3,8 +3,6 @@
 import re
 import signal
 
-import urllib3
-
 from redrive.client.bridges.core.bridge import Bridge
 from redrive.client.bridges.core.settings import Settings
 from tests.bridges.processes import bridge_process
@@ -18,12 +16,13 @@ from tests.bridges.watching import (
     says,
     watches_start,
 )
+from tests.support import web
 from tests.support.waiting import eventually
 
 
 def test_the_command_drains_every_source_and_serves_its_figures(rabbit, server, client, tmp_path):
     def get(path):
-        return urllib3.request("GET", address + path, retries=False)
+        return web.request("GET", address + path)
 
     second, log = rabbit.declare("second", dead_letter_to=None), tmp_path / "log"
     rabbit.kill(bodies(2))
@@ -76,5 +75,5 @@ def test_a_source_that_cannot_be_read_fails_health_and_holds_every_watch(
 def test_a_bridge_that_has_not_connected_is_not_healthy(rabbit, client):
     status = Bridge(client, rabbit.broker(), Settings(queue="q")).status
     with status.served_on("127.0.0.1:0") as address:
-        answer = urllib3.request("GET", f"{address}/health", retries=False)
+        answer = web.request("GET", f"{address}/health")
     assert (answer.status, answer.json()) == (503, {"down": [f"take {rabbit.dlq}", "send"]})

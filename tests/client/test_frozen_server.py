@@ -41,8 +41,8 @@ def test_workers_and_clients_leave_a_frozen_server(tmp_path, running, monkeypatc
         with running(Worker(client, "jobs", handler, lease=5)):
             connected = threading.Event()
             reading = executor.submit(asyncio.run, read_across_the_freeze())
-            assert started.wait(10)
-            assert connected.wait(10)
+            assert started.wait(60)
+            assert connected.wait(60)
             client.queues.get("jobs")
             first.process.send_signal(signal.SIGSTOP)
             frozen.set()

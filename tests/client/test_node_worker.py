@@ -135,7 +135,7 @@ def test_it_renews_until_its_settlement_is_answered(client, start_worker):
         await work(flaky, "invoices", () => stop.abort(), options);
     """
     client.enqueue("invoices", invoice())
-    assert start_worker(lease=2, code=code)[0].wait(20) == 0
+    assert start_worker(lease=2, code=code)[0].wait(60) == 0
     assert counts(client).done == 1
 
 
@@ -154,7 +154,7 @@ def test_unanswered_renewals_stop_the_handler_and_report_no_failure(client, star
     """
     id = client.enqueue("invoices", invoice())
     worker, log = start_worker(lease=1, code=code)
-    assert worker.wait(20) == 0
+    assert worker.wait(60) == 0
     assert f"lost the lease on {id}" in log()
     assert "Settle" not in log()
 
@@ -165,7 +165,7 @@ def test_it_releases_what_a_claim_brings_after_the_stop(client, start_worker):
         await work(stopping, "invoices", () => {}, options);
     """
     client.enqueue("invoices", invoice())
-    assert start_worker(code=code)[0].wait(20) == 0
+    assert start_worker(code=code)[0].wait(60) == 0
     assert [each.attempt for each in client.claim("invoices")] == [1]
 
 

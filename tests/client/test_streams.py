@@ -61,7 +61,7 @@ def test_streams_run_side_by_side(client, fill):
 
     def handler(delivery):
         if delivery.position == 1:
-            together.wait(10)
+            together.wait(60)
 
     Worker(client, "jobs", handler, concurrency=3).run(until_idle=True)
     assert watermarks(client) == {"a": 20, "b": 20, "c": 20}

@@ -145,8 +145,8 @@ def test_a_letter_with_a_destination_is_watched_on_evidence(client, bury):
 
 
 def test_a_long_poll_may_outlast_the_timeout(server):
-    with Client(server.address, token=server.token, timeout=0.5) as client:
-        assert client.claim("jobs", wait=0.6) == []
+    with Client(server.address, token=server.token, timeout=2) as client:
+        assert client.claim("jobs", wait=2.1) == []
 
 
 def test_a_queue_update_sets_only_what_it_is_given(client):

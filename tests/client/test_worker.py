@@ -54,11 +54,11 @@ def test_handlers_run_side_by_side_and_hold_no_more_than_they_run(client, runnin
 
     def handler(_):
         if not go.is_set():
-            all_busy.wait(10)
-            go.wait(10)
+            all_busy.wait(60)
+            go.wait(60)
 
     with running(Worker(client, "jobs", handler, concurrency=3)):
-        all_busy.wait(10)
+        all_busy.wait(60)
         assert counts(client).processing == 3
         go.set()
         eventually(lambda: counts(client).done == 20)

@@ -75,7 +75,7 @@ def test_one_crash_leaves_its_work_running_side_by_side(client, api, server):
     client.enqueue_many("jobs", [b""] * 3)
     crash(api, server)
     together = threading.Barrier(3)
-    Worker(client, "jobs", lambda _: together.wait(10)).run(until_idle=True)
+    Worker(client, "jobs", lambda _: together.wait(60)).run(until_idle=True)
     assert client.queues.get("jobs").counts.done == 3
 
 

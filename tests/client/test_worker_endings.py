@@ -122,9 +122,9 @@ def test_a_split_batch_keeps_the_leases_of_its_rest(client):
         if batch[0].text == "poison":
             raise NonRetryableError
         if batch[0].text == "slow":
-            time.sleep(0.6)  # Past a renewal, which must leave the settled poison out.
+            time.sleep(1.8)  # Past a renewal, which must leave the settled poison out.
 
-    Worker(client, "jobs", handler, batch_size=4, concurrency=1, lease=1).run(until_idle=True)
+    Worker(client, "jobs", handler, batch_size=4, concurrency=1, lease=3).run(until_idle=True)
     assert (len(receipts), counts(client).done) == (4, 3)
 
 

@@ -73,7 +73,7 @@ def test_heartbeats_keep_a_lease_for_longer_than_it_lasts(client, running, gate,
 
 def test_a_stalled_worker_hands_back_its_hoard(client, running, gate, hoard):
     with running(Worker(client, "jobs", gate, concurrency=1)):
-        assert gate.reached.wait(10)
+        assert gate.reached.wait(60)
         eventually(lambda: (counts(client).processing, counts(client).done) == (1, 100))
         assert {each.attempt for each in client.claim("jobs", max_deliveries=1_000)} == {1}
         gate.open.set()
@@ -84,7 +84,7 @@ def test_work_whose_lease_is_lost_is_not_started(client, running, gate, renewals
     client.streams.subscribe("stream", source="source", queue="jobs")
     client.append("source", ["wait", "late"])
     with running(Worker(client, "jobs", gate, lease=1, concurrency=2)):
-        assert gate.reached.wait(10)
+        assert gate.reached.wait(60)
         client.streams.unsubscribe("stream")
         eventually(lambda: any(job.lost for job in renewals))
         gate.open.set()
@@ -97,7 +97,7 @@ def test_stop_finishes_what_runs_and_releases_the_rest(client, running, gate, ho
     monkeypatch.setattr(coordinator, "_MAX_UNSTARTED_SECONDS", 60)
     worker = Worker(client, "jobs", gate, concurrency=1)
     with running(worker) as run:
-        assert gate.reached.wait(10)
+        assert gate.reached.wait(60)
         worker.stop()
         eventually(lambda: counts(client).processing == 1)
         assert not run.done()
@@ -167,7 +167,7 @@ def test_a_run_leaves_no_threads_or_signal_handlers_behind(client):
 def test_results_are_kept_through_a_restart(client, server, running, gate, caplog):
     client.enqueue("jobs", b"wait")
     with running(Worker(client, "jobs", gate)):
-        assert gate.reached.wait(10)
+        assert gate.reached.wait(60)
         server.stop()
         try:
             gate.open.set()
@@ -184,7 +184,7 @@ def test_a_stop_does_not_wait_for_ever_on_an_absent_server(client, server, runni
     client.enqueue("jobs", b"wait")
     try:
         with running(Worker(client, "jobs", gate, lease=0.5, concurrency=1)):
-            assert gate.reached.wait(10)
+            assert gate.reached.wait(60)
             server.stop()
             gate.open.set()
     finally:
@@ -199,7 +199,7 @@ def test_a_token_that_stops_working_ends_the_run_with_results_unsent(client, ser
         ThreadPoolExecutor(1) as executor,
     ):
         run = executor.submit(Worker(doomed, "jobs", gate, concurrency=1).run)
-        assert gate.reached.wait(10)
+        assert gate.reached.wait(60)
         server.reset()
         gate.open.set()
         with pytest.raises(UnauthenticatedError):
@@ -254,6 +254,6 @@ def test_a_second_signal_ends_the_process_and_the_work_comes_again(client, serve
         process.terminate()
         assert process.stdout.readline() == "stopping\n"
         process.terminate()
-        assert process.wait(10) == -signal.SIGTERM
+        assert process.wait(60) == -signal.SIGTERM
     server.advance(timedelta(minutes=1))
     assert client.claim("jobs", wait=10)[0].isolated

@@ -9,7 +9,6 @@ from datetime import timedelta
 from urllib.parse import urlencode
 
 import pytest
-import urllib3
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -17,7 +16,7 @@ from examples.demo import incident
 from redrive.server.console.visit import SCREENS
 from redrive.store import tokens
 from redrive.store.callers import SUPERVISOR
-from tests.support import notices
+from tests.support import notices, web
 from tests.support.api import COMPLETED, PAUSED, one_batch_of
 from tests.support.databases import ONLY_ON_SQLITE
 from tests.support.waiting import eventually
@@ -237,12 +236,11 @@ def test_it_works_behind_a_proxy_that_strips_a_prefix(page, server, api):
     def forward(request):
         if not request.path.startswith("/tools/redrive/"):
             return 404, [], b""
-        answer = urllib3.request(
+        answer = web.request(
             request.command,
             server.settings.console_url + request.path.removeprefix("/tools/redrive/"),
             body=request.rfile.read(int(request.headers.get("content-length", 0))),
             headers={name: value for name, value in request.headers.items() if name != "Host"},
-            retries=False,
         )
         return answer.status, answer.headers.items(), answer.data
 

@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-import urllib3
 
 from redrive.server.access import Identity, Role
 from redrive.server.console import routes
@@ -112,9 +111,9 @@ def test_signing_out_ends_a_live_page(api, admin, monkeypatch):
     monkeypatch.setattr(routes, "_SECONDS_BETWEEN_SIGN_IN_CHECKS", 0)
     api.bury(2)
     task = api.start(pace=one_batch_of(1))
-    headers = {"cookie": admin.cookie, "redrive-refresh": "0", "connection": "close"}
+    headers = {"cookie": admin.cookie, "redrive-refresh": "0"}
     address = f"{admin.base}redrive?id={task}"
-    with urllib3.request("GET", address, headers=headers, preload_content=False) as live:
+    with web.request("GET", address, headers=headers, preload_content=False) as live:
         admin.post("sign-out", {})
         api.Cancel(id=task)
         assert b"Cancelled" not in live.read()

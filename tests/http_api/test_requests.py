@@ -3,7 +3,6 @@ import socket
 from datetime import timedelta
 
 import pytest
-import urllib3
 
 from redrive.server.http import exchange, listener
 from redrive.server.settings import Settings
@@ -124,9 +123,8 @@ def test_a_page_elsewhere_cannot_call_with_what_a_browser_adds(server, api):
 
 def test_an_unknown_rpc_or_verb_is_named(server):
     base = f"{server.settings.console_url}api/redrive.v1.RecoveryService"
-    closing = {"connection": "close"}
-    assert urllib3.request("POST", f"{base}/Nope", headers=closing).json()["code"] == 12
-    assert urllib3.request("GET", f"{base}/Discard", headers=closing).status == 405
+    assert web.request("POST", f"{base}/Nope").json()["code"] == 12
+    assert web.request("GET", f"{base}/Discard").status == 405
 
 
 def test_a_stream_comes_line_by_line_and_ends_with_its_error(server, api):

@@ -1,19 +1,25 @@
 import json
-import logging
 import re
+import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from redrive.server import logs
 from redrive.server.testing import ThrowawayServer
 from tests.support.api import COMPLETED, EFFECT, Api
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 ODD_QUEUE = 'a"b\\c'
+LOG_ONE_LINE = """
+import logging, sys
+from redrive.server import logs
+logs.configure(logs.LogFormat(sys.argv[1]))
+logging.getLogger("redrive.server").warning("call refused", extra={"identity": sys.argv[2]})
+"""
 
 
 def scrape(server):
@@ -95,14 +101,14 @@ def test_a_scrape_shows_work_that_is_stuck(database_url):
     assert by_queue("redrive_queue_paused") == {"paused": 1}
 
 
-def test_a_callers_text_stays_text_in_either_log_format(capfd, monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])
-    monkeypatch.setattr(logging.getLogger("redrive"), "level", logging.NOTSET)
+def test_a_callers_text_stays_text_in_either_log_format():
     identity = "eve\n\x1b[2J"
-    for format in (logs.LogFormat.JSON, logs.LogFormat.TEXT):
-        logs.configure(format)
-        logging.getLogger("redrive.server").warning("call refused", extra={"identity": identity})
-        logging.root.handlers[0].close()
-    as_json, as_text = capfd.readouterr().err.splitlines()
-    assert json.loads(as_json)["identity"] == identity
-    assert repr(identity) in as_text
+
+    def logged_as(format):
+        # In a process of its own: here, other tests' servers write to the same log.
+        command = [sys.executable, "-c", LOG_ONE_LINE, format, identity]
+        [line] = subprocess.run(command, capture_output=True, check=True).stderr.splitlines()
+        return line.decode()
+
+    assert json.loads(logged_as("json"))["identity"] == identity
+    assert repr(identity) in logged_as("text")

@@ -9,18 +9,21 @@ import urllib3
 from tests.support.api import METHODS
 
 
+def request(method, url, headers=None, **options):
+    """urllib3 would give up after 3 s, and reuse a connection that the server is just closing."""
+    headers = {"connection": "close"} | (headers or {})
+    return urllib3.request(method, url, headers=headers, retries=False, timeout=60, **options)
+
+
 def post(server, method, body=b"", token=None, headers=None, **options):
     """`body` is JSON's value, or the bytes to send."""
     service = METHODS[method].containing_service.full_name
-    headers = {"authorization": f"Bearer {token or server.token}", "connection": "close"} | (
-        headers or {}
-    )
-    return urllib3.request(
+    headers = {"authorization": f"Bearer {token or server.token}"} | (headers or {})
+    return request(
         "POST",
         f"http://{server.settings.http_listen}/api/{service}/{method}",
         body=json.dumps(body) if isinstance(body, dict) else body,
         headers=headers,
-        retries=False,
         **options,
     )
 
@@ -81,8 +84,8 @@ class Visitor:
 
     def _send(self, method, address, body, headers):
         url = urljoin(self.base, address)
-        headers = {"cookie": self.cookie, "connection": "close", **headers}
-        response = urllib3.request(method, url, body=body, headers=headers, retries=False)
+        headers = {"cookie": self.cookie, **headers}
+        response = request(method, url, headers, body=body)
         if cookie := response.headers.get("set-cookie"):
             self.cookie, self.cookie_as_set = cookie.partition(";")[0], cookie
         if response.status == 303:

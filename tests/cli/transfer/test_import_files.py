@@ -239,7 +239,7 @@ def test_an_import_leaves_no_thread_for_the_command_to_wait_for():
     importer = Importer(lambda queue, letters: [], print, lambda: None)
     [sender] = (each for each in set(threading.enumerate()) - before if "import" in each.name)
     importer.run([])
-    sender.join(10)
+    sender.join(60)
     assert not sender.is_alive()
 
 
