@@ -200,7 +200,9 @@ class Postgres:
         # An array for each column, so that the statement is short however many rows it has.
         types = {each.name: _type_name(each.type, connection.dialect) for each in table.c}
         names = '", "'.join(columns)
-        arrays = ", ".join(f"CAST(%s AS {types[name]}[])" for name in columns)
+        # Binary is three times as quick, but psycopg needs a value to tell the type by.
+        marks = {name: "%s" if values[0] is None else "%b" for name, values in columns.items()}
+        arrays = ", ".join(f"CAST({mark} AS {types[name]}[])" for name, mark in marks.items())
         statement = (
             f'INSERT INTO {table.name} ("{names}") SELECT * FROM unnest({arrays})'
             f' ON CONFLICT DO NOTHING RETURNING "{table.c[0].name}"'
