@@ -25,7 +25,7 @@ spec:
       initContainers:
         # Otherwise each new pod would make another admin token. The copy is private to its owner.
         - name: admin-token
-          image: registry.example/redrive:0.1.0
+          image: registry.example/redrive:0.2.0.dev0
           command: [install, --mode=600, /etc/redrive/secret/admin.token, /var/lib/redrive/admin.token]
           # A namespace with a quota admits no container that states none.
           resources:
@@ -40,7 +40,7 @@ spec:
             - {name: secret, mountPath: /etc/redrive/secret, readOnly: true}
       containers:
         - name: redrive
-          image: registry.example/redrive:0.1.0
+          image: registry.example/redrive:0.2.0.dev0
           env:
             - name: REDRIVE_DATABASE
               valueFrom:
