@@ -193,3 +193,24 @@ def test_emptying_the_box_does_not_claim_to_remove_another_scopes_note(api, admi
 def test_a_change_refuses_a_choice_that_it_would_ignore(api, admin, address):
     api.bury()
     assert admin.get(address).status == 400
+
+
+def test_lost_letters_are_found_from_their_redrive_and_no_more_are_marked_than_shown(
+    api, admin, signed_in_as
+):
+    ids, task = api.bury(5), api.start()
+    api.task_when(task, moved=5)
+    api.settle(api.claim(3), forwarded={"destination": "orders"})
+    api.ObserveBroker(queue="q", observations=[{"destination": "orders"}], needs_confirmation=True)
+    in_flight = admin.get(f"redrive?id={task}").links["See the letters in flight"]
+    viewer = signed_in_as("viewer")
+    assert "Mark as lost…" not in viewer.get(in_flight).links
+    assert viewer.get(f"lost?id={task}").status == 403
+
+    page = admin.get(admin.get(in_flight).links["Mark as lost…"])
+    assert "Mark 3 letters as lost?" in page.text and not api.audit("dead_letter.mark_lost")
+    api.Confirm(queue="q", ids=ids[:1])
+    api.settle(api.claim(), forwarded={"destination": "orders"})
+    assert "Made 2 letters dead again. The other 1 had changed" in admin.confirm(page).text
+    assert {*api.dead_ids()} == {*ids[1:3]}
+    assert [row.reason for row in api.audit("dead_letter.mark_lost")] == ["a test"]

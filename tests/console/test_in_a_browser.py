@@ -189,7 +189,7 @@ def test_markup_in_every_stored_field_stays_text_and_every_page_is_accessible(pa
         **{path: {} for path in ("", "redrives", "streams", "queues", "notices", "audit")},
         **{path: {"id": id} for path in ("letter", "retry", "edit", "revert")},
         **{path: {"id": task} for path in ("redrive", "outcomes", "receipt")},
-        **{path: {"id": task} for path in ("pause", "resume", "pace", "cancel")},
+        **{path: {"id": task} for path in ("pause", "resume", "pace", "cancel", "lost")},
         **{path: {"name": MARKUP} for path in ("stream", "unblock", "reset")},
         **{path: {"queue": MARKUP} for path in ("queue", "policy", "start", "start-options")},
         **{path: {"error": MARKUP} for path in ("letters", "discard", "restore", "erase")},

@@ -15,6 +15,7 @@ from redrive.server.console.filters import enum_of
 from redrive.server.console.views.parts import (
     badge,
     block,
+    button,
     command,
     copy_button,
     empty,
@@ -27,7 +28,13 @@ from redrive.server.console.views.parts import (
     tabs,
     time,
 )
-from redrive.server.console.views.tasks import is_finished, task_heading, task_list, task_progress
+from redrive.server.console.views.tasks import (
+    is_finished,
+    may_have_lost_letters,
+    task_heading,
+    task_list,
+    task_progress,
+)
 from redrive.server.console.visit import Page, Visit, if_allowed, screen
 from redrive.text import receipt as receipts
 from redrive.text.records import choice
@@ -44,6 +51,12 @@ _RESULTS = ("", "recovered", "forwarded", "failed_again", "in_flight")
 
 async def get_task(visit: Visit) -> pb.RedriveTask:
     return (await visit.recovery.GetRedrive(pb.GetRedriveRequest(id=visit.query["id"]))).task
+
+
+async def may_mark_lost(visit: Visit, task: pb.RedriveTask) -> bool:
+    return "MarkLost" in await visit.methods_on(
+        task.to_queue or task.filter.queue or None, task.filter.kind
+    )
 
 
 async def unfinished_tasks(visit: Visit) -> list[pb.RedriveTask]:
@@ -125,6 +138,8 @@ async def outcomes(visit: Visit) -> Page:
         page_token=query["page"],
     )
     listed = await visit.recovery.ListRedriveOutcomes(request)
+    offers_lost = query["result"] == "in_flight" and may_have_lost_letters(task)
+    lost = offers_lost and await may_mark_lost(visit, task)
 
     def cells(outcome: pb.RedriveOutcome) -> list[Node]:
         return [
@@ -147,7 +162,9 @@ async def outcomes(visit: Visit) -> Page:
     return Page(
         f"Outcomes of {task.id}",
         lambda: [
-            task_heading(task, "outcomes"),
+            task_heading(
+                task, "outcomes", lost and button("Mark as lost…", link("lost", id=task.id))
+            ),
             section(
                 "outcomes",
                 "Each letter that moved",

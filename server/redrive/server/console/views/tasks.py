@@ -41,6 +41,10 @@ def is_finished(task: pb.RedriveTask) -> bool:
     return task.HasField("finished_at")
 
 
+def may_have_lost_letters(task: pb.RedriveTask) -> bool:
+    return any("`redrive lost" in each.detail for each in (task, *task.groups))
+
+
 def task_list(tasks: Sequence[pb.RedriveTask]) -> Node:
     return h.ol(".card.tasks")[
         (
@@ -63,7 +67,7 @@ def task_list(tasks: Sequence[pb.RedriveTask]) -> Node:
     ]
 
 
-def task_heading(task: pb.RedriveTask, page: str) -> Node:
+def task_heading(task: pb.RedriveTask, page: str, extra_action: Node = None) -> Node:
     paused = task.state == pb.REDRIVE_STATE_PAUSED
     controls = [
         ("resume", "Resume…", "resume", "primary") if paused else ("pause", "Pause…", "pause", ""),
@@ -78,6 +82,7 @@ def task_heading(task: pb.RedriveTask, page: str) -> Node:
     return [
         heading(
             _summary(task),
+            extra_action,
             *(actions or [is_finished(task) and button("Back to What broke", link(""))]),
             above=[_state(task), " Redrive ", h.code[task.id]],
             below=_WHY_PAUSED.get(choice(task, "pause_cause")),
@@ -144,6 +149,16 @@ def _remarks(task: pb.RedriveTask) -> Node:
         task.detail
         and not any(group.detail for group in task.groups)
         and notice(stored(task.detail)),
+        may_have_lost_letters(task)
+        and notice(
+            [
+                "Only their consumer can say how forwarded letters ended. ",
+                h.a(href=link("outcomes", id=task.id, result="in_flight"))[
+                    "See the letters in flight"
+                ],
+            ],
+            "plain",
+        ),
         bool(task.held)
         and notice(
             f"Held letters are dead for now, and kept for this redrive. A resume tries all"
