@@ -1,13 +1,14 @@
 """What the store needs from a database, beyond the SQL that all of them share."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, Protocol, TypeAlias
 
 from sqlalchemy import Connection, Engine, Table
 
+from redrive.store.db.sql import Columns
 from redrive.store.db.waits import Waits
 from redrive.store.values import Micros
 
@@ -67,13 +68,11 @@ class Backend(Protocol):
     def unfinished_writers(self, connection: Connection) -> Sequence[int]:
         """Every writer that has its id by now, and whose commit this read cannot see."""
 
-    def insert_rows(
-        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
-    ) -> None:
+    def insert(self, connection: Connection, table: Table, columns: Columns) -> None:
         """The driver's quickest way in. The values are already in their stored form."""
 
     def insert_if_absent(
-        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+        self, connection: Connection, table: Table, columns: Columns
     ) -> Sequence[Row]:
         """Takes stored values, by column. Returns the table's first column for each new row."""
 

@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from redrive.store.db import waits
 from redrive.store.db.backend import Backend, Trouble
-from redrive.store.db.sql import stored_columns
+from redrive.store.db.sql import Columns, stored_columns
 from redrive.store.db.sqlite import Sqlite
 from redrive.store.errors import (
     Contention,
@@ -54,19 +54,23 @@ class Transaction:
             return result.cursor.fetchall()
 
     def insert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        if not rows:
-            return
-        columns = stored_columns(table, rows, self.connection.dialect)
-        stored = list(zip(*columns.values(), strict=True))
-        self._database.backend.insert_rows(self.connection, table, list(columns), stored)
+        if rows:
+            self.insert_columns(table, _by_column(rows))
+
+    def insert_columns(self, table: Table, columns: Columns) -> None:
+        """For large batches, where a dictionary for each row costs more than storing it."""
+        if all(columns.values()):
+            stored = stored_columns(table, columns, self.connection.dialect)
+            self._database.backend.insert(self.connection, table, stored)
 
     def insert_if_absent(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> set[Any]:
         """Returns the first column of the rows that were new. Waits for a rival's commit."""
         if not rows:
             return set()
-        columns, first = stored_columns(table, rows, self.connection.dialect), table.c[0]
-        given = dict(zip(columns[first.name], (row[first.key] for row in rows), strict=True))
-        new = self._database.backend.insert_if_absent(self.connection, table, columns)
+        columns, first = _by_column(rows), table.c[0]
+        stored = stored_columns(table, columns, self.connection.dialect)
+        given = dict(zip(stored[first.name], columns[first.key], strict=True))
+        new = self._database.backend.insert_if_absent(self.connection, table, stored)
         return {given[key] for (key,) in new}
 
     def take_numbers(self, count: int) -> Sequence[int]:
@@ -92,6 +96,10 @@ class Transaction:
     def wake(self, topic: str) -> None:
         """Once this commits, wakes whoever waits on the topic."""
         self.topics.add(topic)
+
+
+def _by_column(rows: Sequence[Mapping[str, Any]]) -> Columns:
+    return {key: [row[key] for row in rows] for key in rows[0]}
 
 
 class Database:

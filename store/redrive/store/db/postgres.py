@@ -17,7 +17,7 @@ from sqlalchemy.types import TypeEngine
 
 from redrive.store.db import postgres_link, revisions
 from redrive.store.db.backend import Row, Trouble
-from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
+from redrive.store.db.sql import Address, Among, AtAddresses, Columns, Find, LookUp
 from redrive.store.db.waits import Waits
 from redrive.store.values import MILLISECOND, Micros
 
@@ -180,10 +180,8 @@ class Postgres:
     def unfinished_writers(self, connection: Connection) -> Sequence[int]:
         return connection.exec_driver_sql(_UNFINISHED_WRITERS).scalars().all()
 
-    def insert_rows(
-        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
-    ) -> None:
-        names = '", "'.join(columns)
+    def insert(self, connection: Connection, table: Table, columns: Columns) -> None:
+        names, rows = '", "'.join(columns), list(zip(*columns.values(), strict=True))
         into = f'{table.name} ("{names}")'
         with _driver(connection).cursor() as cursor:
             if len(rows) == 1:  # COPY takes a second round trip.
@@ -195,7 +193,7 @@ class Postgres:
                     copy.write_row(row)
 
     def insert_if_absent(
-        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+        self, connection: Connection, table: Table, columns: Columns
     ) -> Sequence[Row]:
         # An array for each column, so that the statement is short however many rows it has.
         types = {each.name: _type_name(each.type, connection.dialect) for each in table.c}

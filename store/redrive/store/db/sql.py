@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from json.encoder import encode_basestring_ascii as _quoted
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import (
     JSON,
@@ -21,6 +21,9 @@ from sqlalchemy import (
     literal_column,
 )
 from sqlalchemy.sql.functions import FunctionElement
+
+# New rows, as the values of each column.
+Columns: TypeAlias = Mapping[str, Sequence[Any]]
 
 # SQLite's INTEGER is 64 bits wide, and only that spelling makes a primary key the rowid.
 Number = BigInteger().with_variant(Integer, "sqlite")
@@ -65,16 +68,16 @@ def header_line(key: str, value: str) -> str:
     return f"\n{_quoted(key)}:{_quoted(value)}"
 
 
-def stored_columns(
-    table: Table, rows: Sequence[Mapping[str, Any]], dialect: Dialect
-) -> dict[str, list[Any]]:
+def stored_columns(table: Table, columns: Columns, dialect: Dialect) -> Columns:
     return {
-        table.c[key].name: _stored_form(table.c[key], [row[key] for row in rows], dialect)
-        for key in rows[0]
+        table.c[key].name: _stored_form(table.c[key], values, dialect)
+        for key, values in columns.items()
     }
 
 
-def _stored_form(column: ColumnElement[Any], values: list[Any], dialect: Dialect) -> list[Any]:
+def _stored_form(
+    column: ColumnElement[Any], values: Sequence[Any], dialect: Dialect
+) -> Sequence[Any]:
     """One column's values as the driver takes them, for writes that go around SQLAlchemy."""
     if isinstance(column.type, AnyText) and None not in values:
         return list(map(str.encode, values))

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
@@ -15,7 +15,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from redrive.store.db import revisions, sqlite_bulk
 from redrive.store.db.backend import Row, Trouble
 from redrive.store.db.schema import installation
-from redrive.store.db.sql import Address, Among, AtAddresses, Find, LookUp
+from redrive.store.db.sql import Address, Among, AtAddresses, Columns, Find, LookUp
 from redrive.store.db.waits import Waits
 from redrive.store.errors import DatabaseUnavailable, InvalidArgument
 from redrive.store.values import Micros
@@ -185,18 +185,15 @@ class Sqlite:
     def unfinished_writers(self, connection: Connection) -> Sequence[int]:
         return ()
 
-    def insert_rows(
-        self, connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[Row]
-    ) -> None:
-        self._is_bulk |= len(rows) >= _BULK_ROWS
-        sqlite_bulk.insert(_driver(connection), table.name, columns, rows)
+    def insert(self, connection: Connection, table: Table, columns: Columns) -> None:
+        self._is_bulk |= any(len(values) >= _BULK_ROWS for values in columns.values())
+        sqlite_bulk.insert(_driver(connection), table.name, columns)
 
     def insert_if_absent(
-        self, connection: Connection, table: Table, columns: Mapping[str, Sequence[Any]]
+        self, connection: Connection, table: Table, columns: Columns
     ) -> Sequence[Row]:
-        stored = list(zip(*columns.values(), strict=True))
         ending = f' ON CONFLICT DO NOTHING RETURNING "{table.c[0].name}"'
-        return sqlite_bulk.insert(_driver(connection), table.name, list(columns), stored, ending)
+        return sqlite_bulk.insert(_driver(connection), table.name, columns, ending)
 
     def diagnose(self, error: BaseException) -> tuple[Trouble, str]:
         name: str = getattr(error, "sqlite_errorname", type(error).__name__)

@@ -3,12 +3,13 @@
 import functools
 import itertools
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from redrive.store.db.backend import Row
+from redrive.store.db.sql import Columns
 
 # Otherwise SQLite copies each page that a statement of several rows changes, to undo that
 # statement alone. Here, any failure undoes the whole transaction.
@@ -16,27 +17,21 @@ _NO_UNDO = "OR FAIL"
 _ROWS_A_STATEMENT = 50
 
 
-def insert(
-    driver: sqlite3.Connection,
-    table: str,
-    names: Sequence[str],
-    rows: Sequence[Row],
-    ending: str = "",
-) -> list[Row]:
+def insert(driver: sqlite3.Connection, table: str, columns: Columns, ending: str = "") -> list[Row]:
     """Binding costs more than inserting, so a column of one value is bound once a statement."""
-    quoted = '", "'.join(names)
+    quoted = '", "'.join(columns)
     start = f'INSERT {_NO_UNDO} INTO {table} ("{quoted}") VALUES '
+    [count] = set(map(len, columns.values()))
     returned: list[Row] = []
-    if whole := len(rows) - len(rows) % _ROWS_A_STATEMENT:
-        columns = list(zip(*rows, strict=True))
-        is_same = tuple(each.count(each[0]) == len(each) for each in columns)
+    if whole := count - count % _ROWS_A_STATEMENT:
+        is_same = tuple(each.count(each[0]) == count for each in columns.values())
         for at in range(0, whole, _ROWS_A_STATEMENT):
             values: list[Any] = []
-            for column, same in zip(columns, is_same, strict=True):
+            for column, same in zip(columns.values(), is_same, strict=True):
                 values += column[at : at + (1 if same else _ROWS_A_STATEMENT)]
             returned += driver.execute(start + _marks(is_same) + ending, values)
-    one_row = f"{start}({', '.join('?' * len(names))}){ending}"
-    for row in rows[whole:]:
+    one_row = f"{start}({', '.join('?' * len(columns))}){ending}"
+    for row in zip(*(column[whole:] for column in columns.values()), strict=True):
         returned += driver.execute(one_row, row)
     return returned
 

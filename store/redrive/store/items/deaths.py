@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from typing import Any
 
 from sqlalchemy import Update, bindparam, select, update
@@ -61,10 +62,10 @@ def fail_attempts(
     kill(tx, stopped, results, held=True)
     recorded = _record(tx, [(item.number, cause) for item, cause, _ in retrying])
     rows = []
-    for (item, cause, due_at), last_failure in zip(retrying, recorded, strict=True):
+    for (item, cause, due_at), number in zip(retrying, recorded, strict=True):
         results.attempt_failed(item, cause.failure.error, cause.fingerprint)
         state = {"state": ItemState.PENDING, "due_at": due_at, "lease": None, "round": None}
-        rows.append({"item": item.number, **state, **last_failure})
+        rows.append({"item": item.number, **state, **_last_failure(cause, number)})
         tx.wake(topics.queue(item.queue))
     if rows:
         tx.execute(_UPDATE_ONE, rows)
@@ -79,14 +80,14 @@ def kill(
     dead = _dead_now(tx) | dict.fromkeys(("lease", "round", "handover", "counted_by"))
     recorded = _record(tx, [(item.number, death) for item, death in dying])
     rows = []
-    for (item, death), last_failure in zip(dying, recorded, strict=True):
-        stays = results.died(
-            item, death.failure.error, death.fingerprint, last_failure["failure"], held=held
-        )
+    for (item, death), number in zip(dying, recorded, strict=True):
+        stays = results.died(item, death.failure.error, death.fingerprint, number, held=held)
         task = {"redrive": item.redrive if stays else None, "held": held}
-        rows.append({"item": item.number, **dead, **task, **_died_of(death, last_failure)})
+        # The failure's number is new, so it serves as the death's too.
+        died = {"attempts": death.failure.attempt, "death": number, **_last_failure(death, number)}
+        rows.append({"item": item.number, **dead, **task, **died})
     tx.execute(_UPDATE_ONE, rows)
-    _note(tx, [item.queue for item, _ in dying], recorded)
+    _note(tx, dying, recorded)
     finished.change(tx, (sort_of(item) for item, _ in dying), ItemState.DEAD)
 
 
@@ -96,14 +97,16 @@ def insert_dead(tx: Transaction, new: Sequence[tuple[Draft, Death]]) -> None:
         return
     dead = _dead_now(tx)
     recorded = _record(tx, [(draft.number, death) for draft, death in new])
-    insert_items(
-        tx,
-        [
-            (draft, dead | _died_of(death, last_failure))
-            for (draft, death), last_failure in zip(new, recorded, strict=True)
-        ],
-    )
-    _note(tx, [draft.queue for draft, _ in new], recorded)
+    first_state = {
+        **{name: [value] * len(new) for name, value in dead.items()},
+        "attempts": [death.failure.attempt for _, death in new],
+        "death": recorded,
+        "failure": recorded,
+        "failed_at": [death.failure.failed_at for _, death in new],
+        "fingerprint": [death.fingerprint for _, death in new],
+    }
+    insert_items(tx, [draft for draft, _ in new], first_state)
+    _note(tx, new, recorded)
 
 
 def reinstate(tx: Transaction, numbers: Sequence[int]) -> None:
@@ -140,11 +143,9 @@ def _renumber(tx: Transaction, numbers: Sequence[int], change: Update) -> None:
         changes.note(tx, numbers)
 
 
-def _note(tx: Transaction, queues: Sequence[str], recorded: Sequence[dict[str, Any]]) -> None:
-    pairs = zip(queues, recorded, strict=True)
-    changes.note_deaths(
-        tx, ((last["failure"], last["fingerprint"], queue) for queue, last in pairs)
-    )
+def _note(tx: Transaction, died: Sequence[tuple[Item | Draft, Death]], numbers: list[int]) -> None:
+    pairs = zip(numbers, died, strict=True)
+    changes.note_deaths(tx, ((n, death.fingerprint, item.queue) for n, (item, death) in pairs))
 
 
 def _dead_now(tx: Transaction) -> dict[str, Any]:
@@ -152,40 +153,35 @@ def _dead_now(tx: Transaction) -> dict[str, Any]:
     return {"state": ItemState.DEAD, "due_at": tx.now, "writer": tx.writer_id()}
 
 
-def _died_of(death: Death, last_failure: dict[str, Any]) -> dict[str, Any]:
-    # The failure's number is new, so it serves as the death's too.
-    return {"attempts": death.failure.attempt, "death": last_failure["failure"], **last_failure}
+def _last_failure(death: Death, number: int) -> dict[str, Any]:
+    failed_at = death.failure.failed_at
+    return {"failure": number, "failed_at": failed_at, "fingerprint": death.fingerprint}
 
 
-def _record(tx: Transaction, causes: Sequence[tuple[int, Death]]) -> list[dict[str, Any]]:
-    """Adds to each item's history, and returns the item columns that point at its last entry."""
-    numbers = iter(tx.take_numbers(sum(len(death.earlier) + 1 for _, death in causes)))
-    rows = []
-    pointers = []
-    for item, death in causes:
-        for failure in (*death.earlier, death.failure):
-            error = failure.error
-            if (size := error_size(error)) > MAX_NAME_BYTES:  # Less is within every limit.
-                size = error_size(error := clip_error(error))
-            rows.append(
-                {
-                    "number": next(numbers),
-                    "item": item,
-                    "failed_at": failure.failed_at,
-                    "attempt": failure.attempt,
-                    "size": size + len(failure.replaced_payload or b""),
-                    "error_type": error.type,
-                    "error_message": error.message,
-                    "error_trace": error.trace,
-                    "replaced_payload": failure.replaced_payload,
-                }
-            )
-        pointers.append(
-            {
-                "failure": rows[-1]["number"],
-                "failed_at": death.failure.failed_at,
-                "fingerprint": death.fingerprint,
-            }
-        )
-    tx.insert(failures, rows)
-    return pointers
+def _record(tx: Transaction, causes: Sequence[tuple[int, Death]]) -> list[int]:
+    """Adds to each item's history, and returns the number of its last entry."""
+    histories = [(*death.earlier, death.failure) for _, death in causes]
+    entries = list(chain.from_iterable(histories))
+    numbers = tx.take_numbers(len(entries))
+    errors = [each.error for each in entries]
+    sizes = list(map(error_size, errors))
+    for index, size in enumerate(sizes):
+        if size > MAX_NAME_BYTES:  # Less is within every limit.
+            errors[index] = clip_error(errors[index])
+            sizes[index] = error_size(errors[index])
+    replaced = [each.replaced_payload for each in entries]
+    tx.insert_columns(
+        failures,
+        {
+            "number": numbers,
+            "item": [item for (item, _), own in zip(causes, histories, strict=True) for _ in own],
+            "failed_at": [each.failed_at for each in entries],
+            "attempt": [each.attempt for each in entries],
+            "size": [size + len(old or b"") for size, old in zip(sizes, replaced, strict=True)],
+            "error_type": [each.type for each in errors],
+            "error_message": [each.message for each in errors],
+            "error_trace": [each.trace for each in errors],
+            "replaced_payload": replaced,
+        },
+    )
+    return [numbers[end - 1] for end in accumulate(map(len, histories))]

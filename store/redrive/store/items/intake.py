@@ -1,13 +1,13 @@
 """New items, and the idempotency keys that keep them from arriving twice."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import select
 
 from redrive.store.db.database import Transaction
 from redrive.store.db.schema import contents, item_keys, items
+from redrive.store.db.sql import Columns
 from redrive.store.errors import Contention
 from redrive.store.values import Content, Kind
 
@@ -53,39 +53,32 @@ def claim_keys(
     ]
 
 
-def insert_items(tx: Transaction, new: Sequence[tuple[Draft, Mapping[str, Any]]]) -> None:
-    """Stores each draft, with the columns that give it its first state."""
-    tx.insert(
+def insert_items(tx: Transaction, drafts: Sequence[Draft], first_state: Columns) -> None:
+    never = [False] * len(drafts)
+    numbers, sent = [each.number for each in drafts], [each.content for each in drafts]
+    tx.insert_columns(
         items,
-        [
-            {
-                "number": draft.number,
-                "id": draft.id,
-                "queue": draft.queue,
-                "kind": draft.kind,
-                "size": draft.size,
-                "parked": draft.stream is not None,
-                "redriven": False,
-                "isolated": False,
-                "shared": False,
-                **state,
-            }
-            for draft, state in new
-        ],
+        {
+            "number": numbers,
+            "id": [each.id for each in drafts],
+            "queue": [each.queue for each in drafts],
+            "kind": [each.kind for each in drafts],
+            "size": [each.size for each in drafts],
+            "parked": [each.stream is not None for each in drafts],
+            **dict.fromkeys(("redriven", "isolated", "shared"), never),
+            **first_state,
+        },
     )
-    tx.insert(
+    tx.insert_columns(
         contents,
-        [
-            {
-                "item": draft.number,
-                "name": draft.content.name,
-                "idempotency_key": draft.content.idempotency_key,
-                "stream": draft.stream,
-                "position": draft.position,
-                "headers": draft.content.headers,
-                "envelope": draft.content.envelope,
-                "payload": draft.content.payload,
-            }
-            for draft, _ in new
-        ],
+        {
+            "item": numbers,
+            "name": [each.name for each in sent],
+            "idempotency_key": [each.idempotency_key for each in sent],
+            "stream": [each.stream for each in drafts],
+            "position": [each.position for each in drafts],
+            "headers": [each.headers for each in sent],
+            "envelope": [each.envelope for each in sent],
+            "payload": [each.payload for each in sent],
+        },
     )

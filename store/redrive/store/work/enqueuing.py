@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from redrive.store import ids, topics
 from redrive.store.callers import Caller, Scope
 from redrive.store.db.database import Transaction, writes
+from redrive.store.db.sql import Columns
 from redrive.store.items.intake import Draft, claim_keys, insert_items
 from redrive.store.limits import check_content, check_delay, check_entries, check_name
 from redrive.store.queues import settings as queue_settings
@@ -35,13 +36,12 @@ def enqueue(tx: Transaction, caller: Caller, queue: str, new: Sequence[NewItem])
     ]
     keys = [(draft.content.idempotency_key, draft.number, draft.id) for draft in drafts]
     earlier = claim_keys(tx, queue, keys, reported=False)
-    insert_items(
-        tx,
-        [
-            (draft, {"state": ItemState.PENDING, "due_at": tx.now + item.delay, "attempts": 0})
-            for draft, item, first in zip(drafts, new, earlier, strict=True)
-            if first is None
-        ],
-    )
+    unseen = [index for index, first in enumerate(earlier) if first is None]
+    pending: Columns = {
+        "state": [ItemState.PENDING] * len(unseen),
+        "due_at": [tx.now + new[index].delay for index in unseen],
+        "attempts": [0] * len(unseen),
+    }
+    insert_items(tx, [drafts[index] for index in unseen], pending)
     tx.wake(topics.queue(queue))
     return [first or draft.id for draft, first in zip(drafts, earlier, strict=True)]
