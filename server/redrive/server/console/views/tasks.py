@@ -42,7 +42,8 @@ def is_finished(task: pb.RedriveTask) -> bool:
 
 
 def may_have_lost_letters(task: pb.RedriveTask) -> bool:
-    return any("`redrive lost" in each.detail for each in (task, *task.groups))
+    details = [task.detail, *(group.detail for group in task.groups)]
+    return any("`redrive lost" in each for each in details)
 
 
 def task_list(tasks: Sequence[pb.RedriveTask]) -> Node:
