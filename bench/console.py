@@ -9,7 +9,7 @@ from statistics import median
 
 import urllib3
 
-from bench import harness
+from bench import backlog, harness
 from bench.harness import CALLER, QUEUE, show
 from redrive.client import Client
 from redrive.server.access import Identity, Role
@@ -62,6 +62,7 @@ def recover(backend: str, *, with_tabs: bool) -> tuple[float, list[float], int]:
             for number in range(len(TABS))
         ]
         with harness.serving(url, "--http-listen", "127.0.0.1:0") as server:
+            backlog.wait_until_counted(database)  # As it would have while they died.
             address, token = server.process.address, server.process.token
             base = server.client.caller.create_sign_in_link().url.partition("sign-in")[0]
             visitor = Visitor(base).sign_in(token)
