@@ -204,3 +204,21 @@ def test_repeats_end(server):
             impatient.queues.get("jobs")
     finally:
         server.start()
+
+
+def test_a_letter_that_is_sent_again_while_a_person_decides_is_not_lost(client, bury):
+    def forward(ids):
+        for id in ids:
+            client.dead_letters.retry(id)
+        client.settle(
+            settlements.forwarded(each) for each in client.claim("jobs", max_deliveries=2)
+        )
+
+    def confirm(shown):
+        assert client.dead_letters.mark_lost(shown[:1]) == ids[:1]
+        forward(ids[:1])
+        return True
+
+    forward(ids := bury(2))
+    assert client.dead_letters.mark_lost(ids, confirm=lambda _: False) == []
+    assert client.dead_letters.mark_lost(ids, confirm=confirm) == ids[1:]

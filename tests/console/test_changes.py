@@ -195,22 +195,38 @@ def test_a_change_refuses_a_choice_that_it_would_ignore(api, admin, address):
     assert admin.get(address).status == 400
 
 
+def forward(api, count):
+    api.settle(api.claim(count), forwarded={"destination": "orders"})
+
+
 def test_lost_letters_are_found_from_their_redrive_and_no_more_are_marked_than_shown(
     api, admin, signed_in_as
 ):
-    ids, task = api.bury(5), api.start()
+    ids, task, offer = api.bury(5), api.start(), "Mark letters as lost…"
     api.task_when(task, moved=5)
-    api.settle(api.claim(3), forwarded={"destination": "orders"})
-    api.ObserveBroker(queue="q", observations=[{"destination": "orders"}], needs_confirmation=True)
-    in_flight = admin.get(f"redrive?id={task}").links["See the letters in flight"]
+    in_flight = admin.get(f"redrive?id={task}").links["in flight"]
+    assert offer not in admin.get(in_flight).links
+    forward(api, 3)
     viewer = signed_in_as("viewer")
-    assert "Mark as lost…" not in viewer.get(in_flight).links
+    assert offer not in viewer.get(in_flight).links
     assert viewer.get(f"lost?id={task}").status == 403
 
-    page = admin.get(admin.get(in_flight).links["Mark as lost…"])
+    page = admin.get(admin.get(in_flight).links[offer])
     assert "Mark 3 letters as lost?" in page.text and not api.audit("dead_letter.mark_lost")
     api.Confirm(queue="q", ids=ids[:1])
-    api.settle(api.claim(), forwarded={"destination": "orders"})
+    forward(api, 2)
     assert "Made 2 letters dead again. The other 1 had changed" in admin.confirm(page).text
     assert {*api.dead_ids()} == {*ids[1:3]}
     assert [row.reason for row in api.audit("dead_letter.mark_lost")] == ["a test"]
+
+
+def test_a_letter_that_was_sent_again_since_the_page_counted_it_is_not_lost(api, admin):
+    ids, task = api.bury(), api.start()
+    api.task_when(task, moved=1)
+    forward(api, 1)
+    page = admin.get(f"lost?id={task}")
+    api.MarkLost(ids=ids)
+    api.Retry(ids=ids)
+    forward(api, 1)
+    assert "Made 0 letters dead again." in admin.confirm(page).text
+    assert api.dead_ids() == []

@@ -50,9 +50,6 @@ def test_every_link_leads_to_a_page_whose_command_parses_and_none_changes_anythi
     api.bury(1, "bridged")
     api.task_when(api.start(filter={"queue": "bridged"}), moved=1)
     api.settle(api.claim(queue="bridged"), forwarded={"destination": "orders"})
-    api.ObserveBroker(
-        queue="bridged", observations=[{"destination": "orders"}], needs_confirmation=True
-    )
     api.PutRule(name="letters", filter={"all": True}, every={"seconds": 86_400})
     api.PutRule(name="streams", stream_filter={"all": True}, every={"seconds": 86_400})
     rows = api.audit()

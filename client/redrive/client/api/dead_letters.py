@@ -213,19 +213,33 @@ class DeadLetters(Resource[Mode]):
 
     @operation
     def mark_lost(
-        self, ids: Names, *, dry_run: bool = False, reason: str = ""
+        self,
+        ids: Names,
+        *,
+        confirm: Callable[[builtins.list[str]], bool] = lambda _: True,
+        dry_run: bool = False,
+        reason: str = "",
     ) -> Plan[builtins.list[str]]:
-        """Makes forwarded letters dead again, and returns the ids of those that changed."""
+        """Makes forwarded letters dead again, and returns the ids of those that changed.
 
-        def send(batch: builtins.list[str]) -> Plan[Iterable[str]]:
-            request = messages.MarkLostRequest(ids=batch, dry_run=dry_run, reason=reason)
-            # By the time of a repeat the letter may have been sent again.
-            response = yield from unary(
-                self._transport, self._transport.recovery.MarkLost, request, repeatable=dry_run
-            )
-            return response.ids
+        `confirm` is given those that would. Any that are sent again meanwhile are left alone.
+        """
+        method = self._transport.recovery.MarkLost
 
-        return in_batches(name_list(ids, "ids"), send)
+        def look(batch: builtins.list[str]) -> Plan[Iterable[messages.MarkLostResponse]]:
+            request = messages.MarkLostRequest(ids=batch, dry_run=True)
+            return [(yield from unary(self._transport, method, request, repeatable=True))]
+
+        looks = yield from in_batches(name_list(ids, "ids"), look)
+        found = [id for each in looks for id in each.ids]
+        if dry_run or not found:
+            return found
+        lost: builtins.list[str] = []
+        for each in looks if confirm(found) else ():
+            if each.ids:
+                request = messages.MarkLostRequest(ids=each.ids, as_of=each.as_of, reason=reason)
+                lost += (yield from unary(self._transport, method, request, repeatable=False)).ids
+        return lost
 
     @operation
     def repair(

@@ -52,19 +52,22 @@ def lost(
         raise UsageError("give a redrive's id or --letter")
     task = session.client.redrives.get(id) if id else None
     ids = [each.id for each in task.outcomes(result="in_flight")] if task else letters or []
-    unheard_of = session.client.dead_letters.mark_lost(ids, dry_run=True)
-    if not unheard_of:
-        session.emit({"count": 0})
+
+    def ask(unheard_of: list[str]) -> bool:
+        session.confirm(
+            f"Make {counted(len(unheard_of), 'letter')} dead again?",
+            *([safe(task.detail)] if task and task.detail else []),
+            "A letter that is still queued, running or waiting for a retry will run twice if"
+            " redriven.",
+            yes=yes,
+        )
+        return True
+
+    count = len(session.client.dead_letters.mark_lost(ids, confirm=ask, reason=reason or ""))
+    session.emit({"count": count})
+    if not count:
         session.say("No such letter is waiting for a broker's consumer.")
         raise typer.Exit(ExitCode.NOTHING_MATCHED)
-    session.confirm(
-        f"Make {counted(len(unheard_of), 'letter')} dead again?",
-        *([safe(task.detail)] if task and task.detail else []),
-        "A letter that is still queued, running or waiting for a retry will run twice if redriven.",
-        yes=yes,
-    )
-    count = len(session.client.dead_letters.mark_lost(unheard_of, reason=reason or ""))
-    session.emit({"count": count})
     session.say(f"Made {counted(count, 'letter')} dead again.", "")
     if task and not task.finished:
         suggest_for_task(session, task)

@@ -129,10 +129,13 @@ def restore(call: Call, request: pb.RestoreRequest) -> pb.RestoreResponse:
 
 @rpc("MarkLost", Action.RETRY, *DEAD_LETTERS)
 def mark_lost(call: Call, request: pb.MarkLostRequest) -> pb.MarkLostResponse:
-    ids = lost.mark(
-        call.database, call.caller, request.ids, request.reason, dry_run=request.dry_run
+    as_of = requests.moment(request, "as_of")
+    if request.dry_run:
+        ids, now = lost.find(call.database, call.caller, request.ids, as_of)
+        return pb.MarkLostResponse(ids=ids, as_of=responses.moment(now))
+    return pb.MarkLostResponse(
+        ids=lost.mark(call.database, call.caller, request.ids, request.reason, as_of)
     )
-    return pb.MarkLostResponse(ids=ids)
 
 
 @rpc("SetGroupNote", Action.NOTE, *DEAD_LETTERS)

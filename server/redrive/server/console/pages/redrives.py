@@ -15,12 +15,12 @@ from redrive.server.console.filters import enum_of
 from redrive.server.console.views.parts import (
     badge,
     block,
-    button,
     command,
     copy_button,
     empty,
     error_line,
     heading,
+    notice,
     pager,
     section,
     stored,
@@ -30,7 +30,6 @@ from redrive.server.console.views.parts import (
 )
 from redrive.server.console.views.tasks import (
     is_finished,
-    may_have_lost_letters,
     task_heading,
     task_list,
     task_progress,
@@ -40,6 +39,7 @@ from redrive.text import receipt as receipts
 from redrive.text.records import choice
 from redrive.v1 import redrives_pb2 as pb
 from redrive.v1.audit_pb2 import ListAuditEventsRequest
+from redrive.v1.dead_letters_pb2 import MarkLostRequest
 
 _PAGE_SIZE = 20
 _OUTCOMES_SHOWN = 50
@@ -138,8 +138,16 @@ async def outcomes(visit: Visit) -> Page:
         page_token=query["page"],
     )
     listed = await visit.recovery.ListRedriveOutcomes(request)
-    offers_lost = query["result"] == "in_flight" and may_have_lost_letters(task)
-    lost = offers_lost and await may_mark_lost(visit, task)
+    in_flight = [each.id for each in listed.outcomes if each.result == pb.REDRIVE_RESULT_IN_FLIGHT]
+    look = MarkLostRequest(ids=in_flight, dry_run=True)
+    may_look = in_flight and await may_mark_lost(visit, task)
+    offer = bool(may_look and (await visit.recovery.MarkLost(look)).ids) and notice(
+        [
+            "Some were sent to a broker, and wait for their consumer. Has it died? ",
+            h.a(href=link("lost", id=task.id))["Mark letters as lost…"],
+        ],
+        "plain",
+    )
 
     def cells(outcome: pb.RedriveOutcome) -> list[Node]:
         return [
@@ -162,12 +170,11 @@ async def outcomes(visit: Visit) -> Page:
     return Page(
         f"Outcomes of {task.id}",
         lambda: [
-            task_heading(
-                task, "outcomes", lost and button("Mark as lost…", link("lost", id=task.id))
-            ),
+            task_heading(task, "outcomes"),
             section(
                 "outcomes",
                 "Each letter that moved",
+                offer,
                 table(
                     "Outcomes",
                     ["Result", "Letter", "Decided"],

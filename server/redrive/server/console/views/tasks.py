@@ -41,11 +41,6 @@ def is_finished(task: pb.RedriveTask) -> bool:
     return task.HasField("finished_at")
 
 
-def may_have_lost_letters(task: pb.RedriveTask) -> bool:
-    details = [task.detail, *(group.detail for group in task.groups)]
-    return any("`redrive lost" in each for each in details)
-
-
 def task_list(tasks: Sequence[pb.RedriveTask]) -> Node:
     return h.ol(".card.tasks")[
         (
@@ -68,7 +63,7 @@ def task_list(tasks: Sequence[pb.RedriveTask]) -> Node:
     ]
 
 
-def task_heading(task: pb.RedriveTask, page: str, extra_action: Node = None) -> Node:
+def task_heading(task: pb.RedriveTask, page: str) -> Node:
     paused = task.state == pb.REDRIVE_STATE_PAUSED
     controls = [
         ("resume", "Resume…", "resume", "primary") if paused else ("pause", "Pause…", "pause", ""),
@@ -83,7 +78,6 @@ def task_heading(task: pb.RedriveTask, page: str, extra_action: Node = None) -> 
     return [
         heading(
             _summary(task),
-            extra_action,
             *(actions or [is_finished(task) and button("Back to What broke", link(""))]),
             above=[_state(task), " Redrive ", h.code[task.id]],
             below=_WHY_PAUSED.get(choice(task, "pause_cause")),
@@ -96,11 +90,13 @@ def task_heading(task: pb.RedriveTask, page: str, extra_action: Node = None) -> 
 
 
 def task_progress(task: pb.RedriveTask) -> Node:
-    counts = counts_of(task)
+    counts, in_flight = counts_of(task), link("outcomes", id=task.id, result="in_flight")
     legend = (
         h.div(".figure", data_key=place)[
             h.span(class_=["amount", not counts[place] and "quiet"])[f"{counts[place]:,}"],
-            h.span(class_=["label", "key", style])[place],
+            h.span(class_=["label", "key", style])[
+                h.a(href=in_flight)[place] if place == "in flight" and counts[place] else place
+            ],
         ]
         for place, style in charts.PLACES.items()
         if counts[place] or (place in _SHOWN_AT_ZERO and place in counts)
@@ -150,16 +146,6 @@ def _remarks(task: pb.RedriveTask) -> Node:
         task.detail
         and not any(group.detail for group in task.groups)
         and notice(stored(task.detail)),
-        may_have_lost_letters(task)
-        and notice(
-            [
-                "Only their consumer can say how forwarded letters ended. ",
-                h.a(href=link("outcomes", id=task.id, result="in_flight"))[
-                    "See the letters in flight"
-                ],
-            ],
-            "plain",
-        ),
         bool(task.held)
         and notice(
             f"Held letters are dead for now, and kept for this redrive. A resume tries all"
