@@ -67,7 +67,7 @@ class Sqlite:
         # Connecting would create an empty database in place of a deleted one.
         event.listen(self.engine, "do_connect", lambda *_: self._check_files())
         event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "engine_disposed", self._await_checkpoint)
+        event.listen(self.engine, "close", self._await_checkpoint)
         # SQLite's own wait for the write lock sleeps and polls; this one hands over at once.
         self._writer = threading.Lock()
 
@@ -95,7 +95,8 @@ class Sqlite:
             self._is_bulk = False
             self._writer.release()
 
-    def _await_checkpoint(self, _engine: object) -> None:
+    def _await_checkpoint(self, *_: object) -> None:
+        """The last to close deletes the log. Two at once would each leave it to the other."""
         if self._checkpointer:
             self._checkpointer.join()
 
