@@ -81,7 +81,7 @@ def plant(folder, part, module, sound, broken):
 
 
 def test_a_server_that_stores_a_repeated_key_again_is_caught(run_folder, tmp_path):
-    plant(tmp_path, "store", "work/enqueuing.py", "            if first is None\n", "")
+    plant(tmp_path, "store", "work/enqueuing.py", " if first is None]", "]")
     sizes = ["--faults", "1", "--items", "400"]
     with chaos(run_folder, "--database", "sqlite", "--server-code", tmp_path, *sizes) as process:
         output = process.communicate()[0]

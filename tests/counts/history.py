@@ -145,7 +145,7 @@ class History:
                 lambda: discarding.discard(database, CALLER, LetterChoice(ids), ""),
                 lambda: discarding.restore(database, CALLER, LetterChoice(ids), ""),
                 lambda: erasing.erase(database, CALLER, LetterChoice(ids), "", dry_run=False),
-                lambda: lost.mark(database, CALLER, ids, "", dry_run=False),
+                lambda: lost.mark(database, CALLER, ids, "", as_of=None),
                 lambda: settlement.confirm(database, CALLER, "a", ids),
             ]
         )()
